@@ -1,0 +1,18 @@
+/** @file
+ * Missive: typed collectives and messages on top of MPI. This header brings in all but
+ * `<missive/mpi.h>`.
+ */
+#ifndef MISSIVE_H
+#define MISSIVE_H
+
+#include <missive/buffer.h>
+#include <missive/collective.h>
+#include <missive/comm.h>
+#include <missive/error.h>
+#include <missive/message.h>
+#include <missive/reduce.h>
+#include <missive/request.h>
+#include <missive/scalar.h>
+#include <missive/vector.h>
+
+#endif

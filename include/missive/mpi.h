@@ -1,0 +1,35 @@
+/** @file
+ * Conversions to and from MPI's handles. This header alone includes `mpi.h`.
+ *
+ * @code
+ * msv_comm *solver = msv_from_mpi(MPI_COMM_WORLD, .name = "solver");
+ * MPI_Barrier(msv_to_mpi(solver));
+ * msv_comm_free(solver);
+ * @endcode
+ */
+#ifndef MISSIVE_MPI_H
+#define MISSIVE_MPI_H
+
+#include <missive.h>
+#include <mpi.h>
+
+/** `msv_from_mpi(comm)` wraps an intracommunicator. It needs no msv_init(), and is collective over the
+ * ranks of `comm` alone. Missive works on a private copy, so its messages never match the program's. */
+#define msv_from_mpi(...) MSV_CALL1_(msv_from_mpi_at, msv_comm_options, __VA_ARGS__, )
+/** An MPI communicator of the same ranks: the one that was wrapped, or else one that lasts until `comm` is
+ * freed. Do not free it on Missive's behalf. */
+#define msv_to_mpi(comm) msv_to_mpi_at(comm, MSV_HERE)
+/** The status of a raw MPI receive, counted in elements of type `T`. */
+#define msv_status_from_mpi(T, status) msv_status_from_mpi_sized(status, sizeof(T))
+
+/** The same status, for MPI's own queries such as `MPI_Get_count`. */
+MSV_API MPI_Status msv_status_to_mpi(msv_status status);
+
+/** @name The functions behind the macros
+ * @{ */
+MSV_API msv_comm *msv_from_mpi_at(MPI_Comm comm, const msv_comm_options *options, msv_site site);
+MSV_API MPI_Comm msv_to_mpi_at(const msv_comm *comm, msv_site site);
+MSV_API msv_status msv_status_from_mpi_sized(const MPI_Status *status, size_t element_size);
+/** @} */
+
+#endif

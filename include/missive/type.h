@@ -1,0 +1,96 @@
+/** @file
+ * Element types and reduction operators. A type is a kind and a size, so `long` equals `long long`
+ * where their sizes do, and structs match by size.
+ *
+ * @code
+ * msv_type real = msv_type_of(double);
+ * printf("%u bytes each\n", (unsigned)real.size);
+ * @endcode
+ */
+#ifndef MISSIVE_TYPE_H
+#define MISSIVE_TYPE_H
+
+#include <limits.h>
+#include <missive/core.h>
+
+/** What the bytes of an element mean. */
+typedef enum msv_kind {
+    MSV_KIND_BYTES,    /**< Untyped: matches anything of the same length. */
+    MSV_KIND_OPAQUE,   /**< A struct, a union or an array row: matches by size. */
+    MSV_KIND_BOOL,     /**< `bool`. */
+    MSV_KIND_SIGNED,   /**< A signed integer. */
+    MSV_KIND_UNSIGNED, /**< An unsigned integer. */
+    MSV_KIND_REAL,     /**< `float`, `double` or `long double`. */
+    MSV_KIND_COMPLEX   /**< Their complex forms. */
+} msv_kind;
+
+/** The type of an element. */
+typedef struct msv_type {
+    uint32_t size; /**< In bytes; 0 stands for an element of 4 GiB or more, which is refused. */
+    uint8_t kind;  /**< An #msv_kind. */
+} msv_type;
+
+/** How a reduction combines elements. Integers wrap, NaN wins min and max, and -0 is below +0. */
+typedef enum msv_op {
+    MSV_SUM = 1, /**< Integers, reals and complex numbers. */
+    MSV_PROD,    /**< The same. */
+    MSV_MIN,     /**< Integers, reals and `bool`. */
+    MSV_MAX,     /**< The same. */
+    MSV_LAND,    /**< Logical and, of integers and `bool`: gives 0 or 1. */
+    MSV_LOR,     /**< Logical or. */
+    MSV_LXOR,    /**< Logical exclusive or. */
+    MSV_BAND,    /**< Bitwise and, of integers, `bool` and bytes. */
+    MSV_BOR,     /**< Bitwise or. */
+    MSV_BXOR,    /**< Bitwise exclusive or. */
+    MSV_MINLOC,  /**< The minimum, and its owner in `.owners`. Ties go to the lowest owner. */
+    MSV_MAXLOC,  /**< The maximum, likewise. */
+    MSV_CUSTOM   /**< The function in `.combine`, on any type. */
+} msv_op;
+
+/** A program's own operator: sets `right[i]` to `left[i]` combined with `right[i]`, where `left` comes
+ * from lower ranks. It must be associative, and must not call Missive. */
+typedef void msv_combine(const void *left, void *right, size_t count, void *context);
+
+#ifndef __cplusplus
+/** @cond */
+#define MSV_REQUIRE_(condition, text)     \
+    (0 * sizeof(struct {                  \
+         _Static_assert(condition, text); \
+         int unused;                      \
+     }))
+#define MSV_SAME_(a, b) __builtin_types_compatible_p(a, b)
+
+/* An array classifies as a pointer too, but only a pointer keeps its type through a comma. */
+#define MSV_IS_POINTER_(x) \
+    (__builtin_classify_type(x) == 5 && MSV_SAME_(__typeof__(x), __typeof__(((void)0, (x)))))
+
+/* clang-format off */
+#define MSV_KIND_OF_(x) _Generic((x),                                                                  \
+    bool: MSV_KIND_BOOL, char: (CHAR_MIN < 0 ? MSV_KIND_SIGNED : MSV_KIND_UNSIGNED),                   \
+    signed char: MSV_KIND_SIGNED, short: MSV_KIND_SIGNED, int: MSV_KIND_SIGNED, long: MSV_KIND_SIGNED, \
+    long long: MSV_KIND_SIGNED, unsigned char: MSV_KIND_UNSIGNED, unsigned short: MSV_KIND_UNSIGNED,   \
+    unsigned: MSV_KIND_UNSIGNED, unsigned long: MSV_KIND_UNSIGNED,                                     \
+    unsigned long long: MSV_KIND_UNSIGNED, float: MSV_KIND_REAL, double: MSV_KIND_REAL,                \
+    long double: MSV_KIND_REAL, float _Complex: MSV_KIND_COMPLEX, double _Complex: MSV_KIND_COMPLEX,   \
+    long double _Complex: MSV_KIND_COMPLEX, default: MSV_KIND_OPAQUE)
+/* clang-format on */
+
+/* The type of the lvalue x, which is not evaluated. */
+#define MSV_TYPE_OF_(x)                                                                                 \
+    msv_type_make(MSV_KIND_OF_(x),                                                                      \
+                  sizeof(x) +                                                                           \
+                      MSV_REQUIRE_(!MSV_SAME_(__typeof__(x), void), "a void pointer needs msv_bytes") + \
+                      MSV_REQUIRE_(!MSV_IS_POINTER_(x), "a pointer means nothing on another rank"))
+/** @endcond */
+
+/** The #msv_type of the C type `T`. */
+#define msv_type_of(T) MSV_TYPE_OF_(*(__typeof__(T) *)0)
+#endif
+
+/** The type of that kind and size. */
+static inline msv_type msv_type_make(msv_kind kind, size_t size) {
+    const msv_type type = {size > UINT32_MAX ? 0 : (uint32_t)size, (uint8_t)kind};
+    return type;
+}
+
+#endif

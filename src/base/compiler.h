@@ -1,0 +1,45 @@
+/* Hints to the compiler, and the small helpers that every layer uses. */
+#ifndef MSV_BASE_COMPILER_H
+#define MSV_BASE_COMPILER_H
+
+#include <stddef.h>
+
+#define MSV_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define MSV_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define MSV_INLINE static inline __attribute__((always_inline))
+#define MSV_NOINLINE __attribute__((noinline))
+#define MSV_COLD __attribute__((cold, noinline))
+#define MSV_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+#define MSV_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define MSV_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+enum { MSV_LINE = 64 };
+
+/* For interfaces that keep readable and writable memory in one field. */
+static inline void *msv_unconst(const void *pointer) {
+    const union {
+        const void *given;
+        void *kept;
+    } address = {pointer};
+    return address.kept;
+}
+
+static inline size_t msv_least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t msv_greatest(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t msv_round_up(size_t value, size_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Part `index` of `total` cut into `parts`, where the first parts take the remainder. */
+static inline size_t msv_even_share(size_t total, size_t parts, size_t index) {
+    return total / parts + (index < total % parts);
+}
+
+#endif

@@ -1,0 +1,49 @@
+/* Reduction kernels. */
+#ifndef MSV_DATA_REDUCE_H
+#define MSV_DATA_REDUCE_H
+
+#include "data/type.h"
+
+#include <string.h>
+
+/* out[i] = left[i] op right[i]. `out` is `left`, `right` or apart from both. The arrays need only their
+ * element's alignment, and every instruction set gives the same bits. */
+typedef void msv_kernel(void *out, const void *left, const void *right, size_t count);
+
+/* NULL where the operator does not suit the type, and for MSV_CUSTOM. The kernels of MSV_MINLOC and
+ * MSV_MAXLOC work on pairs. */
+msv_kernel *msv_kernel_for(msv_op op, msv_type type);
+
+/* A pair has its value at the start, and its int64_t owner half way. */
+static inline size_t msv_pair_size(msv_type value) {
+    return value.size > sizeof(int64_t) ? 2 * (size_t)value.size : 2 * sizeof(int64_t);
+}
+
+/* Fills `out` with what changes nothing under `op`: for min, the type's largest value (infinity for reals).
+ * Pairs get the owner -1. */
+void msv_fill_identity(msv_op op, msv_type type, void *out, size_t count);
+
+/* "sum", "min", ...; NULL for a value that is no operator. */
+const char *msv_op_name(msv_op op);
+
+/* An operator bound to a type. */
+typedef struct msv_reducer {
+    msv_kernel *kernel; /* NULL for the program's own function */
+    msv_combine *combine;
+    void *context;
+    size_t size; /* of what is combined: an element, or a pair */
+} msv_reducer;
+
+/* As a kernel, except that `out` is never `left`. */
+static inline void msv_reducer_apply(const msv_reducer *reducer, void *out, const void *left,
+                                     const void *right, size_t count) {
+    if (reducer->kernel) {
+        reducer->kernel(out, left, right, count);
+        return;
+    }
+    if (out != right)
+        memcpy(out, right, count * reducer->size);
+    reducer->combine(left, out, count, reducer->context);
+}
+
+#endif

@@ -1,0 +1,72 @@
+/* The scalar types, and how types match and print. */
+#ifndef MSV_DATA_TYPE_H
+#define MSV_DATA_TYPE_H
+
+#include <missive/type.h>
+
+/* X(ID, C type, kind). Where long double is double, the first row of a kind and size counts. */
+#define MSV_SIGNED_TYPES(X)        \
+    X(I8, int8_t, MSV_KIND_SIGNED) \
+    X(I16, int16_t, MSV_KIND_SIGNED) X(I32, int32_t, MSV_KIND_SIGNED) X(I64, int64_t, MSV_KIND_SIGNED)
+#define MSV_UNSIGNED_TYPES(X)                                               \
+    X(U8, uint8_t, MSV_KIND_UNSIGNED)                                       \
+    X(U16, uint16_t, MSV_KIND_UNSIGNED) X(U32, uint32_t, MSV_KIND_UNSIGNED) \
+        X(U64, uint64_t, MSV_KIND_UNSIGNED)
+#define MSV_REAL_TYPES(X) \
+    X(FLOAT, float, MSV_KIND_REAL) X(DOUBLE, double, MSV_KIND_REAL) X(LONG_DOUBLE, long double, MSV_KIND_REAL)
+#define MSV_COMPLEX_TYPES(X)                             \
+    X(FLOAT_COMPLEX, float _Complex, MSV_KIND_COMPLEX)   \
+    X(DOUBLE_COMPLEX, double _Complex, MSV_KIND_COMPLEX) \
+        X(LONG_DOUBLE_COMPLEX, long double _Complex, MSV_KIND_COMPLEX)
+#define MSV_SCALAR_TYPES(X)      \
+    X(BOOL, bool, MSV_KIND_BOOL) \
+    MSV_SIGNED_TYPES(X) MSV_UNSIGNED_TYPES(X) MSV_REAL_TYPES(X) MSV_COMPLEX_TYPES(X)
+
+typedef enum msv_scalar_id {
+#define MSV_SCALAR_ID(id, ...) MSV_##id,
+    MSV_SCALAR_TYPES(MSV_SCALAR_ID)
+#undef MSV_SCALAR_ID
+        MSV_NOT_SCALAR
+} msv_scalar_id;
+
+msv_scalar_id msv_scalar_of(msv_type type);
+
+#define MSV_BYTE_TYPE msv_type_make(MSV_KIND_BYTES, 1)
+
+/* A type in 32 bits, as it travels between ranks. Bytes, which match anything, are 0. */
+typedef uint32_t msv_type_code;
+
+static inline msv_type_code msv_type_encode(msv_type type) {
+    return type.kind == MSV_KIND_BYTES ? 0 : type.size << 3 | type.kind;
+}
+
+static inline msv_type msv_type_decode(msv_type_code code) {
+    return code ? msv_type_make((msv_kind)(code & 7), code >> 3) : MSV_BYTE_TYPE;
+}
+
+static inline bool msv_codes_match(msv_type_code a, msv_type_code b) {
+    return a == b || a == 0 || b == 0;
+}
+
+static inline bool msv_types_match(msv_type a, msv_type b) {
+    return (a.kind == b.kind && a.size == b.size) || a.kind == MSV_KIND_BYTES || b.kind == MSV_KIND_BYTES;
+}
+
+static inline bool msv_type_is_integer(msv_type type) {
+    return type.kind == MSV_KIND_SIGNED || type.kind == MSV_KIND_UNSIGNED;
+}
+
+/* How many whole elements `bytes` hold. Most sizes are powers of two, which need no division. */
+static inline size_t msv_elements_in(size_t bytes, msv_type type) {
+    return type.size & (type.size - 1) ? bytes / type.size : bytes >> __builtin_ctz(type.size);
+}
+
+typedef struct msv_type_text {
+    char text[64];
+} msv_type_text;
+
+/* "double", "24-byte struct", "byte"; and "10 x double". Use `.text` within the same expression. */
+msv_type_text msv_type_name(msv_type type);
+msv_type_text msv_amount_name(size_t bytes, msv_type type);
+
+#endif
