@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/missive/core.h version_line REGEX "^#define MSV_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(missive VERSION ${version} LANGUAGES C
+        DESCRIPTION "Typed collectives and messages on top of MPI")
+
+option(MISSIVE_MPI "Build on MPI; without it every program runs on one rank" ON)
+option(MISSIVE_WERROR "Treat compiler warnings as errors" OFF)
+option(MISSIVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+# Inside another project, only the library is built.
+if(PROJECT_IS_TOP_LEVEL)
+    option(BUILD_TESTING "Build the tests and the examples" ON)
+    option(MISSIVE_EXAMPLES "Build the examples even without the tests" OFF)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel" FORCE)
+    endif()
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Flags.cmake)
+include(cmake/Library.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Programs.cmake)
+    if(BUILD_TESTING)
+        enable_testing()
+    endif()
+    if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+        add_subdirectory(bench)
+    endif()
+    if(BUILD_TESTING OR MISSIVE_EXAMPLES)
+        add_subdirectory(examples)
+    endif()
+    if(BUILD_TESTING)
+        add_subdirectory(tests)
+    endif()
+endif()

@@ -1,0 +1,45 @@
+# libmissive, compiled once for its shared and its static form.
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+set(MSV_SYSTEM_LIBRARIES Threads::Threads m)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/*.c)
+if(MISSIVE_MPI)
+    find_package(MPI 3.1 COMPONENTS C)
+    if(NOT MPI_C_FOUND)
+        message(FATAL_ERROR "No MPI of version 3.1 or later was found. Name one with -DMPI_HOME=PREFIX, "
+                            "or build for one rank with -DMISSIVE_MPI=OFF.")
+    endif()
+    set(MSV_MPI_LIBRARY MPI::MPI_C)
+    list(FILTER sources EXCLUDE REGEX "^src/transport/self/")
+else()
+    set(MSV_MPI_LIBRARY "")
+    list(FILTER sources EXCLUDE REGEX "^src/transport/mpi/")
+endif()
+
+# What the project's own code, and no user's, is compiled with.
+add_library(missive_private INTERFACE)
+target_compile_definitions(missive_private INTERFACE _GNU_SOURCE MSV_HAVE_MPI=$<BOOL:${MISSIVE_MPI}>)
+target_include_directories(missive_private INTERFACE include src)
+target_link_libraries(missive_private INTERFACE ${MSV_MPI_LIBRARY} ${MSV_SYSTEM_LIBRARIES})
+
+add_library(missive_objects OBJECT ${sources})
+target_link_libraries(missive_objects PRIVATE missive_private)
+target_compile_options(missive_objects PRIVATE -fno-semantic-interposition)
+set_target_properties(missive_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_library(missive SHARED $<TARGET_OBJECTS:missive_objects>)
+add_library(missive_static STATIC $<TARGET_OBJECTS:missive_objects>)
+foreach(library missive missive_static)
+    add_library(missive::${library} ALIAS ${library})
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME missive)
+    target_compile_features(${library} INTERFACE c_std_11)
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(${library} PUBLIC ${MSV_MPI_LIBRARY} PRIVATE ${MSV_SYSTEM_LIBRARIES})
+endforeach()
+
+# Before 1.0, each minor release may change the binary interface.
+set_target_properties(missive PROPERTIES VERSION ${PROJECT_VERSION}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
