@@ -2,17 +2,21 @@
 #ifndef MSV_DATA_REDUCE_H
 #define MSV_DATA_REDUCE_H
 
+#include "base/cpu.h"
 #include "data/type.h"
 
 #include <string.h>
 
 /* out[i] = left[i] op right[i]. `out` is `left`, `right` or apart from both. The arrays need only their
- * element's alignment, and every instruction set gives the same bits. */
+ * element's alignment, and every instruction set gives the same bits. A real result that is NaN is NAN. */
 typedef void msv_kernel(void *out, const void *left, const void *right, size_t count);
 
 /* NULL where the operator does not suit the type, and for MSV_CUSTOM. The kernels of MSV_MINLOC and
  * MSV_MAXLOC work on pairs. */
 msv_kernel *msv_kernel_for(msv_op op, msv_type type);
+
+/* The same for one instruction set, which the processor must have. */
+msv_kernel *msv_kernel_with(msv_simd simd, msv_op op, msv_type type);
 
 /* A pair has its value at the start, and its int64_t owner half way. */
 static inline size_t msv_pair_size(msv_type value) {
@@ -20,7 +24,7 @@ static inline size_t msv_pair_size(msv_type value) {
 }
 
 /* Fills `out` with what changes nothing under `op`: for min, the type's largest value (infinity for reals).
- * Pairs get the owner -1. */
+ * Pairs get the owner -1, which wins a tie: they are a result, and not a start to combine with. */
 void msv_fill_identity(msv_op op, msv_type type, void *out, size_t count);
 
 /* "sum", "min", ...; NULL for a value that is no operator. */
