@@ -9,6 +9,7 @@
 #include <missive/collective.h>
 #include <missive/comm.h>
 #include <missive/error.h>
+#include <missive/layout.h>
 #include <missive/message.h>
 #include <missive/reduce.h>
 #include <missive/request.h>

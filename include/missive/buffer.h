@@ -16,13 +16,14 @@
 
 /** What a descriptor names. */
 typedef enum msv_form {
-    MSV_FORM_NONE,     /**< Nothing. */
-    MSV_FORM_SPAN,     /**< `count` elements at `data`, placed by `layout` if there is one. */
-    MSV_FORM_VALUE,    /**< The same, copied when the call starts. */
-    MSV_FORM_INTO,     /**< `data` is a vector to fill, and `count` the size of its elements. */
-    MSV_FORM_APPEND,   /**< The same, to extend. */
-    MSV_FORM_UNEVEN,   /**< What msv_as() gives when the memory is no whole number of the new elements. */
-    MSV_FORM_NO_LAYOUT /**< What msv_view() gives for a NULL layout. */
+    MSV_FORM_NONE,      /**< Nothing. */
+    MSV_FORM_SPAN,      /**< `count` elements at `data`, placed by `layout` if there is one. */
+    MSV_FORM_VALUE,     /**< The same, copied when the call starts. */
+    MSV_FORM_INTO,      /**< `data` is a vector to fill, and `count` the size of its elements. */
+    MSV_FORM_APPEND,    /**< The same, to extend. */
+    MSV_FORM_UNEVEN,    /**< What msv_as() gives when the memory is no whole number of the new elements. */
+    MSV_FORM_NO_LAYOUT, /**< What msv_view() gives for a NULL layout. */
+    MSV_FORM_MISVIEWED  /**< What it gives for a pointer to one scalar type and a layout of another. */
 } msv_form;
 
 /** A buffer descriptor. Build it with the macros below, or with msv_buffer_make(). */

@@ -2,7 +2,7 @@
 #ifndef MSV_DATA_LAYOUT_H
 #define MSV_DATA_LAYOUT_H
 
-#include <missive/type.h>
+#include <missive/layout.h>
 
 /* Every layout opens with these. */
 typedef struct msv_layout_facts {
@@ -23,5 +23,24 @@ void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const
 /* Safe from any thread. */
 void msv_layout_retain(const msv_layout *layout);
 void msv_layout_release(const msv_layout *layout);
+
+/* msv_view() without the check of the pointer's type. */
+msv_buffer msv_layout_buffer(const msv_layout *layout, const void *base);
+
+/* Constructors that raise no error. Each gives NULL when memory runs out or a limit is passed. */
+
+/* Elements from `offset` bytes on, along axes whose strides are in bytes, slowest first. */
+msv_layout *msv_layout_make_strided(msv_type type, ptrdiff_t offset, const msv_axis *axes, size_t count);
+/* Rows of `width` elements. `indices` is a span of any integer type. */
+msv_layout *msv_layout_make_indexed(msv_type type, msv_buffer indices, size_t width);
+/* Its base is the array of the first part. */
+msv_layout *msv_layout_make_joined(const msv_part *parts, size_t count);
+
+/* A group is a join of up to `capacity` parts that can be changed, with no allocation, while no operation
+ * uses it. Its base is the first array added. It borrows the parts' layouts, cannot be a part itself, and
+ * does not look for overlap between its parts. */
+msv_layout *msv_layout_make_group(size_t capacity);
+void msv_layout_group_clear(msv_layout *group);
+void msv_layout_group_add(msv_layout *group, const void *array, const msv_layout *part);
 
 #endif

@@ -1,0 +1,225 @@
+/* A layout's life: making it from a piece, viewing memory through it, and freeing it. */
+#include "data/layout_shape.h"
+
+#include "base/compiler.h"
+#include "base/memory.h"
+#include "data/type.h"
+
+msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
+    bool overlaps = false;
+    *flaw = whole.shape ? msv_shape_overlaps(whole.shape, &overlaps) : whole.flaw;
+    msv_layout *layout = *flaw ? NULL : msv_allocate(1, sizeof *layout);
+    if (!layout) {
+        *flaw = *flaw ? *flaw : MSV_FLAW_MEMORY;
+        msv_piece_drop(whole);
+        return NULL;
+    }
+    const ptrdiff_t low = whole.offset + (whole.shape ? whole.shape->low : 0);
+    const ptrdiff_t high = whole.offset + (whole.shape ? whole.shape->high : (ptrdiff_t)whole.bytes);
+    *layout = (msv_layout){.facts = {whole.bytes, low, high, type, overlaps},
+                           .whole = whole,
+                           .count = whole.bytes / type.size,
+                           .references = 1};
+    return layout;
+}
+
+void msv_layout_retain(const msv_layout *layout) {
+    msv_layout *shared = msv_unconst(layout);
+    atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);
+}
+
+void msv_layout_release(const msv_layout *layout) {
+    msv_layout *shared = msv_unconst(layout);
+    if (!shared || atomic_fetch_sub_explicit(&shared->references, 1, memory_order_acq_rel) != 1)
+        return;
+    if (!shared->is_group)
+        msv_piece_drop(shared->whole);
+    msv_free(shared);
+}
+
+void msv_layout_free(msv_layout *layout) {
+    msv_layout_release(layout);
+}
+
+size_t msv_layout_count(const msv_layout *layout) {
+    return layout ? layout->count : 0;
+}
+
+size_t msv_layout_bytes(const msv_layout *layout) {
+    return layout ? layout->facts.bytes : 0;
+}
+
+MSV_INLINE msv_buffer view(const msv_layout *layout, const char *base, bool read_only) {
+    const bool is_contiguous = !layout->whole.shape || layout->count == 0;
+    msv_buffer buffer =
+        msv_buffer_make(MSV_FORM_SPAN, is_contiguous && base ? base + layout->facts.low : base, layout->count,
+                        layout->facts.type, read_only);
+    buffer.layout = is_contiguous ? NULL : layout;
+    return buffer;
+}
+
+msv_buffer msv_layout_buffer(const msv_layout *layout, const void *base) {
+    return view(layout, base, false);
+}
+
+static bool is_number(msv_type type) {
+    return type.kind != MSV_KIND_BYTES && type.kind != MSV_KIND_OPAQUE;
+}
+
+msv_buffer msv_buffer_view(const void *p, msv_type pointee, bool read_only, const msv_layout *layout) {
+    if (MSV_UNLIKELY(!layout))
+        return msv_buffer_make(MSV_FORM_NO_LAYOUT, p, 0, pointee, read_only);
+    /* A pointer to characters is how C programs walk over any memory. */
+    if (MSV_UNLIKELY(!msv_types_match(pointee, layout->facts.type)) && is_number(pointee) &&
+        is_number(layout->facts.type) && !(msv_type_is_integer(pointee) && pointee.size == 1)) {
+        msv_buffer mistake = msv_buffer_make(MSV_FORM_MISVIEWED, p, 0, pointee, read_only);
+        mistake.layout = layout;
+        return mistake;
+    }
+    return view(layout, p, read_only);
+}
+
+msv_type msv_common_type(msv_type a, msv_type b) {
+    return a.kind == b.kind && a.size == b.size ? a : MSV_BYTE_TYPE;
+}
+
+msv_piece msv_piece_of_axes(size_t size, const msv_axis *axes, size_t count, size_t stride_unit) {
+    for (size_t i = 0; i < count; i++)
+        if (axes[i].count == 0)
+            return msv_piece_run(0, size);
+    msv_piece whole = msv_piece_run(1, size);
+    for (size_t i = count; i-- > 0;)
+        whole = msv_piece_strided(whole, axes[i].count, msv_scaled(axes[i].stride, stride_unit));
+    return whole;
+}
+
+ptrdiff_t msv_index_at(msv_buffer integers, size_t index) {
+    const char *at = (const char *)integers.data + index * integers.size;
+    const bool is_signed = integers.kind == MSV_KIND_SIGNED;
+    union {
+        uint8_t u8;
+        uint16_t u16;
+        uint32_t u32;
+        int64_t i64;
+    } raw;
+    switch (integers.size) {
+    case 1:
+        __builtin_memcpy(&raw, at, 1);
+        return is_signed ? (int8_t)raw.u8 : raw.u8;
+    case 2:
+        __builtin_memcpy(&raw, at, 2);
+        return is_signed ? (int16_t)raw.u16 : raw.u16;
+    case 4:
+        __builtin_memcpy(&raw, at, 4);
+        return is_signed ? (ptrdiff_t)(int32_t)raw.u32 : (ptrdiff_t)raw.u32;
+    default:
+        __builtin_memcpy(&raw, at, 8);
+        return is_signed || raw.i64 >= 0 ? raw.i64 : PTRDIFF_MAX;
+    }
+}
+
+msv_piece msv_piece_of_indices(size_t row_bytes, msv_buffer indices, msv_buffer lengths) {
+    const bool has_lengths = lengths.form != MSV_FORM_NONE;
+    void *list = msv_allocate(indices.count, has_lengths ? sizeof(msv_piece) : sizeof(ptrdiff_t));
+    if (!list)
+        return (msv_piece){.flaw = MSV_FLAW_MEMORY};
+    msv_piece *runs = list;
+    ptrdiff_t *offsets = list;
+    for (size_t i = 0; i < indices.count; i++) {
+        const ptrdiff_t offset = msv_scaled(msv_index_at(indices, i), row_bytes);
+        if (has_lengths)
+            runs[i] = msv_piece_moved(msv_piece_run((size_t)msv_index_at(lengths, i), row_bytes), offset);
+        else
+            offsets[i] = offset;
+    }
+    const msv_piece whole = has_lengths
+                                ? msv_piece_joined(runs, indices.count)
+                                : msv_piece_indexed(msv_piece_run(1, row_bytes), offsets, indices.count);
+    msv_free(list);
+    return whole;
+}
+
+static ptrdiff_t distance(const void *from, const void *to) {
+    return (ptrdiff_t)((uintptr_t)to - (uintptr_t)from);
+}
+
+msv_piece msv_piece_of_parts(const msv_part *parts, size_t count, msv_type *type) {
+    *type = count ? parts[0].layout->facts.type : MSV_BYTE_TYPE;
+    msv_piece *pieces = msv_allocate(count, sizeof *pieces);
+    if (!pieces)
+        return (msv_piece){.flaw = MSV_FLAW_MEMORY};
+    for (size_t i = 0; i < count; i++) {
+        *type = msv_common_type(*type, parts[i].layout->facts.type);
+        pieces[i] = msv_piece_moved(msv_piece_shared(parts[i].layout->whole),
+                                    distance(parts[0].array, parts[i].array));
+    }
+    const msv_piece whole = msv_piece_joined(pieces, count);
+    msv_free(pieces);
+    return whole;
+}
+
+msv_layout *msv_layout_make_strided(msv_type type, ptrdiff_t offset, const msv_axis *axes, size_t count) {
+    msv_flaw flaw;
+    return msv_layout_of(msv_piece_moved(msv_piece_of_axes(type.size, axes, count, 1), offset), type, &flaw);
+}
+
+msv_layout *msv_layout_make_indexed(msv_type type, msv_buffer indices, size_t width) {
+    msv_flaw flaw;
+    const msv_piece row = msv_piece_run(width, type.size);
+    return msv_layout_of(row.flaw ? row : msv_piece_of_indices(row.bytes, indices, MSV_NONE), type, &flaw);
+}
+
+msv_layout *msv_layout_make_joined(const msv_part *parts, size_t count) {
+    msv_flaw flaw;
+    msv_type type;
+    const msv_piece whole = msv_piece_of_parts(parts, count, &type);
+    return msv_layout_of(whole, type, &flaw);
+}
+
+typedef struct group_block {
+    msv_layout layout;
+    const void *base;
+    msv_shape shape;
+    msv_shape_part parts[];
+} group_block;
+
+msv_layout *msv_layout_make_group(size_t capacity) {
+    const msv_piece list = msv_piece_run(capacity, sizeof(msv_shape_part));
+    group_block *block =
+        list.flaw ? NULL : msv_allocate(1, sizeof *block + list.bytes + sizeof(msv_shape_part));
+    if (!block)
+        return NULL;
+    block->shape = (msv_shape){.kind = MSV_SHAPE_JOINED, .parts = block->parts};
+    block->layout = (msv_layout){.whole.shape = &block->shape, .is_group = true, .references = 1};
+    msv_layout_group_clear(&block->layout);
+    return &block->layout;
+}
+
+void msv_layout_group_clear(msv_layout *group) {
+    group->facts = (msv_layout_facts){.type = MSV_BYTE_TYPE};
+    group->count = 0;
+    group->whole.shape->count = 0;
+    group->whole.shape->bytes = 0;
+}
+
+void msv_layout_group_add(msv_layout *group, const void *array, const msv_layout *part) {
+    group_block *block = MSV_CONTAINER(group, group_block, layout);
+    msv_layout_facts *facts = &group->facts;
+    const size_t index = block->shape.count++;
+    if (index == 0) {
+        block->base = array;
+        *facts = part->facts;
+    }
+    const ptrdiff_t offset = distance(block->base, array);
+    block->parts[index] =
+        (msv_shape_part){part->whole.shape, offset + part->whole.offset, block->shape.bytes};
+    block->shape.bytes += part->facts.bytes;
+    block->parts[index + 1].start = block->shape.bytes;
+
+    facts->bytes = block->shape.bytes;
+    facts->low = offset + part->facts.low < facts->low ? offset + part->facts.low : facts->low;
+    facts->high = offset + part->facts.high > facts->high ? offset + part->facts.high : facts->high;
+    facts->type = msv_common_type(facts->type, part->facts.type);
+    facts->overlaps |= part->facts.overlaps;
+    group->count = msv_elements_in(facts->bytes, facts->type);
+}

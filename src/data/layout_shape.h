@@ -1,0 +1,135 @@
+/* The canonical form of a layout: a tree of shapes whose leaves are runs of bytes. */
+#ifndef MSV_DATA_LAYOUT_SHAPE_H
+#define MSV_DATA_LAYOUT_SHAPE_H
+
+#include "data/layout.h"
+
+#include <stdatomic.h>
+
+/* The bound on sizes and offsets, which leaves room to add a few of them. */
+#define MSV_LAYOUT_REACH (PTRDIFF_MAX / 8)
+
+typedef enum msv_flaw {
+    MSV_FLAW_NONE,
+    MSV_FLAW_MEMORY,
+    MSV_FLAW_REACH,
+    MSV_FLAW_DEPTH,
+    MSV_FLAW_TANGLED /* overlap could not be decided within the limit on work */
+} msv_flaw;
+
+typedef enum msv_overlap { MSV_APART, MSV_OVERLAP_UNKNOWN, MSV_OVERLAPPING } msv_overlap;
+
+typedef enum msv_shape_kind {
+    MSV_SHAPE_STRIDED, /* `count` items, `stride` apart */
+    MSV_SHAPE_INDEXED, /* `count` items at listed offsets */
+    MSV_SHAPE_JOINED   /* `count` parts that differ */
+} msv_shape_kind;
+
+typedef struct msv_shape msv_shape;
+
+typedef struct msv_shape_part {
+    msv_shape *shape; /* NULL for a run of bytes */
+    ptrdiff_t offset;
+    size_t start; /* in packed order; one more entry closes the list */
+} msv_shape_part;
+
+/* Offsets count from the shape's first byte in packed order. A shape has at least two items or parts. */
+struct msv_shape {
+    msv_shape_kind kind;
+    size_t count;
+    size_t bytes;
+    msv_shape *item; /* NULL for a run of bytes */
+    size_t item_bytes;
+    ptrdiff_t stride;
+    const int32_t *near; /* the offsets of an indexed shape where they fit, else `far` */
+    const ptrdiff_t *far;
+    msv_shape_part *parts;
+
+    ptrdiff_t low, high;
+    size_t gap;          /* the least distance between two items */
+    size_t boxes;        /* leaves, with indices and parts multiplied out but not strides */
+    msv_overlap overlap; /* as far as bounds and gaps tell */
+    unsigned depth;
+    atomic_size_t references;
+};
+
+/* A shape or a run of bytes, at an offset; or the reason why there is none. It owns one reference. */
+typedef struct msv_piece {
+    msv_shape *shape;
+    size_t bytes;
+    ptrdiff_t offset;
+    msv_flaw flaw;
+} msv_piece;
+
+struct msv_layout {
+    msv_layout_facts facts;
+    msv_piece whole;
+    size_t count;  /* of elements */
+    bool is_plain; /* from one constructor and one type, so that it can be the outer layout of a nest */
+    bool is_group;
+    atomic_size_t references;
+};
+
+static inline ptrdiff_t msv_item_offset(const msv_shape *shape, size_t index) {
+    if (shape->kind == MSV_SHAPE_STRIDED)
+        return (ptrdiff_t)index * shape->stride;
+    return shape->near ? shape->near[index] : shape->far[index];
+}
+
+static inline size_t msv_part_bytes(const msv_shape_part *part) {
+    return part[1].start - part[0].start;
+}
+
+static inline size_t msv_magnitude(ptrdiff_t value) {
+    return value < 0 ? 0 - (size_t)value : (size_t)value;
+}
+
+static inline size_t msv_gcd(size_t a, size_t b) {
+    while (b) {
+        const size_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* `count` times `size`; a product out of reach stays out of reach, and does not wrap. */
+static inline ptrdiff_t msv_scaled(ptrdiff_t count, size_t size) {
+    ptrdiff_t product;
+    return __builtin_mul_overflow(count, size, &product) ? PTRDIFF_MAX : product;
+}
+
+/* Every function that takes a piece takes its reference too, and passes its flaw on. Strides and offsets
+ * are in bytes. */
+msv_piece msv_piece_run(size_t count, size_t size);
+msv_piece msv_piece_moved(msv_piece piece, ptrdiff_t distance);
+msv_piece msv_piece_strided(msv_piece item, size_t count, ptrdiff_t stride);
+msv_piece msv_piece_indexed(msv_piece item, const ptrdiff_t *offsets, size_t count);
+msv_piece msv_piece_joined(const msv_piece *parts, size_t count);
+void msv_piece_drop(msv_piece piece);
+
+/* These two take no reference. The second puts `inner` in place of each `unit` bytes of `outer`. */
+msv_piece msv_piece_shared(msv_piece piece);
+msv_piece msv_piece_nested(msv_piece outer, size_t unit, msv_piece inner);
+
+/* Gives NULL, and the reason in `flaw`, if the piece has a flaw or the layout cannot be made. */
+msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw);
+/* The same for a public call, which raises the reason. */
+msv_layout *msv_layout_or_error(msv_piece whole, msv_type type, const char *call, msv_site site);
+
+/* The type of a layout that holds both. */
+msv_type msv_common_type(msv_type a, msv_type b);
+
+/* What the public constructors share with those that raise no error. */
+msv_piece msv_piece_of_axes(size_t size, const msv_axis *axes, size_t count, size_t stride_unit);
+msv_piece msv_piece_of_indices(size_t row_bytes, msv_buffer indices, msv_buffer lengths);
+msv_piece msv_piece_of_parts(const msv_part *parts, size_t count, msv_type *type);
+/* An entry of a span of integers. Unsigned values too large for the result give its greatest. */
+ptrdiff_t msv_index_at(msv_buffer integers, size_t index);
+
+/* Sets `gap` and `overlap` of a shape that is otherwise complete. Gives false when memory runs out. */
+bool msv_shape_survey(msv_shape *shape);
+/* Decides exactly whether a shape names some byte twice. */
+msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps);
+
+#endif
