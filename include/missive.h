@@ -16,4 +16,8 @@
 #include <missive/scalar.h>
 #include <missive/vector.h>
 
+#ifdef __cplusplus
+#include <missive/cxx.h>
+#endif
+
 #endif

@@ -2,6 +2,7 @@
  * What every call shares: call sites, error codes and the status.
  *
  * @code
+ * double values[100];
  * msv_status got = msv_recv(world, msv_span(values, 100), MSV_ANY);
  * printf("%zu values from rank %d\n", got.count, got.source);
  * @endcode

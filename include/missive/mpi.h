@@ -10,6 +10,14 @@
 #ifndef MISSIVE_MPI_H
 #define MISSIVE_MPI_H
 
+/** @cond */
+/* MPI's own C++ bindings would need a library that a C interface does not link. */
+#if defined(__cplusplus) && !defined(OMPI_SKIP_MPICXX) && !defined(MPICH_SKIP_MPICXX)
+#define OMPI_SKIP_MPICXX 1
+#define MPICH_SKIP_MPICXX 1
+#endif
+/** @endcond */
+
 #include <missive.h>
 #include <mpi.h>
 
