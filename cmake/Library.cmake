@@ -12,6 +12,7 @@ if(MISSIVE_MPI)
                             "or build for one rank with -DMISSIVE_MPI=OFF.")
     endif()
     set(MSV_MPI_LIBRARY MPI::MPI_C)
+    set(MSV_MPIEXEC ${MPIEXEC_EXECUTABLE})
     list(FILTER sources EXCLUDE REGEX "^src/transport/self/")
 else()
     set(MSV_MPI_LIBRARY "")
@@ -26,7 +27,8 @@ target_link_libraries(missive_private INTERFACE ${MSV_MPI_LIBRARY} ${MSV_SYSTEM_
 
 add_library(missive_objects OBJECT ${sources})
 target_link_libraries(missive_objects PRIVATE missive_private)
-target_compile_options(missive_objects PRIVATE -fno-semantic-interposition)
+# A parent project that names no build type still gets a fast library.
+target_compile_options(missive_objects PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O3>)
 set_target_properties(missive_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 add_library(missive SHARED $<TARGET_OBJECTS:missive_objects>)

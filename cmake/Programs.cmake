@@ -1,8 +1,5 @@
 # Building the project's own programs, and running them under CTest.
 
-if(MISSIVE_MPI)
-    set(MSV_MPIEXEC ${MPIEXEC_EXECUTABLE})
-endif()
 set(MSV_LAUNCH ${PROJECT_BINARY_DIR}/launch)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/launch.in ${MSV_LAUNCH} @ONLY
                FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
