@@ -1,0 +1,47 @@
+# Mistakes that must not compile, each beside a twin that must. The variables are those of frame.c.
+
+# msv_refuse(NAME LANGUAGES REASON WRONG RIGHT): REASON is a regular expression for the error's text.
+function(msv_refuse name languages reason wrong right)
+    foreach(language IN LISTS languages)
+        add_test(NAME compile.${name}.${language}
+                 COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/refuse ${language} ${CMAKE_${language}_COMPILER}
+                         "${reason}" "${wrong}" "${right}")
+    endforeach()
+endfunction()
+
+set(both C CXX)
+set(pointer "a pointer means nothing on another rank")
+set(vector "a vector needs msv_of or msv_into")
+
+msv_refuse(one_pointer "${both}" ${pointer}
+           "msv_bcast(world, msv_one(reals))" "msv_bcast(world, msv_one(*reals))")
+msv_refuse(span_of_pointers "${both}" ${pointer}
+           "msv_bcast(world, msv_span(row_pointers, 2))" "msv_bcast(world, msv_span(rows, 2))")
+msv_refuse(value_pointer C ${pointer}
+           "msv_send(world, msv_value(reals), 0)" "msv_send(world, msv_value(reals[0] + 1), 0)")
+msv_refuse(vector_of_pointers C ${pointer}
+           "msv_recv(world, msv_into(&pointers), 0)" "msv_recv(world, msv_into(&values), 0)")
+msv_refuse(as_pointer C ${pointer}
+           "msv_as(double *, msv_one(point))" "msv_as(double, msv_one(point))")
+msv_refuse(least_pointer C ${pointer}
+           "msv_min(world, reals)" "msv_min(world, *reals)")
+msv_refuse(one_vector "${both}" ${vector}
+           "msv_bcast(world, msv_one(values))" "msv_bcast(world, msv_of(values))")
+msv_refuse(value_vector C ${vector}
+           "msv_send(world, msv_value(values), 0)" "msv_send(world, msv_value(point), 0)")
+msv_refuse(void_pointer "${both}" "a void pointer needs msv_bytes"
+           "msv_bcast(world, msv_span(memory, 8))" "msv_bcast(world, msv_bytes(memory, 8))")
+msv_refuse(into_struct C "no member named .data."
+           "msv_recv(world, msv_into(&point), 0)" "msv_recv(world, msv_one(point), 0)")
+msv_refuse(bare_pointer C "incompatible type"
+           "msv_bcast(world, reals)" "msv_bcast(world, msv_span(reals, 3))")
+msv_refuse(unknown_option C "tag.*msv_root_options|msv_root_options.*tag"
+           "msv_bcast(world, msv_one(point), .tag = 1)" "msv_bcast(world, msv_one(point), .root = 1)")
+msv_refuse(unnamed_option C "msv_options_need_names"
+           "msv_bcast(world, msv_one(point), 1)" "msv_bcast(world, msv_one(point), .root = 1)")
+msv_refuse(pointer_field "${both}" ${pointer}
+           "msv_layout_fields(edge, 1, weight, next)" "msv_layout_fields(edge, 1, weight, colours)")
+msv_refuse(object CXX "an element must be trivially copyable"
+           "msv_bcast(world, msv_one(container))" "msv_bcast(world, msv_of(container))")
+msv_refuse(into_container CXX "only an msv_vec can grow in a call"
+           "msv_recv(world, msv_into(&container), 0)" "msv_recv(world, msv_into(&values), 0)")

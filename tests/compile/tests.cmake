@@ -1,0 +1,14 @@
+# What the compilers and the linker see: refused mistakes, the documentation's code, symbols and layers.
+
+set(here ${CMAKE_CURRENT_LIST_DIR})
+include(${here}/mistakes.cmake)
+
+set(user_flags -I${PROJECT_SOURCE_DIR}/include ${MSV_WARNINGS} -Werror)
+foreach(folder IN LISTS MPI_C_INCLUDE_DIRS)
+    list(APPEND user_flags -isystem ${folder})
+endforeach()
+add_test(NAME compile.documentation
+         COMMAND ${here}/documentation ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/documentation
+                 $<BOOL:${MISSIVE_MPI}> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${user_flags})
+
+add_test(NAME compile.layers COMMAND ${here}/layers ${PROJECT_SOURCE_DIR})
