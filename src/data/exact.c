@@ -1,0 +1,181 @@
+/* The integer side of exact sums: single terms, totals and the one rounding. */
+#include "data/exact.h"
+
+#include <float.h>
+#include <math.h>
+
+typedef struct format {
+    int digits;     /* of the significand, with its hidden bit */
+    int lowest_bit; /* the exponent of the least subnormal */
+    int limit;      /* all finite numbers are below 2^limit */
+} format;
+
+static const format floats = {FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG, FLT_MAX_EXP};
+static const format doubles = {DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG, DBL_MAX_EXP};
+
+/* magnitude x 2^exponent, unless it is infinite or NaN. */
+typedef struct term {
+    uint64_t magnitude;
+    int exponent;
+    bool negative, infinite, nan;
+} term;
+
+MSV_INLINE term term_at(const void *array, size_t index, size_t size) {
+    const format *form = size == sizeof(float) ? &floats : &doubles;
+    uint32_t narrow = 0;
+    uint64_t bits = 0;
+    memcpy(size == sizeof(float) ? (void *)&narrow : &bits, (const char *)array + index * size, size);
+    bits |= narrow;
+
+    const uint64_t hidden = (uint64_t)1 << (form->digits - 1);
+    const uint64_t fraction = bits & (hidden - 1);
+    const int special = 2 * form->limit - 1;
+    const int field = (int)(bits >> (form->digits - 1)) & special;
+    return (term){.magnitude = field ? hidden | fraction : fraction,
+                  .exponent = form->lowest_bit + (field ? field - 1 : 0),
+                  .negative = bits >> (8 * size - 1),
+                  .infinite = field == special && !fraction,
+                  .nan = field == special && fraction};
+}
+
+MSV_INLINE void add_product(msv_accumulator *sum, term a, term b) {
+    const bool negative = a.negative != b.negative;
+    const bool zero = !a.magnitude || !b.magnitude;
+    const bool infinite = a.infinite || b.infinite;
+    if (MSV_UNLIKELY(a.nan || b.nan || (infinite && zero))) {
+        sum->seen |= MSV_EXACT_NAN;
+        return;
+    }
+    if (MSV_UNLIKELY(infinite)) {
+        sum->seen |= negative ? MSV_EXACT_MINUS_INFINITY : MSV_EXACT_PLUS_INFINITY;
+        return;
+    }
+    sum->seen |= zero && negative ? MSV_EXACT_MINUS_ZERO : MSV_EXACT_OTHER_FINITE;
+
+    const int exponent = a.exponent + b.exponent;
+    uint64_t product = 0;
+    if (!__builtin_mul_overflow(a.magnitude, b.magnitude, &product)) {
+        msv_accumulate(sum, negative, product, exponent);
+        return;
+    }
+    const uint64_t a_high = a.magnitude >> 32;
+    const uint64_t b_high = b.magnitude >> 32;
+    const uint64_t a_low = (uint32_t)a.magnitude;
+    const uint64_t b_low = (uint32_t)b.magnitude;
+    const uint64_t middle = a_high * b_low + a_low * b_high + (a_low * b_low >> 32);
+    msv_accumulate(sum, negative, product, exponent);
+    msv_accumulate(sum, negative, a_high * b_high + (middle >> 32), exponent + 64);
+}
+
+MSV_INLINE void add_terms(msv_accumulator *sum, const void *x, const void *y, size_t size, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (y)
+            add_product(sum, term_at(x, i, size), term_at(y, i, size));
+        else
+            add_product(sum, term_at(x, i, size), (term){.magnitude = 1});
+    }
+}
+
+void msv_accumulate_slowly(msv_accumulator *sum, const void *x, const void *y, size_t size, size_t count) {
+    if (size == sizeof(float))
+        add_terms(sum, x, y, sizeof(float), count);
+    else
+        add_terms(sum, x, y, sizeof(double), count);
+}
+
+MSV_INLINE uint64_t add_with_carry(uint64_t a, uint64_t b, bool *carry) {
+    const bool carries = __builtin_add_overflow(a, b, &a);
+    const uint64_t sum = a + *carry;
+    *carry = carries | (*carry & (a == UINT64_MAX));
+    return sum;
+}
+
+void msv_total_of(msv_total *total, const msv_accumulator *sum, bool of_products) {
+    const uint16_t first = of_products ? 0 : MSV_EXACT_FIRST_SUM_LIMB;
+    const uint16_t count = of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS;
+    total->seen = (uint32_t)sum->seen;
+    total->first_limb = first;
+    total->limb_count = count;
+    bool carry = true;
+    for (size_t i = 0; i < count; i++)
+        total->limbs[i] = add_with_carry(sum->limbs[0][first + i], ~sum->limbs[1][first + i], &carry);
+}
+
+void msv_totals_add(const void *left, void *right, size_t count, void *context) {
+    (void)context;
+    for (; count; count--) {
+        const msv_total *from = left;
+        msv_total *to = right;
+        const size_t limb_count = to->limb_count;
+        bool carry = false;
+        to->seen |= from->seen;
+        for (size_t i = 0; i < limb_count; i++)
+            to->limbs[i] = add_with_carry(from->limbs[i], to->limbs[i], &carry);
+        left = (const char *)left + msv_total_size(to);
+        right = (char *)right + msv_total_size(to);
+    }
+}
+
+/* A total's absolute value: its leading 64 bits, of which the last also stands for all that follow. */
+static term leading_bits(const msv_total *total) {
+    const uint64_t *limbs = total->limbs;
+    int high = total->limb_count - 1;
+    int low = 0;
+    while (low <= high && limbs[low] == 0)
+        low++;
+    if (low > high)
+        return (term){.negative = (total->seen & (MSV_EXACT_MINUS_ZERO | MSV_EXACT_OTHER_FINITE)) ==
+                                  MSV_EXACT_MINUS_ZERO};
+
+    /* Negating inverts every limb above the lowest that is not zero. */
+    const bool negative = limbs[high] >> 63;
+    const uint64_t sign = negative ? UINT64_MAX : 0;
+    while (high > low && limbs[high] == sign)
+        high--;
+    const uint64_t upper = (limbs[high] ^ sign) + (negative && high == low);
+    const uint64_t lower = high > low ? (limbs[high - 1] ^ sign) + (negative && high - 1 == low) : 0;
+    const int shift = __builtin_clzll(upper);
+    const bool inexact = lower << shift || low < high - 1;
+    return (term){.magnitude = upper << shift | lower >> 1 >> (63 - shift) | inexact,
+                  .exponent = MSV_EXACT_LOWEST_BIT + 64 * (total->first_limb + high) - shift,
+                  .negative = negative};
+}
+
+/* The bits of the double that equals a positive `value` rounded to `form`. */
+static uint64_t rounded_bits(term value, const format *form) {
+    const int usual = 64 - form->digits;
+    const int dropped = form->lowest_bit - value.exponent > usual ? form->lowest_bit - value.exponent : usual;
+    if (dropped > 64)
+        return 0;
+    const uint64_t half = (uint64_t)1 << 63;
+    const uint64_t rest = value.magnitude << (64 - dropped);
+    uint64_t kept = value.magnitude >> 1 >> (dropped - 1);
+    kept += rest > half || (rest == half && kept % 2);
+    if (kept == 0)
+        return 0;
+
+    const int length = 64 - __builtin_clzll(kept);
+    const int top = value.exponent + dropped + length;
+    if (top > form->limit)
+        return (uint64_t)(2 * DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1);
+    if (top < DBL_MIN_EXP)
+        return kept;
+    /* The leading bit adds the last 1 to the exponent field. */
+    return ((uint64_t)(top - DBL_MIN_EXP) << (DBL_MANT_DIG - 1)) +
+           (kept << (64 - length) >> (64 - DBL_MANT_DIG));
+}
+
+double msv_total_round(const msv_total *total, bool to_float) {
+    const uint32_t both = MSV_EXACT_PLUS_INFINITY | MSV_EXACT_MINUS_INFINITY;
+    if (total->seen & MSV_EXACT_NAN || (total->seen & both) == both)
+        return (double)NAN;
+    if (total->seen & both)
+        return total->seen & MSV_EXACT_PLUS_INFINITY ? (double)INFINITY : -(double)INFINITY;
+
+    const term value = leading_bits(total);
+    uint64_t bits = value.magnitude ? rounded_bits(value, to_float ? &floats : &doubles) : 0;
+    bits |= (uint64_t)value.negative << 63;
+    double result = 0;
+    memcpy(&result, &bits, sizeof result);
+    return result;
+}
