@@ -35,7 +35,7 @@ TARGET static bit_range NAME(scan)(const void *x, size_t count) {
     return range_between(low, high);
 }
 
-TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int unit) {
+TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int unit, const void *ahead) {
     const uint64_t upper_bits = shifter_bits(unit);
     const uint64_t lower_bits = shifter_bits(unit - SLICE_BITS);
     const reals upper_shifter = (reals)((words){0} + upper_bits);
@@ -53,7 +53,7 @@ TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int 
             value -= lower - lower_shifter;
             memcpy(rest + i, &value, sizeof value);
         }
-        fetch_next_block(x, i);
+        fetch_next_block(ahead, i);
     }
     slices sums = {0 - count * upper_bits, 0 - count * lower_bits};
     for (size_t lane = 0; lane < LANES; lane++) {
@@ -72,8 +72,6 @@ TARGET static void NAME(multiply)(double *products, double *errors, const void *
         const reals error = PRODUCT_ERROR(a, b, product);
         memcpy(products + i, &product, sizeof product);
         memcpy(errors + i, &error, sizeof error);
-        fetch_next_block(x, i);
-        fetch_next_block(y, i);
     }
 }
 

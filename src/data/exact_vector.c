@@ -35,8 +35,9 @@ typedef struct slices {
 /* Counts are multiples of WIDEST. An output may be the input. */
 typedef struct vector_loops {
     bit_range (*scan)(const void *x, size_t count);
-    /* Sums the slices whose units are 2^unit and 2^(unit - 52). What is left goes to `rest`, unless NULL. */
-    slices (*slice)(const void *x, double *rest, size_t count, int unit);
+    /* Sums the slices whose units are 2^unit and 2^(unit - 52). What is left goes to `rest`, unless NULL.
+     * Meanwhile fetches the block after `ahead`. */
+    slices (*slice)(const void *x, double *rest, size_t count, int unit, const void *ahead);
     /* Each product is exactly its rounded value plus its error. */
     void (*multiply)(double *products, double *errors, const void *x, const void *y, size_t count);
     /* Floats to doubles. Fails if one is subnormal. */
@@ -62,6 +63,19 @@ MSV_INLINE void fetch_next_block(const void *x, size_t index) {
 
 typedef double real_pair __attribute__((vector_size(16)));
 typedef uint64_t word_pair __attribute__((vector_size(16)));
+typedef int16_t short_octet __attribute__((vector_size(16)));
+
+/* Compilers find the one instruction for this loop. */
+MSV_INLINE short_octet extremes(short_octet a, short_octet b, bool greatest) {
+    int16_t x[8];
+    int16_t y[8];
+    memcpy(x, &a, sizeof a);
+    memcpy(y, &b, sizeof b);
+    for (size_t i = 0; i < MSV_LENGTH(x); i++)
+        x[i] = (greatest ? x[i] > y[i] : x[i] < y[i]) ? x[i] : y[i];
+    memcpy(&a, x, sizeof a);
+    return a;
+}
 
 /* Dekker's product, for want of a fused multiply-add: halves of 26 bits multiply exactly. */
 MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) {
@@ -76,8 +90,8 @@ MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) 
 #define NAME(name) portable_##name
 #define TARGET
 #define WIDTH 16
-#define LEAST(a, b) ((b) ^ (((a) ^ (b)) & ((a) < (b))))
-#define GREATEST(a, b) ((a) ^ (((a) ^ (b)) & ((a) < (b))))
+#define LEAST(a, b) extremes(a, b, false)
+#define GREATEST(a, b) extremes(a, b, true)
 #define WIDEN(x) __builtin_convertvector(x, reals)
 #define PRODUCT_ERROR product_error
 #include "data/exact_lanes.h"
@@ -142,7 +156,7 @@ static void add_slice(msv_accumulator *sum, uint64_t slice, int unit) {
     msv_accumulate(sum, negative, negative ? 0 - slice : slice, unit);
 }
 
-static void add_doubles(workspace *work, const void *x, size_t count) {
+static void add_doubles(workspace *work, const void *x, size_t count, const void *ahead) {
     msv_accumulator *sum = work->sum;
     const bit_range range = work->loops->scan(x, count);
     if (!is_safe(range)) {
@@ -158,7 +172,7 @@ static void add_doubles(workspace *work, const void *x, size_t count) {
     sum->seen |= MSV_EXACT_OTHER_FINITE;
     for (int unit = range.top + 1 - SLICE_BITS; x; unit -= 2 * SLICE_BITS) {
         double *rest = unit - SLICE_BITS > range.bottom ? work->rest : NULL;
-        const slices sums = work->loops->slice(x, rest, count, unit);
+        const slices sums = work->loops->slice(x, rest, count, unit, ahead);
         add_slice(sum, sums.upper, unit);
         add_slice(sum, sums.lower, unit - SLICE_BITS);
         x = rest;
@@ -168,7 +182,7 @@ static void add_doubles(workspace *work, const void *x, size_t count) {
 /* These two fail, having added nothing, if the block must go term by term. */
 static bool add_double_block(workspace *work, const void *x, const void *y, size_t count) {
     if (!y) {
-        add_doubles(work, x, count);
+        add_doubles(work, x, count, x);
         return true;
     }
     const bit_range a = work->loops->scan(x, count);
@@ -176,9 +190,9 @@ static bool add_double_block(workspace *work, const void *x, const void *y, size
     if (!is_safe(a) || !is_safe(b) || a.top + b.top > SAFE_TOP || a.bottom + b.bottom < SAFE_BOTTOM)
         return false;
     work->loops->multiply(work->x, work->y, x, y, count);
-    add_doubles(work, work->x, count);
+    add_doubles(work, work->x, count, x);
     const uint64_t seen = work->sum->seen; /* Errors are no terms, and have no say in the sign of a zero. */
-    add_doubles(work, work->y, count);
+    add_doubles(work, work->y, count, y);
     work->sum->seen = seen;
     return true;
 }
@@ -188,7 +202,7 @@ static bool add_float_block(workspace *work, const void *x, const void *y, size_
         return false;
     if (y)
         work->loops->scale(work->x, work->y, count);
-    add_doubles(work, work->x, count);
+    add_doubles(work, work->x, count, x);
     return true;
 }
 
