@@ -19,6 +19,7 @@
 /** @endcond */
 
 #include <missive.h>
+#include <missive/mpi_layout.h>
 #include <mpi.h>
 
 /** `msv_from_mpi(comm)` wraps an intracommunicator. It needs no msv_init(), and is collective over the

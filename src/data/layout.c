@@ -18,6 +18,7 @@ msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
     const ptrdiff_t high = whole.offset + (whole.shape ? whole.shape->high : (ptrdiff_t)whole.bytes);
     *layout = (msv_layout){.facts = {whole.bytes, low, high, type, overlaps},
                            .whole = whole,
+                           .kernels = msv_pack_kernels_for(msv_cpu_simd()),
                            .count = whole.bytes / type.size,
                            .references = 1};
     return layout;
@@ -190,7 +191,10 @@ msv_layout *msv_layout_make_group(size_t capacity) {
     if (!block)
         return NULL;
     block->shape = (msv_shape){.kind = MSV_SHAPE_JOINED, .parts = block->parts};
-    block->layout = (msv_layout){.whole.shape = &block->shape, .is_group = true, .references = 1};
+    block->layout = (msv_layout){.whole.shape = &block->shape,
+                                 .kernels = msv_pack_kernels_for(msv_cpu_simd()),
+                                 .is_group = true,
+                                 .references = 1};
     msv_layout_group_clear(&block->layout);
     return &block->layout;
 }

@@ -230,9 +230,8 @@ static bool collect(search *all, const msv_shape *shape, size_t bytes, ptrdiff_t
     }
     bool fits = true;
     for (size_t i = 0; i < shape->count && fits; i++) {
-        const msv_shape_part *part = shape->parts ? &shape->parts[i] : NULL;
-        fits = part ? collect(all, part->shape, msv_part_bytes(part), offset + part->offset, axis)
-                    : collect(all, shape->item, shape->item_bytes, offset + msv_item_offset(shape, i), axis);
+        const msv_child child = msv_child_of(shape, i);
+        fits = collect(all, child.shape, child.bytes, offset + child.offset, axis);
     }
     return fits;
 }

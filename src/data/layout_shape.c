@@ -85,6 +85,7 @@ static msv_piece finish(msv_shape *shape, ptrdiff_t offset) {
         return discard(piece, MSV_FLAW_REACH);
     if (!msv_shape_survey(shape))
         return discard(piece, MSV_FLAW_MEMORY);
+    msv_shape_plan(shape);
     return msv_piece_moved(piece, offset);
 }
 
@@ -249,6 +250,38 @@ static msv_piece join_unlike(const msv_piece *parts, size_t count) {
     return finish(shape, parts[0].offset);
 }
 
+/* The items of a strided shape that the parts make up, each taking over where the last ends; or 0. */
+static size_t items_in_line(const msv_piece *parts, size_t count, const msv_shape *line) {
+    size_t items = 0;
+    for (size_t i = 0; i < count; i++) {
+        const msv_shape *shape = parts[i].shape;
+        if (parts[i].offset - parts[0].offset != msv_scaled(line->stride, items))
+            return 0;
+        if (parts[i].bytes == line->item_bytes && same_shape(shape, line->item))
+            items++;
+        else if (shape && shape->kind == MSV_SHAPE_STRIDED && shape->stride == line->stride &&
+                 shape->item_bytes == line->item_bytes && same_shape(shape->item, line->item))
+            items += shape->count;
+        else
+            return 0;
+    }
+    return items;
+}
+
+static msv_piece join_list(const msv_piece *parts, size_t count) {
+    if (all_alike(parts, count))
+        return join_alike(parts, count);
+    const msv_piece *longest = parts;
+    for (size_t i = 1; i < count; i++)
+        longest = parts[i].bytes > longest->bytes ? &parts[i] : longest;
+    const msv_shape *line = longest->shape;
+    const size_t items = line && line->kind == MSV_SHAPE_STRIDED ? items_in_line(parts, count, line) : 0;
+    if (items == 0)
+        return join_unlike(parts, count);
+    const msv_piece item = {line->item, line->item_bytes, parts[0].offset, MSV_FLAW_NONE};
+    return msv_piece_strided(msv_piece_shared(item), items, line->stride);
+}
+
 static bool is_lifted(const msv_shape *shape) {
     return shape && shape->kind == MSV_SHAPE_JOINED && shape->count <= PARTS_LIFTED;
 }
@@ -289,7 +322,7 @@ static msv_piece join(const msv_piece *parts, size_t count, msv_piece *list) {
             length = append(list, length, parts[i]);
         }
     }
-    return all_alike(list, length) ? join_alike(list, length) : join_unlike(list, length);
+    return join_list(list, length);
 }
 
 msv_piece msv_piece_joined(const msv_piece *parts, size_t count) {

@@ -3,6 +3,7 @@
 #define MSV_DATA_LAYOUT_SHAPE_H
 
 #include "data/layout.h"
+#include "data/pack_kernels.h"
 
 #include <stdatomic.h>
 
@@ -25,6 +26,22 @@ typedef enum msv_shape_kind {
     MSV_SHAPE_JOINED   /* `count` parts that differ */
 } msv_shape_kind;
 
+/* How the items of a strided or indexed shape move. */
+typedef enum msv_method {
+    MSV_BY_ITEM,  /* one after the other */
+    MSV_BY_BLOCK, /* they are runs of bytes: one kernel call */
+    MSV_BY_ROW,   /* they are short rows of blocks: one kernel call */
+    MSV_BY_RUN,   /* they have a few runs: a call for each run, over many items */
+    MSV_BY_STRIP  /* they interleave: as many together as share a cache line */
+} msv_method;
+
+typedef struct msv_pack_plan {
+    msv_method method;
+    unsigned block_class;
+    msv_window window; /* tried first */
+    size_t runs;       /* of bytes, in the whole shape */
+} msv_pack_plan;
+
 typedef struct msv_shape msv_shape;
 
 typedef struct msv_shape_part {
@@ -44,6 +61,7 @@ struct msv_shape {
     const int32_t *near; /* the offsets of an indexed shape where they fit, else `far` */
     const ptrdiff_t *far;
     msv_shape_part *parts;
+    msv_pack_plan plan;
 
     ptrdiff_t low, high;
     size_t gap;          /* the least distance between two items */
@@ -64,6 +82,7 @@ typedef struct msv_piece {
 struct msv_layout {
     msv_layout_facts facts;
     msv_piece whole;
+    const msv_pack_kernels *kernels;
     size_t count;  /* of elements */
     bool is_plain; /* from one constructor and one type, so that it can be the outer layout of a nest */
     bool is_group;
@@ -78,6 +97,22 @@ static inline ptrdiff_t msv_item_offset(const msv_shape *shape, size_t index) {
 
 static inline size_t msv_part_bytes(const msv_shape_part *part) {
     return part[1].start - part[0].start;
+}
+
+/* An item or a part. */
+typedef struct msv_child {
+    msv_shape *shape;
+    size_t bytes;
+    ptrdiff_t offset;
+    size_t start;
+} msv_child;
+
+static inline msv_child msv_child_of(const msv_shape *shape, size_t index) {
+    if (shape->kind != MSV_SHAPE_JOINED)
+        return (msv_child){shape->item, shape->item_bytes, msv_item_offset(shape, index),
+                           index * shape->item_bytes};
+    const msv_shape_part *part = &shape->parts[index];
+    return (msv_child){part->shape, msv_part_bytes(part), part->offset, part->start};
 }
 
 static inline size_t msv_magnitude(ptrdiff_t value) {
@@ -129,6 +164,8 @@ ptrdiff_t msv_index_at(msv_buffer integers, size_t index);
 
 /* Sets `gap` and `overlap` of a shape that is otherwise complete. Gives false when memory runs out. */
 bool msv_shape_survey(msv_shape *shape);
+/* Sets `plan`, after the survey. */
+void msv_shape_plan(msv_shape *shape);
 /* Decides exactly whether a shape names some byte twice. */
 msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps);
 

@@ -1,37 +1,179 @@
-/* Walks a shape from any byte on. */
+/* Walks a shape from any byte on, and hands its whole items to the kernels. */
 #include "data/copy.h"
 #include "data/layout_shape.h"
 
-static void move(const msv_shape *shape, char *memory, size_t offset, char *packed, size_t bytes,
-                 bool writes) {
-    if (!shape) {
-        msv_copy(writes ? memory + offset : packed, writes ? packed : memory + offset, bytes);
+enum { TILE_BYTES = 8192 }; /* of items that are swept once for each run; they stay in the nearest cache */
+
+typedef struct mover {
+    const msv_pack_kernels *kernels;
+    msv_way way;
+} mover;
+
+/* Items that move together, one run of each at a time. */
+typedef struct tile {
+    msv_loop items;
+    const int32_t *offsets; /* in place of the stride */
+} tile;
+
+static const msv_loop once = {1, 0, 0};
+
+static void move_range(const msv_shape *shape, char *array, char *packed, size_t offset, size_t bytes,
+                       const mover *with);
+
+MSV_INLINE void move_run(char *array, char *packed, size_t bytes, const mover *with) {
+    const bool packs = with->way == MSV_PACKING;
+    msv_copy(packs ? packed : array, packs ? array : packed, bytes);
+}
+
+MSV_INLINE void move_blocks(char *array, char *packed, size_t block, unsigned block_class, const tile *of,
+                            const mover *with) {
+    if (of->offsets)
+        with->kernels->indexed[with->way][block_class](array, packed, of->offsets, of->items.count, block,
+                                                       of->items.pitch);
+    else
+        with->kernels->strided[with->way][block_class](array, packed, &(msv_blocks){block, once, of->items});
+}
+
+static void move_by_run(const msv_shape *item, size_t bytes, char *array, char *packed, const tile *of,
+                        const mover *with) {
+    if (!item) {
+        move_blocks(array, packed, bytes, msv_block_class(bytes), of, with);
         return;
     }
-    size_t index = shape->parts ? 0 : offset / shape->item_bytes;
-    while (shape->parts && shape->parts[index + 1].start <= offset)
-        index++;
-    offset -= shape->parts ? shape->parts[index].start : index * shape->item_bytes;
-    for (; bytes; index++, offset = 0) {
-        const msv_shape_part *part = shape->parts ? &shape->parts[index] : NULL;
-        const size_t step = msv_least(bytes, (part ? msv_part_bytes(part) : shape->item_bytes) - offset);
-        if (step)
-            move(part ? part->shape : shape->item,
-                 memory + (part ? part->offset : msv_item_offset(shape, index)), offset, packed, step,
-                 writes);
+    for (size_t i = 0; i < item->count; i++) {
+        const msv_child child = msv_child_of(item, i);
+        move_by_run(child.shape, child.bytes, array + child.offset, packed + child.start, of, with);
+    }
+}
+
+static msv_loop loop_over(const msv_shape *shape, size_t count) {
+    return (msv_loop){count, shape->stride, shape->item_bytes};
+}
+
+/* Moves neighbouring columns together, so that each cache line of the array is visited once. */
+static void move_strip(const msv_shape *column, char *array, char *packed, msv_loop columns,
+                       const mover *with) {
+    if (column->item) {
+        for (size_t i = 0; i < column->count; i++)
+            move_strip(column->item, array + (ptrdiff_t)i * column->stride, packed + i * column->item_bytes,
+                       columns, with);
+        return;
+    }
+    const size_t block = column->item_bytes;
+    msv_strided_kernel *kernel = with->kernels->transposed[with->way];
+    if (!kernel || columns.stride != (ptrdiff_t)block || (block != 4 && block != 8 && block != 16))
+        kernel = with->kernels->strided[with->way][column->plan.block_class];
+    kernel(array, packed, &(msv_blocks){block, loop_over(column, column->count), columns});
+}
+
+/* Gives where the tile's offsets or strides count from. */
+MSV_INLINE char *tile_at(const msv_shape *shape, char *array, size_t first, size_t count, tile *out) {
+    *out = (tile){loop_over(shape, count), shape->near ? shape->near + first : NULL};
+    return array + (ptrdiff_t)first * shape->stride;
+}
+
+static void move_shaped_items(const msv_shape *shape, char *array, char *packed, size_t first, size_t count,
+                              const mover *with) {
+    const msv_shape *item = shape->item;
+    const msv_method method = count > 1 ? shape->plan.method : MSV_BY_ITEM;
+    if (method == MSV_BY_ROW) {
+        const msv_blocks blocks = {item->item_bytes, loop_over(shape, count), loop_over(item, item->count)};
+        with->kernels->strided[with->way][item->plan.block_class](array + (ptrdiff_t)first * shape->stride,
+                                                                  packed, &blocks);
+        return;
+    }
+    for (size_t done = 0, step = 1; done < count; done += step) {
+        char *at = packed + done * shape->item_bytes;
+        tile some;
+        if (method == MSV_BY_RUN) {
+            step = msv_least(count - done, TILE_BYTES / (item->bytes + MSV_LINE));
+            move_by_run(item, item->bytes, tile_at(shape, array, first + done, step, &some), at, &some, with);
+        } else if (method == MSV_BY_STRIP) {
+            step = msv_least(count - done, MSV_LINE / msv_greatest(shape->gap, 1));
+            char *corner = tile_at(shape, array, first + done, step, &some);
+            move_strip(item, corner, at, some.items, with);
+        } else {
+            move_range(item, array + msv_item_offset(shape, first + done), at, 0, shape->item_bytes, with);
+        }
+    }
+}
+
+MSV_INLINE void move_items(const msv_shape *shape, char *array, char *packed, size_t first, size_t count,
+                           const mover *with) {
+    msv_window_kernel *by_window = with->kernels->window[with->way];
+    if (shape->plan.window.items && by_window) {
+        char *lowest = array + (ptrdiff_t)first * shape->stride + (shape->item ? shape->item->low : 0);
+        const size_t moved = by_window(lowest, packed, &shape->plan.window, count);
+        if (moved == count)
+            return;
+        packed += moved * shape->item_bytes;
+        first += moved;
+        count -= moved;
+    }
+    if (shape->plan.method == MSV_BY_BLOCK) {
+        tile all;
+        array = tile_at(shape, array, first, count, &all);
+        move_blocks(array, packed, shape->item_bytes, shape->plan.block_class, &all, with);
+    } else {
+        move_shaped_items(shape, array, packed, first, count, with);
+    }
+}
+
+static void move_parts(const msv_shape *shape, char *array, char *packed, size_t offset, size_t bytes,
+                       const mover *with) {
+    const msv_shape_part *part = shape->parts;
+    for (size_t left = offset ? shape->count : 1; left > 1; left -= left / 2)
+        part += part[left / 2].start <= offset ? left / 2 : 0;
+    for (offset -= part->start; bytes; part++, offset = 0) {
+        const size_t step = msv_least(bytes, msv_part_bytes(part) - offset);
+        if (part->shape)
+            move_range(part->shape, array + part->offset, packed, offset, step, with);
+        else
+            move_run(array + part->offset + offset, packed, step, with);
         packed += step;
         bytes -= step;
     }
 }
 
+static void move_range(const msv_shape *shape, char *array, char *packed, size_t offset, size_t bytes,
+                       const mover *with) {
+    if (!shape) {
+        move_run(array + offset, packed, bytes, with);
+        return;
+    }
+    if (shape->kind == MSV_SHAPE_JOINED) {
+        move_parts(shape, array, packed, offset, bytes, with);
+        return;
+    }
+    const size_t size = shape->item_bytes;
+    size_t first = 0;
+    size_t count = shape->count;
+    if (bytes != shape->bytes) {
+        first = offset / size;
+        const size_t skipped = offset - first * size;
+        if (skipped) {
+            const size_t head = msv_least(bytes, size - skipped);
+            move_range(shape->item, array + msv_item_offset(shape, first++), packed, skipped, head, with);
+            packed += head;
+            bytes -= head;
+        }
+        count = bytes / size;
+    }
+    if (count)
+        move_items(shape, array, packed, first, count, with);
+    if (bytes > count * size)
+        move_range(shape->item, array + msv_item_offset(shape, first + count), packed + count * size, 0,
+                   bytes - count * size, with);
+}
+
 void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes) {
     if (bytes)
-        move(layout->whole.shape, (char *)msv_unconst(base) + layout->whole.offset, offset, packed, bytes,
-             false);
+        move_range(layout->whole.shape, (char *)msv_unconst(base) + layout->whole.offset, packed, offset,
+                   bytes, &(mover){layout->kernels, MSV_PACKING});
 }
 
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes) {
     if (bytes)
-        move(layout->whole.shape, (char *)base + layout->whole.offset, offset, msv_unconst(packed), bytes,
-             true);
+        move_range(layout->whole.shape, (char *)base + layout->whole.offset, msv_unconst(packed), offset,
+                   bytes, &(mover){layout->kernels, MSV_UNPACKING});
 }

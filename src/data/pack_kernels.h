@@ -1,0 +1,81 @@
+/* The loops that move bytes between an array and its packed form. None reads or writes a gap. */
+#ifndef MSV_DATA_PACK_KERNELS_H
+#define MSV_DATA_PACK_KERNELS_H
+
+#include "base/compiler.h"
+#include "base/cpu.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Indexes the tables of kernels. */
+typedef enum msv_way { MSV_PACKING, MSV_UNPACKING } msv_way;
+
+/* X(longest, head, tail): a block of up to `longest` bytes moves as its first `head` and its last `tail`
+ * bytes. Longer ones, the last class, take a loop. */
+/* clang-format off */
+#define MSV_BLOCK_CLASSES(X, ...)                                                                      \
+    X(1, 1, 0, __VA_ARGS__) X(3, 2, 1, __VA_ARGS__) X(4, 4, 0, __VA_ARGS__) X(7, 4, 4, __VA_ARGS__)      \
+    X(8, 8, 0, __VA_ARGS__) X(12, 8, 4, __VA_ARGS__) X(15, 8, 8, __VA_ARGS__) X(16, 16, 0, __VA_ARGS__)  \
+    X(24, 16, 8, __VA_ARGS__) X(31, 16, 16, __VA_ARGS__) X(32, 32, 0, __VA_ARGS__)                       \
+    X(40, 32, 8, __VA_ARGS__) X(63, 32, 32, __VA_ARGS__) X(64, 64, 0, __VA_ARGS__)                       \
+    X(128, 64, 64, __VA_ARGS__) X(SIZE_MAX, 0, 0, __VA_ARGS__)
+/* clang-format on */
+
+enum { MSV_BLOCK_CLASS_COUNT = 16 };
+
+static inline unsigned msv_block_class(size_t block) {
+#define MSV_IS_LONGER(longest, ...) +(block > (longest))
+    return 0U MSV_BLOCK_CLASSES(MSV_IS_LONGER, );
+#undef MSV_IS_LONGER
+}
+
+/* `count` steps, at least one, each of `stride` bytes in the array and `pitch` bytes in packed order. */
+typedef struct msv_loop {
+    size_t count;
+    ptrdiff_t stride;
+    size_t pitch;
+} msv_loop;
+
+typedef struct msv_blocks {
+    size_t bytes; /* of each */
+    msv_loop outer, inner;
+} msv_blocks;
+
+enum { MSV_WORD = 4, MSV_WINDOW_WORDS = 32, MSV_WINDOW_PACKED_WORDS = 16 };
+
+/* Small items made of 4-byte words, of which one permute packs several. The window starts at the lowest
+ * word of an item. */
+typedef struct msv_window {
+    uint8_t array_word[MSV_WINDOW_PACKED_WORDS]; /* of each packed word */
+    uint8_t packed_word[MSV_WINDOW_WORDS];       /* of each word of the array that is taken */
+    uint32_t taken;                              /* a bit for each word of the array */
+    uint8_t items;                               /* that fit; 0 if the window is of no use */
+    uint8_t items_in_half;                       /* that fit with vectors of half the width */
+    uint8_t item_words, stride_words;
+} msv_window;
+
+typedef void msv_strided_kernel(char *array, char *packed, const msv_blocks *blocks);
+typedef void msv_indexed_kernel(char *array, char *packed, const int32_t *offsets, size_t count, size_t block,
+                                size_t pitch);
+/* Gives the number of items moved, which may leave a few. */
+typedef size_t msv_window_kernel(char *array, char *packed, const msv_window *window, size_t count);
+
+typedef struct msv_pack_kernels {
+    msv_strided_kernel *strided[2][MSV_BLOCK_CLASS_COUNT];
+    msv_indexed_kernel *indexed[2][MSV_BLOCK_CLASS_COUNT];
+    /* The rest may be NULL. */
+    msv_window_kernel *window[2];
+    /* For blocks of 4, 8 or 16 bytes that touch in packed order along `outer`, and in the array along
+     * `inner`, which is at most a cache line long. */
+    msv_strided_kernel *transposed[2];
+} msv_pack_kernels;
+
+const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd);
+
+#if defined(__x86_64__)
+msv_window_kernel msv_window_pack_avx2, msv_window_pack_avx512, msv_window_unpack_avx512;
+msv_strided_kernel msv_transposed_pack_avx512, msv_transposed_unpack_avx512;
+#endif
+
+#endif

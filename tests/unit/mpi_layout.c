@@ -1,0 +1,182 @@
+/* Import and export of datatypes, with MPI_Pack as the oracle. */
+#include "base/error.h"
+#include "data/layout.h"
+#include "support/layouts.h"
+
+#include <missive/mpi_layout.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_BLOCKS = 4 };
+
+static void expect_same_packing(const msv_layout *layout, MPI_Datatype datatype, int count) {
+    const msv_layout_facts *facts = msv_facts(layout);
+    const size_t span = (size_t)(facts->high - facts->low);
+    int size = 0;
+    MPI_Type_size(datatype, &size);
+    assert_int_equal(facts->bytes, size * count);
+    char *all = calloc(span + 2 * facts->bytes + 1, 1);
+    assert_non_null(all);
+    char *ours = all + span;
+    char *theirs = ours + facts->bytes;
+    int position = 0;
+    test_fill(all, span, test_random());
+    msv_layout_read(layout, all - facts->low, 0, ours, facts->bytes);
+    if (facts->bytes)
+        MPI_Pack(all - facts->low, count, datatype, theirs, (int)facts->bytes, &position, MPI_COMM_SELF);
+    assert_true(memcmp(ours, theirs, facts->bytes) == 0);
+    free(all);
+}
+
+static void exported_layouts_pack_alike_and_come_back(void **state) {
+    (void)state;
+    test_seed(1);
+    const msv_type types[] = {msv_type_of(signed char), msv_type_of(float), msv_type_of(uint64_t)};
+    for (size_t round = 0; round < 600; round++) {
+        const msv_type type = types[round % MSV_LENGTH(types)];
+        test_layout model = test_layout_random(type, 3);
+        MPI_Datatype datatype = msv_layout_to_mpi(model.layout);
+        expect_same_packing(model.layout, datatype, 1);
+        msv_layout *back = msv_layout_from_mpi(datatype, 1);
+        expect_same_packing(back, datatype, 1);
+        assert_true(model.bytes == 0 || msv_facts(back)->type.kind == type.kind);
+        assert_int_equal(msv_layout_count(back), msv_layout_count(model.layout));
+        msv_layout_free(back);
+        MPI_Type_free(&datatype);
+        test_layout_free(&model);
+    }
+}
+
+static int some(int least, int greatest) {
+    return least + (int)test_below((size_t)(greatest - least) + 1);
+}
+
+static MPI_Datatype random_datatype(int levels) {
+    const MPI_Datatype named[] = {MPI_SHORT, MPI_INT, MPI_DOUBLE, MPI_DOUBLE_INT, MPI_SHORT_INT};
+    MPI_Datatype made = MPI_DATATYPE_NULL;
+    if (levels == 0) {
+        MPI_Type_dup(named[test_below(MSV_LENGTH(named))], &made);
+        return made;
+    }
+    MPI_Datatype old[MOST_BLOCKS];
+    int lengths[MOST_BLOCKS];
+    int indices[MOST_BLOCKS];
+    int sizes[MOST_BLOCKS];
+    MPI_Aint offsets[MOST_BLOCKS];
+    for (int i = 0; i < MOST_BLOCKS; i++) {
+        old[i] = random_datatype(i == 0 ? levels - 1 : some(0, levels - 1));
+        lengths[i] = some(1, 3);
+        indices[i] = some(0, 6);
+        sizes[i] = lengths[i] + indices[i] + some(0, 1);
+        offsets[i] = 8 * some(-9, 30);
+    }
+    const int count = some(1, MOST_BLOCKS);
+    /* clang-format off */
+    switch (test_below(10)) {
+    case 0: MPI_Type_contiguous(count, old[0], &made); break;
+    case 1: MPI_Type_vector(count, lengths[0], some(-3, 6), old[0], &made); break;
+    case 2: MPI_Type_create_hvector(count, lengths[0], offsets[0], old[0], &made); break;
+    case 3: MPI_Type_indexed(count, lengths, indices, old[0], &made); break;
+    case 4: MPI_Type_create_hindexed(count, lengths, offsets, old[0], &made); break;
+    case 5: MPI_Type_create_indexed_block(count, lengths[0], indices, old[0], &made); break;
+    case 6: MPI_Type_create_hindexed_block(count, lengths[0], offsets, old[0], &made); break;
+    case 7: MPI_Type_create_struct(count, lengths, offsets, old, &made); break;
+    case 8: MPI_Type_create_resized(old[0], offsets[0], 8 * some(1, 9), &made); break;
+    default:
+        MPI_Type_create_subarray(some(1, 2), sizes, lengths, indices,
+                                 test_below(2) ? MPI_ORDER_C : MPI_ORDER_FORTRAN, old[0], &made);
+    }
+    /* clang-format on */
+    for (int i = 0; i < MOST_BLOCKS; i++)
+        MPI_Type_free(&old[i]);
+    return made;
+}
+
+static void imported_datatypes_pack_alike(void **state) {
+    (void)state;
+    test_seed(2);
+    for (int round = 0; round < 1500; round++) {
+        MPI_Datatype datatype = random_datatype(1 + round % 3);
+        const int count = some(0, 3);
+        msv_layout *layout = msv_layout_from_mpi(datatype, count);
+        assert_non_null(layout);
+        MPI_Type_commit(&datatype);
+        expect_same_packing(layout, datatype, count);
+        msv_layout_free(layout);
+        MPI_Type_free(&datatype);
+    }
+}
+
+static void counts_beyond_an_int_are_exported(void **state) {
+    (void)state;
+    const size_t many = ((size_t)5 << 30) + 3;
+    msv_layout *layouts[] = {msv_layout_span(float, many), msv_layout_strided(float, many, 1, 2)};
+    for (size_t i = 0; i < MSV_LENGTH(layouts); i++) {
+        MPI_Datatype datatype = msv_layout_to_mpi(layouts[i]);
+        MPI_Count size = 0;
+        MPI_Count lower = 0;
+        MPI_Count span = 0;
+        MPI_Type_size_x(datatype, &size);
+        MPI_Type_get_true_extent_x(datatype, &lower, &span);
+        assert_int_equal(size, many * sizeof(float));
+        assert_int_equal(span, msv_facts(layouts[i])->high);
+        MPI_Type_free(&datatype);
+        msv_layout_free(layouts[i]);
+    }
+}
+
+static void expect_refusal(MPI_Datatype datatype, msv_code code, const char *text) {
+    assert_null(msv_layout_from_mpi(datatype, 1));
+    assert_int_equal(msv_thread_errors()->code, code);
+    assert_non_null(strstr(msv_thread_errors()->text, text));
+}
+
+static void other_datatypes_are_refused(void **state) {
+    (void)state;
+    MPI_Datatype darray;
+    MPI_Datatype datatype;
+    MPI_Type_create_darray(2, 0, 1, (int[]){8}, (int[]){MPI_DISTRIBUTE_CYCLIC}, (int[]){2}, (int[]){2},
+                           MPI_ORDER_C, MPI_INT, &darray);
+    MPI_Type_vector(2, 1, 3, darray, &datatype);
+    expect_refusal(datatype, MSV_ERR_TYPE, "MPI_Type_create_darray");
+    MPI_Type_free(&darray);
+    MPI_Type_free(&datatype);
+
+    MPI_Type_contiguous(2, MPI_INT, &datatype);
+    for (int level = 0; level < 200; level++) {
+        MPI_Datatype inner = datatype;
+        MPI_Type_contiguous(1, inner, &datatype);
+        MPI_Type_free(&inner);
+    }
+    expect_refusal(datatype, MSV_ERR_TYPE, "128 constructors deep");
+    MPI_Type_free(&datatype);
+#if MPI_VERSION >= 4
+    MPI_Type_vector_c(2, 1, 3, MPI_INT, &datatype);
+    expect_refusal(datatype, MSV_ERR_TYPE, "large-count");
+    MPI_Type_free(&datatype);
+#endif
+    expect_refusal(MPI_DATATYPE_NULL, MSV_ERR_ARGUMENT, "MPI_DATATYPE_NULL");
+    assert_true(msv_layout_to_mpi(NULL) == MPI_DATATYPE_NULL);
+}
+
+static int start_mpi(void **state) {
+    (void)state;
+    msv_thread_errors()->mode = MSV_ERRORS_RETURN;
+    expect_refusal(MPI_INT, MSV_ERR_STATE, "not been initialised");
+    return MPI_Init(NULL, NULL);
+}
+
+static int end_mpi(void **state) {
+    (void)state;
+    return MPI_Finalize();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exported_layouts_pack_alike_and_come_back),
+        cmocka_unit_test(imported_datatypes_pack_alike),
+        cmocka_unit_test(counts_beyond_an_int_are_exported),
+        cmocka_unit_test(other_datatypes_are_refused),
+    };
+    return cmocka_run_group_tests(tests, start_mpi, end_mpi);
+}

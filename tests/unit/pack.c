@@ -1,0 +1,227 @@
+/* Every set of kernels against the reference loop, between guard pages, whole and in pieces. */
+#include "data/layout_shape.h"
+#include "support/layouts.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ROOM = 1 << 22, MARGIN = 128 };
+
+/* ROOM bytes with a page that faults on either side. */
+static char *array_room, *packed_room;
+
+static char *guarded_room(void) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *all = mmap(NULL, ROOM + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(all != MAP_FAILED);
+    assert_int_equal(mprotect(all + page, ROOM, PROT_READ | PROT_WRITE), 0);
+    return all + page;
+}
+
+static int make_rooms(void **state) {
+    (void)state;
+    array_room = guarded_room();
+    packed_room = guarded_room();
+    return 0;
+}
+
+static char *against_guard(char *room, size_t bytes, bool at_end) {
+    return at_end ? room + ROOM - bytes : room;
+}
+
+static size_t next_piece(size_t left, bool is_whole) {
+    return is_whole ? left : msv_least(left, test_between(1, test_below(4) ? left / 2 + 1 : 9));
+}
+
+static void check_packing(const test_layout *model, const char *base, const char *expected, bool at_end,
+                          bool is_whole) {
+    for (size_t done = 0, bytes; done < model->bytes; done += bytes) {
+        bytes = next_piece(model->bytes - done, is_whole);
+        char *piece = against_guard(packed_room, bytes, at_end);
+        memset(piece, 0, bytes);
+        msv_layout_read(model->layout, base, done, piece, bytes);
+        assert_true(memcmp(piece, expected + done, bytes) == 0);
+    }
+}
+
+/* The pieces go last to first or first to last, so that neither hides a write beyond its ends. */
+static void check_unpacking(const test_layout *model, char *lowest, const char *packed, bool at_end,
+                            bool is_whole) {
+    const size_t span = (size_t)(model->high - model->low);
+    char *window = at_end ? lowest - MARGIN : lowest;
+    char *expected = malloc(span + MARGIN);
+    assert_non_null(expected);
+    test_fill(window, span + MARGIN, test_random());
+    memcpy(expected, window, span + MARGIN);
+    test_layout_unpack(model, expected + (lowest - window) - model->low, packed);
+    for (size_t done = 0, bytes; done < model->bytes; done += bytes) {
+        bytes = next_piece(model->bytes - done, is_whole);
+        const size_t offset = at_end ? model->bytes - done - bytes : done;
+        char *piece = memcpy(against_guard(packed_room, bytes, at_end), packed + offset, bytes);
+        msv_layout_write(model->layout, lowest - model->low, offset, piece, bytes);
+    }
+    assert_true(memcmp(window, expected, span + MARGIN) == 0);
+    free(expected);
+}
+
+static void check_and_free(test_layout model) {
+    const size_t span = (size_t)(model.high - model.low);
+    char *packed = malloc(model.bytes + 1);
+    assert_non_null(packed);
+    for (int end = 0; end < 2 && span + MARGIN <= ROOM && model.bytes <= ROOM; end++) {
+        char *lowest = against_guard(array_room, span, end);
+        for (msv_simd simd = MSV_SIMD_PORTABLE; simd <= msv_cpu_simd(); simd++) {
+            model.layout->kernels = msv_pack_kernels_for(simd);
+            test_fill(lowest, span, test_random());
+            test_layout_pack(&model, lowest - model.low, packed);
+            for (int whole = 0; whole < 2; whole++)
+                check_packing(&model, lowest - model.low, packed, end, whole);
+            for (int whole = 0; whole < 2 && !msv_facts(model.layout)->overlaps; whole++)
+                check_unpacking(&model, lowest, packed, end, whole);
+        }
+    }
+    free(packed);
+    test_layout_free(&model);
+}
+
+static msv_type sized(size_t size) {
+    return msv_type_make(MSV_KIND_OPAQUE, size);
+}
+
+static void every_block_size_at_strides(void **state) {
+    (void)state;
+    test_seed(1);
+    for (size_t block = 1; block <= 5000; block += block < 140 ? 1 : block / 3) {
+        const ptrdiff_t size = (ptrdiff_t)block;
+        const ptrdiff_t strides[] = {size + 1, size + 4, 2 * size, 3 * size, -2 * size, size + 4096};
+        for (size_t k = 0; k < MSV_LENGTH(strides); k++) {
+            const msv_axis axes[] = {{test_between(2, block <= 64 && k < 5 ? 70 : 9), strides[k]},
+                                     {block, 1}};
+            check_and_free(test_layout_of_axes(sized(1), axes, 2));
+        }
+    }
+}
+
+static void every_block_size_at_indices(void **state) {
+    (void)state;
+    test_seed(2);
+    for (size_t block = 1; block <= 300; block++) {
+        size_t indices[100] = {0};
+        const size_t count = test_between(3, block <= 16 ? 100 : 20);
+        for (size_t i = 0; i < count; i++) {
+            const size_t other = test_below(i + 1);
+            indices[i] = indices[other];
+            indices[other] = 2 * i + test_below(2);
+        }
+        check_and_free(test_layout_of_indices(sized(block), indices, NULL, count, 1));
+    }
+}
+
+static void transposes(void **state) {
+    (void)state;
+    test_seed(3);
+    const size_t sizes[] = {1, 4, 4, 8, 8, 12, 16, 16, 32};
+    for (size_t round = 0; round < 90; round++) {
+        const size_t rows = test_between(2, 40);
+        const size_t columns = test_between(2, 40);
+        const ptrdiff_t row = (ptrdiff_t)(columns + test_below(3));
+        const msv_axis axes[] = {
+            {columns, 1}, {test_between(1, 2), 41 * row}, {rows, round % 7 ? row : -row}};
+        check_and_free(test_layout_of_axes(sized(sizes[round % MSV_LENGTH(sizes)]), axes, 3));
+    }
+}
+
+static void random_layouts(void **state) {
+    (void)state;
+    test_seed(4);
+    const size_t sizes[] = {1, 2, 4, 4, 4, 8, 8, 12};
+    for (size_t round = 0; round < 600; round++)
+        check_and_free(test_layout_random(sized(sizes[round % MSV_LENGTH(sizes)]), 3));
+}
+
+/* Arrays beyond the caches take the kernels' prefetching paths. */
+static void layouts_of_large_arrays(void **state) {
+    (void)state;
+    test_seed(5);
+    const size_t blocks[] = {4, 24, 200};
+    for (size_t k = 0; k < MSV_LENGTH(blocks); k++) {
+        size_t indices[150];
+        for (size_t i = 0; i < MSV_LENGTH(indices); i++)
+            indices[i] = i * 67 % MSV_LENGTH(indices) * (ROOM / 300 / blocks[k]);
+        check_and_free(test_layout_of_indices(sized(blocks[k]), indices, NULL, MSV_LENGTH(indices), 1));
+        check_and_free(test_layout_of_axes(sized(blocks[k]), &(msv_axis){150, ROOM / 300 / blocks[k]}, 1));
+    }
+}
+
+static void indices_more_than_2_gib_apart(void **state) {
+    (void)state;
+    const size_t far = (size_t)1 << 30;
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    int *array = mmap(NULL, far * sizeof(int) + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(array != MAP_FAILED);
+    assert_int_equal(mprotect(array, page, PROT_READ | PROT_WRITE), 0);
+    assert_int_equal(mprotect(array + far, page, PROT_READ | PROT_WRITE), 0);
+    const size_t indices[] = {far + 1, 3, far, 0, 7};
+    const int values[] = {1, 2, 3, 4, 5};
+    int back[5] = {0};
+    msv_layout *layout = msv_layout_indexed(int, msv_span(indices, 5));
+    msv_unpack(msv_span(values, 5), msv_view(array, layout));
+    for (size_t i = 0; i < 5; i++)
+        assert_int_equal(array[indices[i]], values[i]);
+    msv_pack(msv_view(array, layout), msv_span(back, 5));
+    assert_memory_equal(back, values, sizeof values);
+    msv_layout_free(layout);
+    assert_int_equal(munmap(array, far * sizeof(int) + page), 0);
+}
+
+enum { SHARED_WORDS = 96, ROUNDS = 20000 };
+
+typedef struct shared_array {
+    atomic_uint words[SHARED_WORDS];
+    atomic_bool is_done;
+    unsigned counted;
+} shared_array;
+
+static void *count_in_gaps(void *argument) {
+    shared_array *array = argument;
+    for (; !atomic_load(&array->is_done); array->counted++)
+        for (size_t i = 1; i < SHARED_WORDS; i += 2)
+            atomic_fetch_add(&array->words[i], 1);
+    return NULL;
+}
+
+/* A kernel that wrote back a gap's old value would lose some of the other thread's increments. */
+static void gaps_may_belong_to_another_thread(void **state) {
+    (void)state;
+    static shared_array array;
+    const unsigned packed[SHARED_WORDS / 2] = {0};
+    msv_layout *evens = msv_layout_strided(unsigned, SHARED_WORDS / 2, 1, 2);
+    pthread_t other;
+    assert_int_equal(pthread_create(&other, NULL, count_in_gaps, &array), 0);
+    for (msv_simd simd = MSV_SIMD_PORTABLE; simd <= msv_cpu_simd(); simd++) {
+        evens->kernels = msv_pack_kernels_for(simd);
+        for (size_t round = 0; round < ROUNDS || atomic_load(&array.words[1]) == 0; round++)
+            msv_layout_write(evens, array.words, 0, packed, sizeof packed);
+    }
+    atomic_store(&array.is_done, true);
+    assert_int_equal(pthread_join(other, NULL), 0);
+    for (size_t i = 1; i < SHARED_WORDS; i += 2)
+        assert_int_equal(atomic_load(&array.words[i]), array.counted);
+    msv_layout_free(evens);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_block_size_at_strides),
+        cmocka_unit_test(every_block_size_at_indices),
+        cmocka_unit_test(transposes),
+        cmocka_unit_test(random_layouts),
+        cmocka_unit_test(layouts_of_large_arrays),
+        cmocka_unit_test(indices_more_than_2_gib_apart),
+        cmocka_unit_test(gaps_may_belong_to_another_thread),
+    };
+    return cmocka_run_group_tests(tests, make_rooms, NULL);
+}
