@@ -31,7 +31,8 @@ MSV_INLINE void move_blocks(char *array, char *packed, size_t block, unsigned bl
         with->kernels->indexed[with->way][block_class](array, packed, of->offsets, of->items.count, block,
                                                        of->items.pitch);
     else
-        with->kernels->strided[with->way][block_class](array, packed, &(msv_blocks){block, once, of->items});
+        with->kernels->strided[with->way][block_class](array, packed,
+                                                       &(msv_block_rows){block, once, of->items});
 }
 
 static void move_by_run(const msv_shape *item, size_t bytes, char *array, char *packed, const tile *of,
@@ -63,7 +64,7 @@ static void move_strip(const msv_shape *column, char *array, char *packed, msv_l
     msv_strided_kernel *kernel = with->kernels->transposed[with->way];
     if (!kernel || columns.stride != (ptrdiff_t)block || (block != 4 && block != 8 && block != 16))
         kernel = with->kernels->strided[with->way][column->plan.block_class];
-    kernel(array, packed, &(msv_blocks){block, loop_over(column, column->count), columns});
+    kernel(array, packed, &(msv_block_rows){block, loop_over(column, column->count), columns});
 }
 
 /* Gives where the tile's offsets or strides count from. */
@@ -77,7 +78,8 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
     const msv_shape *item = shape->item;
     const msv_method method = count > 1 ? shape->plan.method : MSV_BY_ITEM;
     if (method == MSV_BY_ROW) {
-        const msv_blocks blocks = {item->item_bytes, loop_over(shape, count), loop_over(item, item->count)};
+        const msv_block_rows blocks = {item->item_bytes, loop_over(shape, count),
+                                       loop_over(item, item->count)};
         with->kernels->strided[with->way][item->plan.block_class](array + (ptrdiff_t)first * shape->stride,
                                                                   packed, &blocks);
         return;

@@ -95,7 +95,7 @@ MSV_INLINE void move_row(char *array, char *packed, size_t block, msv_loop loop,
         move_block(array + (ptrdiff_t)i * loop.stride, packed + i * loop.pitch, block, is);
 }
 
-MSV_INLINE void move_strided(char *array, char *packed, const msv_blocks *blocks, variant is) {
+MSV_INLINE void move_strided(char *array, char *packed, const msv_block_rows *blocks, variant is) {
     const size_t block = blocks->bytes;
     const msv_loop outer = blocks->outer;
     const msv_loop inner = blocks->inner;
@@ -115,13 +115,13 @@ MSV_INLINE void move_indexed(char *array, char *packed, const int32_t *offsets, 
         move_block(array + offsets[i], packed + i * pitch, block, is);
 }
 
-#define DEFINE_WAY(longest, head, tail, name, TARGET, width, way)                                        \
-    TARGET static void strided_##name##_##longest(char *array, char *packed, const msv_blocks *blocks) { \
-        move_strided(array, packed, blocks, (variant){head, tail, width, way});                          \
-    }                                                                                                    \
-    TARGET static void indexed_##name##_##longest(char *array, char *packed, const int32_t *offsets,     \
-                                                  size_t count, size_t block, size_t pitch) {            \
-        move_indexed(array, packed, offsets, count, block, pitch, (variant){head, tail, width, way});    \
+#define DEFINE_WAY(longest, head, tail, name, TARGET, width, way)                                            \
+    TARGET static void strided_##name##_##longest(char *array, char *packed, const msv_block_rows *blocks) { \
+        move_strided(array, packed, blocks, (variant){head, tail, width, way});                              \
+    }                                                                                                        \
+    TARGET static void indexed_##name##_##longest(char *array, char *packed, const int32_t *offsets,         \
+                                                  size_t count, size_t block, size_t pitch) {                \
+        move_indexed(array, packed, offsets, count, block, pitch, (variant){head, tail, width, way});        \
     }
 #define DEFINE_KERNELS(name, TARGET, width)                                \
     MSV_BLOCK_CLASSES(DEFINE_WAY, name##_pack, TARGET, width, MSV_PACKING) \

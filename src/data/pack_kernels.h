@@ -37,10 +37,10 @@ typedef struct msv_loop {
     size_t pitch;
 } msv_loop;
 
-typedef struct msv_blocks {
+typedef struct msv_block_rows {
     size_t bytes; /* of each */
     msv_loop outer, inner;
-} msv_blocks;
+} msv_block_rows;
 
 enum { MSV_WORD = 4, MSV_WINDOW_WORDS = 32, MSV_WINDOW_PACKED_WORDS = 16 };
 
@@ -55,7 +55,7 @@ typedef struct msv_window {
     uint8_t item_words, stride_words;
 } msv_window;
 
-typedef void msv_strided_kernel(char *array, char *packed, const msv_blocks *blocks);
+typedef void msv_strided_kernel(char *array, char *packed, const msv_block_rows *blocks);
 typedef void msv_indexed_kernel(char *array, char *packed, const int32_t *offsets, size_t count, size_t block,
                                 size_t pitch);
 /* Gives the number of items moved, which may leave a few. */

@@ -121,7 +121,7 @@ MSV_TARGET_AVX512 MSV_INLINE void transpose_square(square_side to, square_side f
             _mm512_mask_storeu_epi32(to.first + (ptrdiff_t)i * to.step, to.words, lines[i]);
 }
 
-MSV_TARGET_AVX512 MSV_INLINE void transpose_strip(char *array, char *packed, const msv_blocks *blocks,
+MSV_TARGET_AVX512 MSV_INLINE void transpose_strip(char *array, char *packed, const msv_block_rows *blocks,
                                                   size_t block, msv_way way) {
     const msv_loop outer = blocks->outer;
     const msv_loop inner = blocks->inner;
@@ -137,7 +137,7 @@ MSV_TARGET_AVX512 MSV_INLINE void transpose_strip(char *array, char *packed, con
     }
 }
 
-MSV_TARGET_AVX512 MSV_INLINE void transpose(char *array, char *packed, const msv_blocks *blocks,
+MSV_TARGET_AVX512 MSV_INLINE void transpose(char *array, char *packed, const msv_block_rows *blocks,
                                             msv_way way) {
     if (blocks->bytes == 4)
         transpose_strip(array, packed, blocks, 4, way);
@@ -147,11 +147,11 @@ MSV_TARGET_AVX512 MSV_INLINE void transpose(char *array, char *packed, const msv
         transpose_strip(array, packed, blocks, 16, way);
 }
 
-MSV_TARGET_AVX512 void msv_transposed_pack_avx512(char *array, char *packed, const msv_blocks *blocks) {
+MSV_TARGET_AVX512 void msv_transposed_pack_avx512(char *array, char *packed, const msv_block_rows *blocks) {
     transpose(array, packed, blocks, MSV_PACKING);
 }
 
-MSV_TARGET_AVX512 void msv_transposed_unpack_avx512(char *array, char *packed, const msv_blocks *blocks) {
+MSV_TARGET_AVX512 void msv_transposed_unpack_avx512(char *array, char *packed, const msv_block_rows *blocks) {
     transpose(array, packed, blocks, MSV_UNPACKING);
 }
 #endif
