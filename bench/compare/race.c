@@ -1,0 +1,121 @@
+#include "compare/race.h"
+
+#include "harness/statistics.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* A batch is long beside the clock and the barrier, and short beside the drift of a shared machine. */
+#define BATCH_SECONDS 1e-3
+#define ROW_SECONDS 0.08
+enum { LEAST_BATCHES = 7, MOST_BATCHES = 100000, MOST_SIDES = 1 + BENCH_MOST_RIVALS };
+
+typedef struct runner {
+    bench_side side;
+    size_t rounds;   /* in a batch */
+    double *seconds; /* for a round, batch by batch */
+} runner;
+
+/* Missive comes first. */
+static size_t line_up(const bench_race *race, runner *runners) {
+    size_t count = 0;
+    runners[count++] = (runner){.side = {"Missive", race->missive}, .rounds = 1};
+    for (size_t i = 0; i < BENCH_MOST_RIVALS; i++)
+        if (race->rivals[i].loop)
+            runners[count++] = (runner){.side = race->rivals[i], .rounds = 1};
+    return count;
+}
+
+static double time_batch(const runner *self, void *state) {
+    bench_sync();
+    const double start = msv_time();
+    self->side.loop(state, self->rounds);
+    return msv_time() - start;
+}
+
+/* Warms the side up, sets its rounds, and gives the time that a batch should take. */
+static double calibrate(runner *self, void *state) {
+    (void)time_batch(self, state);
+    for (;; self->rounds *= 4) {
+        double seconds = time_batch(self, state);
+        bench_greatest(&seconds, 1);
+        if (seconds < BATCH_SECONDS / 4 && self->rounds < (size_t)1 << 24)
+            continue;
+        /* One interruption must not leave a fast side with batches of a round or two. */
+        if (seconds < 16 * BATCH_SECONDS) {
+            double again = time_batch(self, state);
+            bench_greatest(&again, 1);
+            if (again < seconds / 2)
+                continue;
+        }
+        const double each = seconds / (double)self->rounds;
+        self->rounds = (size_t)fmax(1, BATCH_SECONDS / each);
+        return each * (double)self->rounds;
+    }
+}
+
+static size_t plan_batches(runner *runners, size_t sides, void *state, double effort) {
+    double lap = 0;
+    for (size_t i = 0; i < sides; i++)
+        lap += calibrate(&runners[i], state);
+    const double batches = effort * fmax(LEAST_BATCHES, ROW_SECONDS / lap);
+    return (size_t)fmin(fmax(batches, 3), MOST_BATCHES) | 1;
+}
+
+static void run_batches(const bench_race *race, runner *runners, size_t sides, size_t batches) {
+    for (size_t batch = 0; batch < batches; batch++) {
+        /* Who goes first rotates, so that no side always inherits the same one's caches. */
+        for (size_t turn = 0; turn < sides; turn++) {
+            runner *self = &runners[(batch + turn) % sides];
+            if (self->rounds > 2) {
+                bench_sync();
+                self->side.loop(race->state, 1);
+            }
+            const double legs = (double)self->rounds * (race->legs ? race->legs : 1);
+            self->seconds[batch] = time_batch(self, race->state) / legs;
+        }
+    }
+    for (size_t i = 0; i < sides; i++)
+        bench_greatest(runners[i].seconds, batches);
+}
+
+bench_outcome bench_race_time(const bench_race *race, double effort) {
+    runner runners[MOST_SIDES];
+    const size_t sides = line_up(race, runners);
+    const size_t batches = effort > 0 ? plan_batches(runners, sides, race->state, effort) : 1;
+    double *ratios = bench_alloc((sides + 1) * batches * sizeof *ratios);
+    for (size_t i = 0; i < sides; i++)
+        runners[i].seconds = ratios + (i + 1) * batches;
+    run_batches(race, runners, sides, batches);
+
+    bench_outcome outcome = {0};
+    for (const runner *rival = runners + 1; rival < runners + sides; rival++) {
+        for (size_t batch = 0; batch < batches; batch++)
+            ratios[batch] = rival->seconds[batch] / runners[0].seconds[batch];
+        const double ratio = bench_median(ratios, batches);
+        if (rival == runners + 1 || ratio < outcome.ratio) {
+            outcome = (bench_outcome){.rival_seconds = bench_median(rival->seconds, batches), .ratio = ratio};
+            (void)snprintf(outcome.rival, sizeof outcome.rival, "%s", rival->side.name);
+        }
+    }
+    outcome.missive_seconds = bench_median(runners[0].seconds, batches);
+    return outcome;
+}
+
+const char *bench_race_verify(const bench_race *race, int *rank) {
+    runner runners[MOST_SIDES];
+    const size_t sides = race->check ? line_up(race, runners) : 0;
+    for (size_t i = 0; i < sides; i++) {
+        bool right = true;
+        for (int done = 0; done == 0 || done < race->checks; done++) {
+            if (race->reset)
+                race->reset(race->state);
+            runners[i].side.loop(race->state, 1);
+            right = race->check(race->state) && right;
+        }
+        *rank = bench_rank_where(!right);
+        if (*rank >= 0)
+            return runners[i].side.name;
+    }
+    return NULL;
+}

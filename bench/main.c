@@ -1,0 +1,56 @@
+/* missive-bench: finds the subcommand or the benchmark that the first word names, and runs it. */
+#include "harness/command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int run_help(int argc, char **argv) {
+    bench_parse(argc, argv, "", (const bench_option[]){{0}});
+    printf("usage: missive-bench COMMAND [OPTION]...\n"
+           "       missive-bench BENCHMARK [OPTION]...\n\n"
+           "Times Missive beside raw MPI. Start it under the launcher, with ranks bound to cores:\n"
+           "  mpiexec -n 2 --bind-to core missive-bench compare small\n\nCommands:\n");
+    bench_print_list(BENCH_COMMANDS);
+    printf("\nEach command and benchmark answers --help.\n");
+    return 0;
+}
+
+static int run_list(int argc, char **argv) {
+    bench_parse(argc, argv, "", (const bench_option[]){{0}});
+    printf("Benchmarks, for 'missive-bench BENCHMARK':\n");
+    bench_print_list(BENCH_SWEEPS);
+    printf("\nGroups, for 'missive-bench compare GROUP...':\n");
+    bench_print_list(BENCH_GROUPS);
+    return 0;
+}
+
+BENCH_COMMAND(help) = {{.name = "help", .description = "prints this text"}, .run = run_help, .local = true};
+BENCH_COMMAND(list) = {
+    {.name = "list", .description = "names the benchmarks and the groups"}, .run = run_list, .local = true};
+
+/* Whether a launcher started this process as a rank other than 0. */
+static bool is_later_rank(void) {
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < MSV_LENGTH(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank)
+            return strcmp(rank, "0") != 0;
+    }
+    return false;
+}
+
+int main(int argc, char **argv) {
+    /* A script saved on Windows leaves a carriage return on each line's last word. */
+    argv[argc - 1][strcspn(argv[argc - 1], "\r")] = '\0';
+    if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+        bench_exit(is_later_rank() ? 0 : run_help(1, argv));
+    const bench_command *command = (const bench_command *)bench_find(BENCH_COMMANDS, argv[1]);
+    if (command && command->local)
+        bench_exit(is_later_rank() ? 0 : command->run(argc - 1, argv + 1));
+    bench_job_start();
+    if (command)
+        bench_exit(command->run(argc - 1, argv + 1));
+    bench_refuse("there is no command or benchmark '%s'; see 'missive-bench help' and 'missive-bench list'",
+                 argv[1]);
+}
