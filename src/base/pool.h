@@ -1,0 +1,48 @@
+/* Reuse of small blocks, so that requests and early messages cost no allocation once a program is warm. */
+#ifndef MSV_BASE_POOL_H
+#define MSV_BASE_POOL_H
+
+#include "base/compiler.h"
+#include "base/memory.h"
+
+enum { MSV_POOL_SMALL = 256, MSV_POOL_LARGE = 2560, MSV_POOL_KEPT = 256 };
+
+typedef struct msv_pool {
+    struct msv_pool_shelf {
+        void *first; /* each free block opens with the address of the next */
+        size_t count;
+    } shelves[2];
+} msv_pool;
+
+static inline void *msv_pool_take(msv_pool *pool, size_t bytes) {
+    if (bytes > MSV_POOL_LARGE)
+        return msv_allocate_aligned(bytes, 1);
+    struct msv_pool_shelf *shelf = &pool->shelves[bytes > MSV_POOL_SMALL];
+    void **block = shelf->first;
+    if (!block)
+        return msv_allocate_aligned(bytes > MSV_POOL_SMALL ? MSV_POOL_LARGE : MSV_POOL_SMALL, 1);
+    shelf->first = *block;
+    shelf->count--;
+    return block;
+}
+
+/* `bytes` is what the block was taken with. */
+static inline void msv_pool_give(msv_pool *pool, void *block, size_t bytes) {
+    struct msv_pool_shelf *shelf = &pool->shelves[bytes > MSV_POOL_SMALL];
+    if (bytes > MSV_POOL_LARGE || shelf->count == MSV_POOL_KEPT) {
+        msv_free(block);
+        return;
+    }
+    *(void **)block = shelf->first;
+    shelf->first = block;
+    shelf->count++;
+}
+
+static inline void msv_pool_empty(msv_pool *pool) {
+    while (pool->shelves[0].first)
+        msv_free(msv_pool_take(pool, MSV_POOL_SMALL));
+    while (pool->shelves[1].first)
+        msv_free(msv_pool_take(pool, MSV_POOL_LARGE));
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* One call of the program's, from entry to return. Every public function on a communicator is
+ *
+ *     msv_call call;
+ *     if (!msv_call_enter(&call, comm, "msv_name", MSV_SITE(options, site)))
+ *         return msv_call_refused();
+ *     ... internal operations, which take &call ...
+ *     return msv_call_leave(&call, status);
+ *
+ * and never calls another public one in between, since entering may take a lock.
+ *
+ * When errors are returned, a failure only sets `error`. The call must then still make its next collective
+ * step, which ignores its buffers and tells the other ranks. That sets `abandoned` on all of them, and
+ * further collective steps of the call do nothing. */
+#ifndef MSV_OPS_CALL_H
+#define MSV_OPS_CALL_H
+
+#include "ops/comm.h"
+
+typedef struct msv_call {
+    msv_comm *comm;
+    const char *name;
+    msv_site site;
+    msv_context *guard;   /* set if leaving has work to do */
+    uint32_t fingerprint; /* of whatever the ranks must agree on beyond each step's own arguments */
+    uint8_t error;        /* the first msv_code raised */
+    bool abandoned;
+} msv_call;
+
+bool msv_call_enter_guarded(msv_call *call);
+void msv_call_leave_guarded(msv_call *call);
+
+/* Raises an error that names the rank, the call and its site. Gives false. */
+MSV_COLD bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
+MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
+
+MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
+    *call = (msv_call){.comm = comm, .name = name, .site = site};
+    return MSV_LIKELY(comm && !comm->guarded) || msv_call_enter_guarded(call);
+}
+
+MSV_INLINE void msv_call_end(msv_call *call) {
+    if (MSV_UNLIKELY(call->guard))
+        msv_call_leave_guarded(call);
+}
+
+/* Ends the call, and gives `status` or else the call's error. */
+MSV_INLINE msv_status msv_call_leave(msv_call *call, msv_status status) {
+    msv_call_end(call);
+    if (MSV_UNLIKELY(call->error))
+        return (msv_status){.source = status.source, .tag = status.tag, .error = (msv_code)call->error};
+    return status;
+}
+
+static inline msv_status msv_call_refused(void) {
+    return (msv_status){.error = MSV_ERR_STATE};
+}
+
+/* Mixes a value into the fingerprint. */
+static inline void msv_call_mix(msv_call *call, uint64_t value) {
+    call->fingerprint =
+        (uint32_t)(((call->fingerprint + 1ULL) * 0x9e3779b97f4a7c15U ^ value) * 0xd6e8feb86659fd93U >> 32);
+}
+
+/* Mixes in the call's kind, so that it does not match the plain collective that it is built on. */
+void msv_call_mix_text(msv_call *call, const char *text);
+
+/* Checks that a root or a peer is a rank of the communicator. `what` names it in the error. */
+MSV_INLINE bool msv_call_check_rank(msv_call *call, const char *what, int rank) {
+    return MSV_LIKELY(rank >= 0 && rank < call->comm->size) ||
+           msv_call_fail(call, MSV_ERR_ARGUMENT, "%s %d is out of range: \"%s\" has %d ranks", what, rank,
+                         call->comm->name, call->comm->size);
+}
+
+/* Grows a communicator's scratch memory, without keeping its content. Raises the error and gives NULL. */
+char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes);
+/* Frees it if it is large. */
+void msv_scratch_trim(msv_scratch *scratch);
+
+#endif

@@ -1,0 +1,107 @@
+/* A communicator's state. */
+#ifndef MSV_OPS_COMM_H
+#define MSV_OPS_COMM_H
+
+#include "base/error.h"
+#include "ops/context.h"
+#include "transport/mailbox.h"
+#include "transport/node/board.h"
+
+typedef struct msv_member {
+    msv_link *link;  /* NULL for this rank, and for one on another node until it is first needed */
+    msv_list posted; /* receives that name it */
+    msv_list early;  /* its messages that no receive has matched */
+    int board;       /* its slot, which names the communicator in packets; -1 if it is reached through MPI */
+} msv_member;
+
+/* A rank's contribution to an opening step. */
+typedef struct msv_part {
+    const char *data;
+    size_t bytes;
+} msv_part;
+
+/* One step of the round among the first ranks of the nodes. */
+typedef enum msv_hop_kind { MSV_HOP_GIVE, MSV_HOP_TAKE, MSV_HOP_SWAP, MSV_HOP_LEARN } msv_hop_kind;
+
+typedef struct msv_hop {
+    msv_hop_kind kind;
+    int peer;
+} msv_hop;
+
+enum { MSV_MOST_HOPS = 34, MSV_NAME_BYTES = 48 };
+
+/* Memory that a collective borrows. A communicator runs one at a time. */
+typedef struct msv_scratch {
+    char *data;
+    size_t capacity;
+} msv_scratch;
+
+struct msv_comm {
+    bool guarded;  /* calls take the slow entry: it locks, is profiled or is closed */
+    bool spans;    /* some rank is reached through MPI */
+    bool flat;     /* all ranks meet in one step, on one node */
+    bool direct;   /* collectives skip the opening step and go straight to MPI */
+    bool in_order; /* each node's ranks are consecutive */
+    bool closed;
+    uint16_t flags; /* that this rank raises in every opening step */
+    int rank, size;
+    unsigned spins;                            /* polls before a wait starts to yield */
+    size_t carried_from_all, carried_from_one; /* the most that an opening step takes from a rank */
+    msv_board board;
+    msv_list collectives; /* started and not finished; the first is under way */
+    uint64_t collective_count;
+    msv_context *context;
+
+    msv_member *members;
+    msv_list posted_any; /* receives from any source */
+    msv_list early;      /* all members' unmatched messages, in order of arrival */
+    uint64_t receive_count;
+    msv_list requests; /* not yet waited for */
+    int next_tag;
+
+    msv_net net;
+    msv_mailbox mailbox;
+    msv_hop hops[MSV_MOST_HOPS];
+    int hop_count;
+    msv_record *records; /* two, for combining and for receiving */
+    msv_part *parts;     /* of each rank, if the communicator spans nodes */
+
+    size_t *tables; /* MSV_TABLES arrays with an entry for each rank */
+    msv_scratch staged_in, staged_out, transfers;
+
+    msv_settings settings; /* as all ranks agreed */
+    msv_host host;
+    int node_first; /* the lowest rank on this node, whatever the transport */
+    int slot;       /* in the arena, or -1 */
+    bool from_init; /* msv_init made it or an ancestor */
+    bool allocated;
+    msv_list in_context, in_mailboxes, in_collecting;
+    char name[MSV_NAME_BYTES];
+    msv_errors errors;
+};
+
+typedef enum msv_table {
+    MSV_OUT_BYTES,
+    MSV_OUT_START,
+    MSV_IN_BYTES,
+    MSV_IN_START,
+    MSV_SPARE,
+    MSV_TABLES = MSV_SPARE + 2
+} msv_table;
+
+/* MSV_SPARE has two entries for each rank. */
+static inline size_t *msv_comm_table(const msv_comm *comm, msv_table table) {
+    return comm->tables + (size_t)table * (size_t)comm->size;
+}
+
+/* Tags below 0 are Missive's own, and no receive of the program's matches them. */
+enum { MSV_TAG_COLLECTIVE = -1, MSV_TAG_FIRST = -2, MSV_TAG_LAST = INT_MIN + 16 };
+
+/* A tag that no other recent pattern has. Ranks get the same one if they ask in the same order. */
+static inline int msv_comm_new_tag(msv_comm *comm) {
+    const int tag = comm->next_tag;
+    comm->next_tag = tag == MSV_TAG_LAST ? MSV_TAG_FIRST : tag - 1;
+    return tag;
+}
+
+#endif

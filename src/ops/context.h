@@ -1,0 +1,57 @@
+/* What one rank's communicators share. Nothing here is global, so ranks can be threads of a test. */
+#ifndef MSV_OPS_CONTEXT_H
+#define MSV_OPS_CONTEXT_H
+
+#include "base/list.h"
+#include "base/pool.h"
+#include "base/settings.h"
+#include "transport/net.h"
+#include "transport/node/arena.h"
+
+#include <pthread.h>
+
+typedef struct msv_link msv_link;
+
+enum { MSV_FILES = 1024 };
+
+typedef struct msv_context {
+    msv_job job;
+    msv_settings settings;
+    bool locks; /* threads may call at once */
+    pthread_mutex_t lock;
+    uint64_t events; /* grows whenever anything advances */
+    uint32_t failed_tests;
+    msv_pool pool;
+
+    msv_list comms;      /* in the order made */
+    msv_list mailboxes;  /* communicators that span nodes */
+    msv_list collecting; /* communicators with a collective under way */
+    msv_list busy_links; /* links with something to send, or a body under way through MPI */
+
+    msv_arena arena;
+    bool arena_failed;
+    msv_comm *by_board[MSV_BOARDS];
+    msv_link *node_links[MSV_NODE_RANKS];
+    size_t node_link_count;
+
+    /* Source files that have sent messages; an envelope names its site by an index here. */
+    const char *files[MSV_FILES];
+    size_t file_count, latest_file;
+} msv_context;
+
+/* NULL when memory runs out. */
+msv_context *msv_context_new(msv_job job, const msv_settings *settings);
+/* Its communicators must be gone. */
+void msv_context_free(msv_context *context);
+
+static inline void msv_context_lock(msv_context *context) {
+    if (context->locks)
+        (void)pthread_mutex_lock(&context->lock);
+}
+
+static inline void msv_context_unlock(msv_context *context) {
+    if (context->locks)
+        (void)pthread_mutex_unlock(&context->lock);
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* Buffer descriptors, checked and turned into regions. Each check raises its error and gives false. */
+#ifndef MSV_OPS_OPERAND_H
+#define MSV_OPS_OPERAND_H
+
+#include "data/region.h"
+#include "ops/call.h"
+
+#include <missive/buffer.h>
+
+/* A destination. A vector's region is empty until it is fitted. */
+typedef struct msv_target {
+    msv_region region;
+    msv_any_vec *vector;
+    size_t unit; /* the size of the vector's own elements, which msv_as may have hidden */
+    bool appends;
+} msv_target;
+
+/* `what` names the buffer in errors: "the source", ".send_counts". */
+bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffer *buffer,
+                               msv_region *region);
+bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffer *buffer,
+                               msv_target *target);
+bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes);
+MSV_COLD bool msv_types_differ(msv_call *call, msv_type source, msv_type target);
+MSV_COLD bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_region *target);
+
+/* The everyday case: contiguous, not empty, and far too small to overflow. */
+MSV_INLINE bool msv_buffer_is_plain(const msv_buffer *buffer) {
+    return (buffer->form == MSV_FORM_SPAN || buffer->form == MSV_FORM_VALUE) && !buffer->layout &&
+           buffer->data && buffer->size && buffer->count <= (SIZE_MAX >> 33);
+}
+
+MSV_INLINE msv_region msv_buffer_region(const msv_buffer *buffer) {
+    return (msv_region){buffer->data, NULL, buffer->count * buffer->size, {buffer->size, buffer->kind}};
+}
+
+MSV_INLINE bool msv_source_resolve(msv_call *call, const char *what, const msv_buffer *buffer,
+                                   msv_region *region) {
+    if (MSV_UNLIKELY(!msv_buffer_is_plain(buffer)))
+        return msv_source_resolve_slowly(call, what, buffer, region);
+    *region = msv_buffer_region(buffer);
+    return true;
+}
+
+MSV_INLINE bool msv_target_resolve(msv_call *call, const char *what, const msv_buffer *buffer,
+                                   msv_target *target) {
+    if (MSV_UNLIKELY(!msv_buffer_is_plain(buffer) || buffer->read_only))
+        return msv_target_resolve_slowly(call, what, buffer, target);
+    target->region = msv_buffer_region(buffer);
+    target->vector = NULL;
+    return true;
+}
+
+/* Sizes a vector for `bytes`, or checks that a span holds them. */
+MSV_INLINE bool msv_target_fit(msv_call *call, msv_target *target, size_t bytes) {
+    return MSV_LIKELY(!target->vector && bytes <= target->region.bytes) ||
+           msv_target_fit_slowly(call, target, bytes);
+}
+
+MSV_INLINE bool msv_check_types(msv_call *call, msv_type source, msv_type target) {
+    return MSV_LIKELY(msv_types_match(source, target)) || msv_types_differ(call, source, target);
+}
+
+/* Whether filling the target might touch or free the source's memory. */
+MSV_INLINE bool msv_target_meets(const msv_target *target, const msv_region *source) {
+    if (MSV_LIKELY(!target->vector))
+        return msv_regions_meet(&target->region, source);
+    const msv_region storage =
+        msv_region_of(target->vector->data, target->vector->cap * target->unit, MSV_BYTE_TYPE);
+    return msv_regions_meet(&storage, source);
+}
+
+/* For a source that meets the target: whether a copy of it makes the call right. Otherwise it is an error. */
+static inline bool msv_overlap_is_legal(const msv_target *target, const msv_region *source) {
+    return target->vector || target->region.layout || source->layout || target->region.base == source->base;
+}
+
+/* Moves a source into scratch memory. */
+bool msv_source_stage(msv_call *call, msv_region *source, msv_scratch *scratch);
+
+static inline bool msv_buffer_given(const msv_buffer *buffer) {
+    return buffer->form != MSV_FORM_NONE;
+}
+
+static inline msv_status msv_status_of(size_t bytes, msv_type type) {
+    return (msv_status){.count = msv_elements_in(bytes, type), .bytes = bytes};
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* Operations under way, and waiting for them. A blocking call keeps its request on the stack. */
+#ifndef MSV_OPS_REQUEST_H
+#define MSV_OPS_REQUEST_H
+
+#include "ops/call.h"
+
+#include <missive/buffer.h>
+
+typedef struct msv_request_kind {
+    /* Polls just what the request waits for. Without it, a wait polls everything each time. */
+    void (*advance)(msv_request *request);
+    /* Gives the status of a request that the program finishes. */
+    msv_status (*finish)(msv_request *request);
+} msv_request_kind;
+
+struct msv_request {
+    const msv_request_kind *kind;
+    msv_call *call;
+    size_t pending; /* parts that are not yet done */
+};
+
+/* Advances everything of this rank's a little. */
+void msv_progress(msv_context *context);
+
+/* Waits, on behalf of `call`, until all of the requests are done, or any. NULL entries are skipped. */
+typedef enum msv_await_mode { MSV_AWAIT_ALL, MSV_AWAIT_ANY } msv_await_mode;
+void msv_await_many(msv_call *call, msv_request *const *requests, size_t count, msv_await_mode mode);
+
+static inline void msv_await(msv_call *call, msv_request *request) {
+    if (request->pending)
+        msv_await_many(call, &request, 1, MSV_AWAIT_ALL);
+}
+
+/* One poll by a call that does not wait. It gives the core away if such polls keep finding nothing. */
+void msv_poll(msv_call *call);
+
+/* ---- Requests that outlive their call ---- */
+
+typedef enum msv_keeping {
+    MSV_KEEP_SOURCE, /* a value is copied; other memory is only referred to */
+    MSV_KEEP_TARGET,
+    MSV_KEEP_TABLE /* counts and the like, which are always copied */
+} msv_keeping;
+
+/* The extra bytes that msv_request_keep needs for this buffer. */
+size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping);
+
+/* A request of `size` bytes that opens with an msv_request, has one part pending and has its own copy of
+ * `call`. Raises the error and gives NULL. */
+void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra);
+/* A descriptor that stays valid as long as the request. */
+msv_buffer msv_request_keep(msv_request *request, const msv_buffer *buffer, msv_keeping keeping);
+/* Has `then` run when the program finishes the request; it may change the status. */
+void msv_request_then(msv_request *request, void (*then)(void *state, msv_status *status), void *state);
+/* Gives the status of a request that is done, and frees it. */
+msv_status msv_request_finish(msv_request *request);
+
+enum { MSV_KEPT_LAYOUTS = 6 };
+
+/* What precedes such a request in memory. */
+typedef struct msv_started {
+    msv_list in_comm;
+    msv_call call;
+    size_t bytes;
+    char *extra;
+    void (*then)(void *state, msv_status *status);
+    void *then_state;
+    size_t layout_count;
+    const msv_layout *layouts[MSV_KEPT_LAYOUTS];
+    _Alignas(max_align_t) msv_request request;
+} msv_started;
+
+#endif

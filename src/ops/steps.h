@@ -1,0 +1,32 @@
+/* The collectives, as steps of a larger call. They check their buffers as the public calls do; see
+ * ops/call.h for what happens after an error. Options may be NULL. */
+#ifndef MSV_OPS_STEPS_H
+#define MSV_OPS_STEPS_H
+
+#include "ops/request.h"
+
+#include <missive/collective.h>
+#include <missive/reduce.h>
+
+/* From MSV_BARRIER to MSV_ALLTOALLV. A broadcast takes its buffer as `recv`. */
+msv_status msv_move_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                        const msv_counts_options *options);
+/* From MSV_REDUCE to MSV_REDUCE_SCATTERV. */
+msv_status msv_reduce_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                          msv_op op, const msv_reduce_options *options);
+
+/* Each gives a request for the program, or for msv_await and then msv_request_finish. Without memory for it
+ * they tell the other ranks, which does wait for them, and give NULL. */
+msv_request *msv_move_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                            const msv_counts_options *options);
+msv_request *msv_reduce_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                              msv_op op, const msv_reduce_options *options);
+
+/* An opening step alone, checked even under MISSIVE_COLLECTIVES=mpi: whether every rank is here, with the
+ * same fingerprint and no error. After it, all ranks may block inside MPI together. */
+bool msv_meet(msv_call *call);
+
+/* msv_split as a step. NULL for a negative colour, or on failure. */
+msv_comm *msv_split_step(msv_call *call, int colour, int key, const char *name);
+
+#endif

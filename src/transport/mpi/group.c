@@ -1,0 +1,102 @@
+/* MPI communicators, and the exchanges that set a Missive communicator up. */
+#include "transport/mpi/handle.h"
+
+#include <sched.h>
+
+/* Makes the private twin of `given`. It is the only MPI call here that can run out of something. */
+static msv_net_result adopt(MPI_Comm given, bool owns_given, msv_net *net) {
+    MPI_Comm own = MPI_COMM_NULL;
+    if (MPI_Comm_dup(given, &own) != MPI_SUCCESS) {
+        if (owns_given)
+            MPI_Comm_free(&given);
+        return MSV_NET_EXHAUSTED;
+    }
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
+    if (owns_given)
+        MPI_Comm_set_errhandler(given, MPI_ERRORS_ARE_FATAL);
+    *net = (msv_net){.owns_given = owns_given};
+    memcpy(&net->own, &own, sizeof(MPI_Comm));
+    memcpy(&net->given, &given, sizeof(MPI_Comm));
+    MPI_Comm_rank(own, &net->rank);
+    MPI_Comm_size(own, &net->size);
+    return MSV_NET_MADE;
+}
+
+const char *msv_net_refusal(MPI_Comm comm) {
+    if (comm == MPI_COMM_NULL)
+        return "MPI_COMM_NULL";
+    int is_inter = 0;
+    MPI_Comm_test_inter(comm, &is_inter);
+    return is_inter ? "an intercommunicator" : NULL;
+}
+
+msv_net_result msv_net_wrap(MPI_Comm comm, msv_net *net) {
+    return adopt(comm, false, net);
+}
+
+msv_net_result msv_net_world(msv_net *net) {
+    return adopt(MPI_COMM_WORLD, false, net);
+}
+
+/* The new communicator inherits the returning handler, so that making its twin may fail too. */
+static msv_net_result derive(const msv_net *parent, bool whole, int colour, int key, msv_net *net) {
+    MPI_Comm from = msv_comm_handle(&parent->own);
+    MPI_Comm given = MPI_COMM_NULL;
+    MPI_Comm_set_errhandler(from, MPI_ERRORS_RETURN);
+    const int result = whole ? MPI_Comm_dup(from, &given) : MPI_Comm_split(from, colour, key, &given);
+    MPI_Comm_set_errhandler(from, MPI_ERRORS_ARE_FATAL);
+    if (result != MPI_SUCCESS)
+        return MSV_NET_EXHAUSTED;
+    return given == MPI_COMM_NULL ? MSV_NET_LEFT_OUT : adopt(given, true, net);
+}
+
+msv_net_result msv_net_dup(const msv_net *parent, msv_net *net) {
+    return derive(parent, true, 0, 0, net);
+}
+
+msv_net_result msv_net_split(const msv_net *parent, int colour, int key, msv_net *net) {
+    return derive(parent, false, colour < 0 ? MPI_UNDEFINED : colour, key, net);
+}
+
+void msv_net_free(msv_net *net) {
+    MPI_Comm own = msv_comm_handle(&net->own);
+    MPI_Comm given = msv_comm_handle(&net->given);
+    MPI_Comm_free(&own);
+    if (net->owns_given)
+        MPI_Comm_free(&given);
+}
+
+msv_host msv_net_host(const msv_net *net) {
+    MPI_Comm host = MPI_COMM_NULL;
+    int host_rank = 0;
+    int host_ranks = 0;
+    MPI_Comm_split_type(msv_comm_handle(&net->own), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &host_rank);
+    MPI_Comm_size(host, &host_ranks);
+
+    struct {
+        cpu_set_t cpus;
+        long first_rank;
+    } mine = {.first_rank = host_rank == 0 ? net->rank : 0}, all;
+    if (sched_getaffinity(0, sizeof mine.cpus, &mine.cpus) != 0)
+        memset(&mine.cpus, 0xff, sizeof mine.cpus);
+    MPI_Allreduce(&mine, &all, (int)sizeof mine, MPI_BYTE, MPI_BOR, host);
+    MPI_Comm_free(&host);
+    return (msv_host){(int)all.first_rank, host_ranks, host_ranks > CPU_COUNT(&all.cpus)};
+}
+
+void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes) {
+    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, msv_comm_handle(&net->own));
+}
+
+uint32_t msv_net_agree(const msv_net *net, uint32_t flags) {
+    uint32_t all = 0;
+    MPI_Allreduce(&flags, &all, 1, MPI_UINT32_T, MPI_BOR, msv_comm_handle(&net->own));
+    return all;
+}
+
+uint64_t msv_net_tally(const msv_net *net, const uint64_t *for_each_rank) {
+    uint64_t mine = 0;
+    MPI_Reduce_scatter_block(for_each_rank, &mine, 1, MPI_UINT64_T, MPI_SUM, msv_comm_handle(&net->own));
+    return mine;
+}

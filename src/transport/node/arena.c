@@ -1,0 +1,84 @@
+#include "transport/node/arena.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static uint64_t random_identity(void) {
+    uint64_t identity = 0;
+    return getrandom(&identity, sizeof identity, 0) == sizeof identity ? identity | 1 : 0;
+}
+
+/* Process ids repeat across containers, so a process is known by a random number too. */
+static uint64_t process_identity;
+
+static void choose_process_identity(void) {
+    process_identity = random_identity();
+}
+
+static msv_shared *map(int descriptor, int flags) {
+    void *address = mmap(NULL, sizeof(msv_shared), PROT_READ | PROT_WRITE, MAP_SHARED | flags, descriptor, 0);
+    return address == MAP_FAILED ? NULL : address;
+}
+
+bool msv_arena_make(msv_arena *arena) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, choose_process_identity);
+    const uint64_t identity = random_identity();
+    const int descriptor = identity && process_identity ? memfd_create("missive", MFD_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return false;
+    msv_shared *shared = NULL;
+    if (fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 && posix_fallocate(descriptor, 0, sizeof *shared) == 0)
+        shared = map(descriptor, MAP_POPULATE);
+    if (!shared) {
+        (void)close(descriptor);
+        return false;
+    }
+    shared->identity = identity;
+    *arena =
+        (msv_arena){.shared = shared, .card = {identity, process_identity, shared, getpid(), descriptor}};
+    msv_list_init(&arena->rings_with_chunks);
+    for (; arena->free_chunk_count < MSV_CHUNKS; arena->free_chunk_count++)
+        arena->free_chunks[arena->free_chunk_count] = (uint8_t)(MSV_CHUNKS - 1 - arena->free_chunk_count);
+    return true;
+}
+
+void msv_arena_destroy(msv_arena *arena) {
+    if (!arena->shared)
+        return;
+    (void)munmap(arena->shared, sizeof *arena->shared);
+    (void)close(arena->card.descriptor);
+    arena->shared = NULL;
+}
+
+/* In another process namespace the path may name a stranger's file, so it is looked at before it is opened,
+ * and trusted only once it shows the right identity. */
+msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_card *peer) {
+    if (peer->process == own->card.process)
+        return peer->address;
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", peer->pid, peer->descriptor);
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size != sizeof(msv_shared))
+        return NULL;
+    const int descriptor = open(path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    msv_shared *shared = map(descriptor, 0);
+    (void)close(descriptor);
+    if (shared && shared->identity != peer->identity) {
+        msv_arena_unmap(own, peer, shared);
+        return NULL;
+    }
+    return shared;
+}
+
+void msv_arena_unmap(const msv_arena *own, const msv_arena_card *peer, msv_shared *shared) {
+    if (shared && peer->process != own->card.process)
+        (void)munmap(shared, sizeof *shared);
+}

@@ -1,0 +1,85 @@
+/* A process's shared memory. It has no name in any file system, so nothing outlives the job: peers reach
+ * it through the owner's descriptor in /proc, which only the same user may open. */
+#ifndef MSV_TRANSPORT_NODE_ARENA_H
+#define MSV_TRANSPORT_NODE_ARENA_H
+
+#include "base/list.h"
+#include "transport/record.h"
+
+enum {
+    MSV_ARENA_BYTES = 2 << 20,
+    MSV_NODE_RANKS = 256,
+    MSV_BOARDS = 48,
+    MSV_BOARD_CELLS = 4,
+    MSV_SPARE_STAGING = 2048,
+    MSV_RING_SPACE = 528 << 10,
+    MSV_CHUNK_BYTES = 16 << 10,
+    MSV_CHUNKS = 32,
+    MSV_STAGING_BYTES = 384 << 10,
+    /* Some processors fetch lines in pairs, so what has one writer keeps this far from the rest. */
+    MSV_APART = 2 * MSV_LINE
+};
+
+/* How far a rank is in its communicator's large collectives, in bytes since the communicator was made. */
+typedef struct msv_gauges {
+    _Alignas(MSV_APART) _Atomic uint64_t written;
+    uint32_t staging, window; /* where in its arena the rank writes this time, and how much fits */
+    _Alignas(MSV_APART) _Atomic uint64_t folded;
+    _Alignas(MSV_APART) _Atomic uint64_t consumed;
+} msv_gauges;
+
+/* One rank's part of a communicator. */
+typedef struct msv_slot {
+    msv_record cells[MSV_BOARD_CELLS];
+    msv_gauges gauges;
+    _Alignas(MSV_APART) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
+    _Alignas(MSV_APART) char spare_staging[MSV_SPARE_STAGING];
+} msv_slot;
+
+typedef struct msv_ring_entry {
+    _Atomic uint64_t reader; /* the identity of the arena of the process that it is for */
+    uint32_t offset, bytes;
+} msv_ring_entry;
+
+typedef struct msv_shared {
+    uint64_t identity;
+    msv_ring_entry directory[MSV_NODE_RANKS];
+    msv_slot slots[MSV_BOARDS];
+    _Alignas(4096) char rings[MSV_RING_SPACE];
+    char chunks[MSV_CHUNKS][MSV_CHUNK_BYTES];
+    char staging[MSV_STAGING_BYTES];
+} msv_shared;
+
+_Static_assert(sizeof(msv_shared) <= MSV_ARENA_BYTES, "the arena is bounded");
+
+/* What a peer needs to map an arena. */
+typedef struct msv_arena_card {
+    uint64_t identity;
+    uint64_t process; /* equal for ranks that are threads of one process, which share the mapping */
+    msv_shared *address;
+    int32_t pid, descriptor;
+} msv_arena_card;
+
+/* The owner's private view. */
+typedef struct msv_arena {
+    msv_shared *shared; /* NULL until it is made */
+    msv_arena_card card;
+    bool slot_taken[MSV_BOARDS];
+    size_t ring_count, ring_bytes;
+    msv_list rings_with_chunks;
+    uint8_t free_chunks[MSV_CHUNKS];
+    size_t free_chunk_count;
+    bool staging_busy;
+    const struct msv_board *staging_readers; /* whose ranks may still be reading the staging area */
+    uint64_t staging_read_until;
+} msv_arena;
+
+/* Reserves every page, so that a full machine shows here and not as a fault later. */
+bool msv_arena_make(msv_arena *arena);
+void msv_arena_destroy(msv_arena *arena);
+
+/* NULL if the peer's memory cannot be reached. */
+msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_card *peer);
+void msv_arena_unmap(const msv_arena *own, const msv_arena_card *peer, msv_shared *shared);
+
+#endif

@@ -1,0 +1,36 @@
+#include "transport/node/board.h"
+
+void msv_slot_clear(msv_slot *slot, uint32_t first_round) {
+    for (int cell = 0; cell < MSV_BOARD_CELLS; cell++)
+        atomic_store_explicit(&slot->cells[cell].round, first_round, memory_order_relaxed);
+    atomic_store_explicit(&slot->gauges.written, 0, memory_order_relaxed);
+    atomic_store_explicit(&slot->gauges.folded, 0, memory_order_relaxed);
+    atomic_store_explicit(&slot->gauges.consumed, 0, memory_order_relaxed);
+}
+
+int msv_slot_take(msv_arena *arena, uint32_t first_round) {
+    for (int index = 0; index < MSV_BOARDS; index++) {
+        msv_slot *slot = &arena->shared->slots[index];
+        if (!arena->slot_taken[index] && atomic_load_explicit(&slot->readers, memory_order_acquire) == 0) {
+            arena->slot_taken[index] = true;
+            msv_slot_clear(slot, first_round);
+            return index;
+        }
+    }
+    return -1;
+}
+
+void msv_slot_return(msv_arena *arena, int index) {
+    arena->slot_taken[index] = false;
+}
+
+void msv_board_join(const msv_board *board) {
+    atomic_store_explicit(&board->own->readers, (uint32_t)board->size, memory_order_relaxed);
+}
+
+void msv_board_leave(msv_arena *arena, const msv_board *board) {
+    if (arena->staging_readers == board)
+        arena->staging_readers = NULL;
+    for (int seat = 0; seat < board->size; seat++)
+        atomic_fetch_sub_explicit(&board->seats[seat].slot->readers, 1, memory_order_release);
+}

@@ -1,0 +1,61 @@
+/* Where the ranks of a communicator on one node meet: a slot each, written by its owner and read by all.
+ * A rank posts round k + 1 only after it has read round k, and nobody finishes a round before all have
+ * posted it, so two cells would do. With more, a rank can own the next one's lines before it needs them. */
+#ifndef MSV_TRANSPORT_NODE_BOARD_H
+#define MSV_TRANSPORT_NODE_BOARD_H
+
+#include "base/cpu.h"
+#include "transport/node/arena.h"
+
+typedef struct msv_seat {
+    msv_slot *slot;
+    msv_shared *arena; /* NULL for a rank alone, whose slot is private memory */
+    int rank;          /* in the communicator; seats are in this order */
+} msv_seat;
+
+typedef struct msv_board {
+    msv_seat *seats;
+    msv_slot *own;
+    int size, me;
+    uint32_t round;
+    uint64_t streamed; /* where the next large collective starts on the gauges */
+} msv_board;
+
+/* The index of a cleared slot, or -1. */
+int msv_slot_take(msv_arena *arena, uint32_t first_round);
+void msv_slot_clear(msv_slot *slot, uint32_t first_round);
+/* The slot is reused only once its readers have all left. */
+void msv_slot_return(msv_arena *arena, int index);
+
+/* Every rank joins before any posts, and leaves after it has read its last round. */
+void msv_board_join(const msv_board *board);
+void msv_board_leave(msv_arena *arena, const msv_board *board);
+
+MSV_INLINE msv_record *msv_board_cell(const msv_board *board, int seat) {
+    return &board->seats[seat].slot->cells[board->round % MSV_BOARD_CELLS];
+}
+
+/* Starts a round, and gives this rank's cell for it. */
+MSV_INLINE msv_record *msv_board_next(msv_board *board) {
+    return &board->own->cells[++board->round % MSV_BOARD_CELLS];
+}
+
+MSV_INLINE void msv_board_post(const msv_board *board, msv_record *cell) {
+    atomic_store_explicit(&cell->round, board->round, memory_order_release);
+}
+
+MSV_INLINE bool msv_board_has(const msv_board *board, const msv_record *cell) {
+    return atomic_load_explicit(&cell->round, memory_order_acquire) == board->round;
+}
+
+/* Takes the next cell back from its readers while this round is under way. Programs repeat their calls,
+ * so the next payload is probably as long as this one. */
+MSV_INLINE void msv_board_prepare(const msv_board *board, size_t length) {
+    const msv_record *next = &board->own->cells[(board->round + 1) % MSV_BOARD_CELLS];
+    msv_cpu_own_line(next);
+    if (length > MSV_RECORD_INLINE)
+        for (size_t offset = 0; offset < length; offset += MSV_LINE)
+            msv_cpu_own_line(next->data + offset);
+}
+
+#endif

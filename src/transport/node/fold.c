@@ -1,0 +1,160 @@
+/* Large reductions on a node. Either each rank combines all that it wants, or the ranks share the work:
+ * they take blocks in turn, combine each into the gap that it leaves in their own stream, and copy the
+ * others' results from there. Both combine in rank order, so they give the same bits. */
+#include "transport/node/stream.h"
+
+enum { ASIDE_BYTES = 4096, LEAST_BLOCK = 256, GREATEST_BLOCK = 8192, ROUND_TRIP_BYTES = 8192 };
+
+/* Alone, a rank reads (ranks - 1) streams; sharing, about 2 (ranks - 1) / ranks of one, and waits twice. */
+static bool shares_work(const msv_stream *stream, const msv_fold *fold) {
+    const size_t ranks = (size_t)stream->board->size;
+    return !fold->prefix && stream->length / ranks * (ranks - 1) * (ranks - 2) > ROUND_TRIP_BYTES;
+}
+
+static size_t block_bytes(const msv_stream *stream) {
+    const size_t ranks = (size_t)stream->board->size;
+    const size_t fitting = msv_least(GREATEST_BLOCK, MSV_STAGING_BYTES / (2 * ranks));
+    const size_t share = msv_round_up(msv_greatest(stream->length / ranks, LEAST_BLOCK), MSV_LINE);
+    return msv_round_up(msv_least(share, fitting / MSV_LINE * MSV_LINE), stream->unit);
+}
+
+/* How many bytes from `position` on, up to `bytes`, every input has in one piece. */
+static size_t ready_bytes(const msv_stream *stream, const msv_fold *fold, size_t position, size_t bytes) {
+    if (stream->written <= position)
+        return 0;
+    bytes = msv_least(bytes, stream->written - position);
+    for (int seat = 0; seat <= fold->last; seat++) {
+        if (seat == stream->board->me)
+            continue;
+        const size_t written = msv_gauge_read(stream, &msv_stream_gauges(stream, seat)->written);
+        if (written <= position)
+            return 0;
+        bytes = msv_least(bytes, written - position);
+        (void)msv_stream_at(stream, seat, position, &bytes);
+    }
+    return bytes;
+}
+
+static const char *input(const msv_stream *stream, const msv_fold *fold, int seat, size_t position) {
+    size_t ignored = 0;
+    return seat == stream->board->me ? fold->in + position : msv_stream_at(stream, seat, position, &ignored);
+}
+
+static void combine(const msv_stream *stream, const msv_fold *fold, char *out, size_t position,
+                    size_t bytes) {
+    const char *right = input(stream, fold, fold->last, position);
+    if (fold->last == 0)
+        memmove(out, right, bytes);
+    for (int seat = fold->last - 1; seat >= 0; seat--, right = out)
+        msv_reducer_apply(fold->reducer, out, input(stream, fold, seat, position), right,
+                          bytes / stream->unit);
+}
+
+static void write_input(msv_stream *stream, const msv_fold *fold, size_t bytes, bool leaves_gap) {
+    char *place = msv_stream_reserve(stream, &bytes);
+    if (!place)
+        return;
+    if (!leaves_gap)
+        memcpy(place, fold->in + stream->written, bytes);
+    msv_stream_commit(stream, bytes);
+}
+
+/* Whether combining straight into `out` would overwrite this rank's input before it is read. */
+static bool clobbers_input(const msv_stream *stream, const msv_fold *fold, const char *out, const char *in,
+                           size_t bytes) {
+    if ((uintptr_t)out + bytes <= (uintptr_t)in || (uintptr_t)in + bytes <= (uintptr_t)out)
+        return false;
+    return out != in || !fold->reducer->kernel || stream->board->me < fold->last - 1;
+}
+
+static void combine_alone(msv_stream *stream, const msv_fold *fold) {
+    const size_t position = stream->taken;
+    size_t bytes = ready_bytes(stream, fold, position, msv_least(fold->high - position, stream->piece));
+    if (bytes == 0)
+        return;
+    char *out = fold->out + (position - fold->low);
+    if (clobbers_input(stream, fold, out, fold->in + position, bytes)) {
+        _Alignas(MSV_LINE) char aside[ASIDE_BYTES];
+        bytes = msv_least(bytes, sizeof aside / stream->unit * stream->unit);
+        combine(stream, fold, aside, position, bytes);
+        memcpy(out, aside, bytes);
+    } else {
+        combine(stream, fold, out, position, bytes);
+    }
+    stream->taken += bytes;
+}
+
+static void step_alone(msv_stream *stream, const msv_fold *fold) {
+    stream->folded = stream->length;
+    if (fold->unread)
+        stream->written = stream->length;
+    if (stream->written < stream->length)
+        write_input(stream, fold, stream->length - stream->written, false);
+    if (stream->taken < fold->high)
+        combine_alone(stream, fold);
+}
+
+static int owner_of(const msv_stream *stream, size_t block, size_t position) {
+    return (int)(position / block % (size_t)stream->board->size);
+}
+
+static size_t rest_of_block(size_t block, size_t position, size_t end) {
+    return msv_least(block - position % block, end - position);
+}
+
+static void combine_own_block(msv_stream *stream, const msv_fold *fold, size_t block) {
+    const msv_board *board = stream->board;
+    const size_t position = stream->folded;
+    size_t bytes = ready_bytes(stream, fold, position, rest_of_block(block, position, stream->length));
+    if (bytes == 0)
+        return;
+    char *gap = msv_stream_at(stream, board->me, position, &bytes);
+    combine(stream, fold, gap, position, bytes);
+    stream->folded += bytes;
+    msv_gauge_set(stream, &board->own->gauges.folded, stream->folded);
+    if (stream->folded % block == 0)
+        stream->folded = msv_least(stream->folded + block * (size_t)(board->size - 1), stream->length);
+}
+
+/* It never passes this rank's next block, whose input an in-place result might overwrite. */
+static void copy_results(msv_stream *stream, const msv_fold *fold, size_t block) {
+    const size_t end = msv_least(fold->high, stream->folded);
+    while (stream->taken < end) {
+        const int owner = owner_of(stream, block, stream->taken);
+        const size_t folded = msv_gauge_read(stream, &msv_stream_gauges(stream, owner)->folded);
+        if (folded <= stream->taken)
+            return;
+        size_t bytes = rest_of_block(block, stream->taken, msv_least(end, folded));
+        const char *result = msv_stream_at(stream, owner, stream->taken, &bytes);
+        memcpy(fold->out + (stream->taken - fold->low), result, bytes);
+        stream->taken += bytes;
+    }
+}
+
+static void step_shared(msv_stream *stream, const msv_fold *fold) {
+    const msv_board *board = stream->board;
+    const size_t block = block_bytes(stream);
+    stream->folded = msv_greatest(stream->folded, msv_least((size_t)board->me * block, stream->length));
+    for (int turn = 0; turn < board->size && stream->written < stream->length; turn++)
+        write_input(stream, fold, rest_of_block(block, stream->written, stream->length),
+                    owner_of(stream, block, stream->written) == board->me);
+    if (stream->folded < stream->length)
+        combine_own_block(stream, fold, block);
+    copy_results(stream, fold, block);
+}
+
+bool msv_stream_fold(msv_stream *stream, const msv_fold *fold) {
+    stream->taken = msv_greatest(stream->taken, fold->low);
+    if (shares_work(stream, fold))
+        step_shared(stream, fold);
+    else
+        step_alone(stream, fold);
+    if (stream->taken >= fold->high)
+        stream->taken = stream->length;
+
+    _Atomic uint64_t *gauge = &stream->board->own->gauges.consumed;
+    const size_t consumed = msv_least(stream->taken, stream->folded);
+    if (consumed != msv_gauge_read(stream, gauge))
+        msv_gauge_set(stream, gauge, consumed);
+    return stream->written == stream->length && consumed == stream->length && msv_stream_end(stream);
+}

@@ -1,0 +1,86 @@
+/* Packets between two processes on a node. Each direction has a ring of one-line headers in the sender's
+ * arena. A payload lies in its header's line, in the ring's own data area, or in a chunk of the pool that
+ * all rings share. The ring alone is enough to make progress, so a peer that holds chunks blocks no other. */
+#ifndef MSV_TRANSPORT_NODE_RING_H
+#define MSV_TRANSPORT_NODE_RING_H
+
+#include "transport/node/arena.h"
+#include "transport/packet.h"
+
+enum { MSV_RING_INLINE = 32, MSV_RING_HEADERS = 256, MSV_RING_LEAST_PIECE = 512 };
+
+typedef struct msv_ring_header {
+    _Alignas(MSV_LINE) _Atomic uint32_t sequence; /* written last */
+    msv_packet packet;
+    union {
+        char brief[MSV_RING_INLINE];
+        uint32_t offset; /* of a longer payload, in the sender's arena */
+    };
+} msv_ring_header;
+
+_Static_assert(sizeof(msv_ring_header) == MSV_LINE, "a header is one line");
+
+typedef struct msv_ring_memory {
+    _Alignas(MSV_APART) _Atomic uint32_t consumed; /* the receiver's */
+    _Alignas(MSV_APART) msv_ring_header headers[];
+} msv_ring_memory;
+
+typedef struct msv_ring {
+    msv_ring_memory *in; /* NULL until connected */
+    uint32_t in_mask, heard;
+    msv_shared *peer;
+
+    msv_ring_memory *out;
+    uint32_t out_mask, sent, reclaimed;
+    char *data;
+    size_t data_bytes, data_head, data_free;
+    size_t chunks_held;
+    msv_list holding_chunks;
+    msv_arena *arena;
+    msv_arena_card peer_card;
+    /* What each unconsumed packet holds: bytes of the data area, or else the complement of its chunk. */
+    int32_t holds[MSV_RING_HEADERS];
+} msv_ring;
+
+/* Maps the peer and makes the outgoing half, leaving space for `peers_to_come` more. */
+bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_card *peer, size_t peers_to_come,
+                   uint32_t first_sequence);
+/* Finds the incoming half, once the peer has opened its ring. */
+void msv_ring_connect(msv_ring *ring);
+void msv_ring_close(msv_ring *ring);
+
+char *msv_ring_reserve_slowly(msv_ring *ring, size_t *bytes);
+
+/* Where to write the next payload, or NULL if that has to wait. `*bytes`, at most a chunk, may come back
+ * smaller, but not below MSV_RING_LEAST_PIECE. A commit must follow. */
+MSV_INLINE char *msv_ring_reserve(msv_ring *ring, size_t *bytes) {
+    if (*bytes > MSV_RING_INLINE || ring->sent - ring->reclaimed > ring->out_mask)
+        return msv_ring_reserve_slowly(ring, bytes);
+    ring->holds[ring->sent & ring->out_mask] = 0;
+    return ring->out->headers[ring->sent & ring->out_mask].brief;
+}
+
+MSV_INLINE void msv_ring_commit(msv_ring *ring, const msv_packet *packet, const char *payload) {
+    msv_ring_header *header = &ring->out->headers[ring->sent & ring->out_mask];
+    if (packet->length > MSV_RING_INLINE)
+        header->offset = (uint32_t)(payload - (const char *)ring->arena->shared);
+    header->packet = *packet;
+    atomic_store_explicit(&header->sequence, ++ring->sent, memory_order_release);
+}
+
+/* The next packet, which stays until it is consumed; or NULL. */
+MSV_INLINE const msv_ring_header *msv_ring_peek(const msv_ring *ring) {
+    const msv_ring_header *header = &ring->in->headers[ring->heard & ring->in_mask];
+    return atomic_load_explicit(&header->sequence, memory_order_acquire) == ring->heard + 1 ? header : NULL;
+}
+
+MSV_INLINE const char *msv_ring_payload(const msv_ring *ring, const msv_ring_header *header) {
+    return header->packet.length > MSV_RING_INLINE ? (const char *)ring->peer + header->offset
+                                                   : header->brief;
+}
+
+MSV_INLINE void msv_ring_consume(msv_ring *ring) {
+    atomic_store_explicit(&ring->in->consumed, ++ring->heard, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,138 @@
+/* A stream's staging area and flow control, and the collectives that only copy. */
+#include "transport/node/stream.h"
+
+enum { LEAST_PIECE = 4096, GREATEST_PIECE = 16384, PIECES = 8 };
+
+void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
+                      bool lingers) {
+    const size_t piece = msv_greatest(LEAST_PIECE, msv_least(length / PIECES / 1024 * 1024, GREATEST_PIECE));
+    *stream = (msv_stream){.board = board,
+                           .arena = arena,
+                           .origin = board->streamed,
+                           .length = length,
+                           .unit = unit,
+                           .piece = piece / unit * unit,
+                           .lingers = lingers};
+    board->streamed += length;
+}
+
+static uint64_t slowest_reader(const msv_board *board) {
+    uint64_t slowest = UINT64_MAX;
+    for (int seat = 0; seat < board->size; seat++) {
+        const uint64_t consumed =
+            atomic_load_explicit(&board->seats[seat].slot->gauges.consumed, memory_order_acquire);
+        slowest = consumed < slowest ? consumed : slowest;
+    }
+    return slowest;
+}
+
+/* The large area serves one collective at a time. Another one goes through its communicator's small area,
+ * because waiting for its turn could deadlock with a rank that took them in the other order. */
+static bool find_staging(msv_stream *stream) {
+    msv_arena *arena = stream->arena;
+    size_t bytes = MSV_SPARE_STAGING;
+    if (arena->staging_busy) {
+        stream->staging = stream->board->own->spare_staging;
+    } else {
+        /* The last readers are inside a blocking call that needs nothing more from this rank. */
+        const msv_board *readers = arena->staging_readers;
+        if (readers && readers != stream->board && slowest_reader(readers) < arena->staging_read_until)
+            return false;
+        arena->staging_readers = NULL;
+        arena->staging_busy = stream->holds_staging = true;
+        stream->staging = arena->shared->staging;
+        bytes = MSV_STAGING_BYTES;
+    }
+    stream->window = stream->writable = bytes / stream->unit * stream->unit;
+    msv_gauges *gauges = &stream->board->own->gauges;
+    gauges->staging = (uint32_t)(stream->staging - (char *)arena->shared);
+    gauges->window = (uint32_t)stream->window;
+    return true;
+}
+
+char *msv_stream_reserve(msv_stream *stream, size_t *bytes) {
+    if (!stream->staging && !find_staging(stream))
+        return NULL;
+    if (stream->written == stream->writable) {
+        const uint64_t slowest = slowest_reader(stream->board);
+        stream->writable =
+            (slowest > stream->origin ? (size_t)(slowest - stream->origin) : 0) + stream->window;
+        if (stream->written == stream->writable)
+            return NULL;
+    }
+    const size_t offset = stream->written % stream->window;
+    *bytes = msv_least(msv_least(*bytes, stream->piece),
+                       msv_least(stream->writable - stream->written, stream->window - offset));
+    return stream->staging + offset;
+}
+
+void msv_stream_commit(msv_stream *stream, size_t bytes) {
+    stream->written += bytes;
+    msv_gauge_set(stream, &stream->board->own->gauges.written, stream->written);
+}
+
+bool msv_stream_end(msv_stream *stream) {
+    if (!stream->holds_staging)
+        return true;
+    const uint64_t end = stream->origin + stream->length;
+    if (stream->lingers && slowest_reader(stream->board) < end)
+        return false;
+    stream->arena->staging_readers = stream->board;
+    stream->arena->staging_read_until = end;
+    stream->arena->staging_busy = stream->holds_staging = false;
+    return true;
+}
+
+static void write_piece(msv_stream *stream, const msv_spread *spread) {
+    const size_t position = stream->written;
+    size_t bytes = spread->source->bytes - position;
+    char *place = msv_stream_reserve(stream, &bytes);
+    if (!place)
+        return;
+    msv_region_read(spread->source, position, place, bytes);
+    msv_stream_commit(stream, bytes);
+    if (spread->copies_own)
+        msv_region_copy(spread->target, msv_block_start(spread->blocks, stream->board->me) + position,
+                        spread->source, position, bytes);
+}
+
+static void read_piece(msv_stream *stream, const msv_spread *spread) {
+    const int me = stream->board->me;
+    size_t end = msv_least(stream->length, stream->taken + GREATEST_PIECE);
+    for (int seat = spread->first; seat <= spread->last && end > stream->taken; seat++) {
+        const size_t length = msv_block_bytes(spread->blocks, seat);
+        if (seat == me || length <= stream->taken)
+            continue;
+        const size_t written = msv_gauge_read(stream, &msv_stream_gauges(stream, seat)->written);
+        if (written < length)
+            end = msv_least(end, written);
+    }
+    if (end == stream->taken)
+        return;
+    /* Each rank starts with a different seat, so that they do not all pull from one cache. */
+    const int seats = spread->last - spread->first + 1;
+    for (int step = 0; step < seats; step++) {
+        const int seat = spread->first + (me + step) % seats;
+        const size_t seat_end = seat == me ? 0 : msv_least(end, msv_block_bytes(spread->blocks, seat));
+        for (size_t position = stream->taken, bytes = 0; position < seat_end; position += bytes) {
+            bytes = seat_end - position;
+            const char *place = msv_stream_at(stream, seat, position, &bytes);
+            msv_region_write(spread->target, msv_block_start(spread->blocks, seat) + position, place, bytes);
+        }
+    }
+    stream->taken = end;
+    msv_gauge_set(stream, &stream->board->own->gauges.consumed, end);
+}
+
+bool msv_stream_spread(msv_stream *stream, const msv_spread *spread) {
+    const size_t to_write = spread->source ? spread->source->bytes : 0;
+    if (!spread->target && stream->taken < stream->length) {
+        stream->taken = stream->length;
+        msv_gauge_set(stream, &stream->board->own->gauges.consumed, stream->length);
+    }
+    if (stream->written < to_write)
+        write_piece(stream, spread);
+    if (stream->taken < stream->length)
+        read_piece(stream, spread);
+    return stream->written == to_write && stream->taken == stream->length && msv_stream_end(stream);
+}

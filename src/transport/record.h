@@ -1,0 +1,68 @@
+/* What a rank contributes to the step that opens every collective: its signature, and small data. */
+#ifndef MSV_TRANSPORT_RECORD_H
+#define MSV_TRANSPORT_RECORD_H
+
+#include "base/compiler.h"
+#include "data/type.h"
+
+#include <stdatomic.h>
+
+#define MSV_ANY_BYTES UINT64_MAX
+
+typedef struct msv_signature {
+    uint32_t operation;   /* with the operator above the low byte */
+    int32_t root;         /* -1 where there is none */
+    uint32_t fingerprint; /* of whatever else must be equal */
+    msv_type_code type;
+    uint64_t bytes; /* MSV_ANY_BYTES where this rank learns them, or ranks may differ */
+} msv_signature;
+
+/* A flag that one rank raises holds for all. */
+enum {
+    MSV_RECORD_FAILED = 1 << 0,    /* its own arguments or allocations failed */
+    MSV_RECORD_MISMATCH = 1 << 1,  /* signatures differ */
+    MSV_RECORD_NO_DATA = 1 << 2,   /* its data did not fit */
+    MSV_RECORD_NO_COUNTS = 1 << 3, /* nor did its counts */
+    MSV_RECORD_POLLS = 1 << 4,     /* it may not block inside MPI, and may leave before peers are done */
+    MSV_RECORD_RETURNS = 1 << 5,   /* an error would not end the job */
+    MSV_RECORD_MAILED = 1 << 6     /* it has sent packets through MPI */
+};
+
+enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240 };
+
+typedef struct msv_record {
+    _Alignas(MSV_LINE) _Atomic uint32_t round; /* written last */
+    uint16_t flags;
+    uint16_t length;
+    msv_signature signature;
+    char brief[MSV_RECORD_INLINE]; /* shares the line that peers poll */
+    char data[MSV_RECORD_CAPACITY];
+} msv_record;
+
+MSV_INLINE char *msv_record_place(msv_record *record, size_t length) {
+    return length <= MSV_RECORD_INLINE ? record->brief : record->data;
+}
+
+MSV_INLINE const char *msv_record_payload(const msv_record *record) {
+    return record->length <= MSV_RECORD_INLINE ? record->brief : record->data;
+}
+
+static inline size_t msv_record_size(const msv_record *record) {
+    return (size_t)(msv_record_payload(record) - (const char *)record) + record->length;
+}
+
+/* Fills the wildcards of `into`, and says whether the two agree. */
+MSV_INLINE bool msv_signature_merge(msv_signature *into, const msv_signature *other) {
+    const bool alike = into->operation == other->operation && into->root == other->root &&
+                       into->fingerprint == other->fingerprint;
+    if (MSV_LIKELY(into->type == other->type && into->bytes == other->bytes))
+        return alike;
+    if (into->type == 0)
+        into->type = other->type;
+    if (into->bytes == MSV_ANY_BYTES)
+        into->bytes = other->bytes;
+    return alike && msv_codes_match(into->type, other->type) &&
+           (other->bytes == MSV_ANY_BYTES || into->bytes == other->bytes);
+}
+
+#endif
