@@ -16,13 +16,20 @@
 
 #include "ops/comm.h"
 
+/* Says what a call was given, in place of its step's own arguments, when ranks disagree. A pattern keeps
+ * one inside the object that it describes. */
+typedef struct msv_subject {
+    void (*describe)(const struct msv_subject *subject, char *text, size_t capacity);
+} msv_subject;
+
 typedef struct msv_call {
     msv_comm *comm;
     const char *name;
     msv_site site;
-    msv_context *guard;   /* set if leaving has work to do */
-    uint32_t fingerprint; /* of whatever the ranks must agree on beyond each step's own arguments */
-    uint8_t error;        /* the first msv_code raised */
+    const msv_subject *subject; /* may be NULL */
+    msv_context *guard;         /* set if leaving has work to do */
+    uint32_t fingerprint;       /* of whatever the ranks must agree on beyond each step's own arguments */
+    uint8_t error;              /* the first msv_code raised */
     bool abandoned;
 } msv_call;
 

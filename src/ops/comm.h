@@ -15,10 +15,10 @@ typedef struct msv_member {
 } msv_member;
 
 /* A rank's contribution to an opening step. */
-typedef struct msv_part {
+typedef struct msv_contribution {
     const char *data;
     size_t bytes;
-} msv_part;
+} msv_contribution;
 
 /* One step of the round among the first ranks of the nodes. */
 typedef enum msv_hop_kind { MSV_HOP_GIVE, MSV_HOP_TAKE, MSV_HOP_SWAP, MSV_HOP_LEARN } msv_hop_kind;
@@ -63,8 +63,8 @@ struct msv_comm {
     msv_mailbox mailbox;
     msv_hop hops[MSV_MOST_HOPS];
     int hop_count;
-    msv_record *records; /* two, for combining and for receiving */
-    msv_part *parts;     /* of each rank, if the communicator spans nodes */
+    msv_record *records;     /* two, for combining and for receiving */
+    msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 
     size_t *tables; /* MSV_TABLES arrays with an entry for each rank */
     msv_scratch staged_in, staged_out, transfers;
