@@ -1,5 +1,6 @@
 /* missive-bench: finds the subcommand or the benchmark that the first word names, and runs it. */
 #include "harness/command.h"
+#include "sweep/run.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +52,9 @@ int main(int argc, char **argv) {
     bench_job_start();
     if (command)
         bench_exit(command->run(argc - 1, argv + 1));
+    const bench_sweep *sweep = (const bench_sweep *)bench_find(BENCH_SWEEPS, argv[1]);
+    if (sweep)
+        bench_exit(bench_sweep_run(sweep, argc - 1, argv + 1));
     bench_refuse("there is no command or benchmark '%s'; see 'missive-bench help' and 'missive-bench list'",
                  argv[1]);
 }

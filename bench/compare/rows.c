@@ -21,13 +21,12 @@ void bench_collective_row(bench_setup setup, const char *remark) {
                    collective->mpi_name[setup.started]);
     /* MPI's operators do not take derived types. */
     const bool has_type = setup.kind != BENCH_VIEW || !(collective->traits & BENCH_SUMS);
-    const bool rooted = collective->flow == BENCH_FROM_ROOT || collective->flow == BENCH_TO_ROOT;
     bench_measure(&(bench_race){
         .state = call,
         .missive = collective->missive[setup.started],
         .reset = bench_call_reset,
         .check = bench_call_check,
-        .checks = rooted ? 2 : 1,
+        .checks = bench_is_rooted(collective) ? 2 : 1,
         .rivals = {{name, has_type ? collective->mpi[setup.started] : NULL},
                    BENCH_IF_MPI({"hand packing", setup.kind == BENCH_VIEW ? bench_call_by_hand : NULL})}});
     bench_call_free(call);

@@ -10,8 +10,16 @@
 #include <missive/mpi.h>
 /* Its arguments, in a build with MPI; otherwise nothing. */
 #define BENCH_IF_MPI(...) __VA_ARGS__
+#define BENCH_MPI_OR_NULL(function) function
+
+/* MPI_STATUSES_IGNORE, hidden from GCC, which takes MPICH's for an array that is too short. */
+static inline MPI_Status *bench_no_statuses(void) {
+    MPI_Status *volatile none = MPI_STATUSES_IGNORE; /* NOLINT(performance-no-int-to-ptr): MPICH's */
+    return none;
+}
 #else
 #define BENCH_IF_MPI(...)
+#define BENCH_MPI_OR_NULL(function) NULL
 #endif
 
 typedef struct bench_job_facts {

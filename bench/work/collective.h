@@ -59,6 +59,10 @@ typedef struct bench_collective {
 
 extern const bench_collective bench_collectives[BENCH_COLLECTIVE_COUNT];
 
+static inline bool bench_is_rooted(const bench_collective *collective) {
+    return collective->flow == BENCH_FROM_ROOT || collective->flow == BENCH_TO_ROOT;
+}
+
 /* How Missive is given the buffers. */
 typedef enum bench_kind {
     BENCH_SPAN,

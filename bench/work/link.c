@@ -38,3 +38,47 @@ bool bench_link_check(void *link) {
         return bench_array_holds(&self->in, seed_of(self, bench_job.rank), SENDER_GAP);
     return bench_array_holds(&self->in, seed_of(self, self->peer), BENCH_POISON);
 }
+
+void bench_burst(const bench_link *link, bench_via via, bool sending, void *room, size_t count) {
+    const bench_array *array = sending ? &link->out : &link->in;
+    const size_t share = array->shape.bytes / count;
+    const size_t longer = array->shape.bytes % count;
+    msv_request **requests = room;
+    BENCH_IF_MPI(MPI_Request *mpi_requests = room;)
+    char *part = array->base;
+    if (sending)
+        bench_link_produce(link);
+    for (size_t i = 0; i < count; i++) {
+        const size_t bytes = share + (i < longer);
+        if (via == BENCH_VIA_MISSIVE)
+            requests[i] = sending ? msv_isend(link->comm, msv_span(part, bytes), link->peer)
+                                  : msv_irecv(link->comm, msv_span(part, bytes), link->peer);
+#if MSV_HAVE_MPI
+        else if (sending)
+            MPI_Isend(part, (int)bytes, MPI_BYTE, link->mpi_peer, 0, MPI_COMM_WORLD, &mpi_requests[i]);
+        else
+            MPI_Irecv(part, (int)bytes, MPI_BYTE, link->mpi_peer, 0, MPI_COMM_WORLD, &mpi_requests[i]);
+#endif
+        part += bytes;
+    }
+    if (via == BENCH_VIA_MISSIVE)
+        msv_wait_all(requests, count);
+    BENCH_IF_MPI(else MPI_Waitall((int)count, mpi_requests, bench_no_statuses());)
+    if (!sending)
+        bench_link_consume(link);
+}
+
+enum { SIGNAL_TAG = 1 };
+
+void bench_signal(const bench_link *link, bench_via via) {
+    if (via == BENCH_VIA_MISSIVE)
+        msv_send(link->comm, msv_bytes(link->out.base, 0), link->peer, .tag = SIGNAL_TAG);
+    BENCH_IF_MPI(else MPI_Send(NULL, 0, MPI_BYTE, link->mpi_peer, SIGNAL_TAG, MPI_COMM_WORLD);)
+}
+
+void bench_await_signal(const bench_link *link, bench_via via) {
+    if (via == BENCH_VIA_MISSIVE)
+        msv_recv(link->comm, msv_bytes(link->in.base, 0), link->peer, .tag = SIGNAL_TAG);
+    BENCH_IF_MPI(
+        else MPI_Recv(NULL, 0, MPI_BYTE, link->mpi_peer, SIGNAL_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);)
+}

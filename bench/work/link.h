@@ -102,6 +102,24 @@ MSV_INLINE void bench_wait(bench_pending pending, bench_via via) {
     BENCH_IF_MPI(else MPI_Wait(&pending.mpi, MPI_STATUS_IGNORE);)
 }
 
+/* Sends and receives at once. The link must not bounce. */
+MSV_INLINE void bench_exchange(const bench_link *link, bench_via via) {
+    bench_link_produce(link);
+    const bench_pending received = bench_irecv(link, &link->in, via);
+    const bench_pending sent = bench_isend(link, &link->out, via);
+    bench_wait(sent, via);
+    bench_wait(received, via);
+    bench_link_consume(link);
+}
+
+/* Sends or receives a contiguous payload as `count` requests, and waits for them all. `room` has the size
+ * of as many bench_pending. */
+void bench_burst(const bench_link *link, bench_via via, bool sending, void *room, size_t count);
+
+/* An empty message, and its receive. */
+void bench_signal(const bench_link *link, bench_via via);
+void bench_await_signal(const bench_link *link, bench_via via);
+
 /* Whether MPI can run a ping-pong here: its blocking send to oneself need not return. */
 static inline bool bench_has_pairs(void) {
     return bench_job.size > 1;

@@ -1,0 +1,90 @@
+/* Packing and unpacking within one process. */
+#include "compare/compare.h"
+#include "work/shape.h"
+
+typedef struct copy {
+    bench_array scattered, packed;
+    bool packing;
+    uint64_t checks;
+} copy;
+
+static void touch(const copy *c, bool source) {
+    if (MSV_UNLIKELY(bench_touching))
+        bench_array_touch(source == c->packing ? &c->scattered : &c->packed, source);
+}
+
+static void by_missive(void *state, size_t rounds) {
+    for (const copy *c = state; rounds--;) {
+        touch(c, true);
+        if (c->packing)
+            msv_pack(c->scattered.buffer, c->packed.buffer);
+        else
+            msv_unpack(c->packed.buffer, c->scattered.buffer);
+        touch(c, false);
+    }
+}
+
+#if MSV_HAVE_MPI
+static void by_mpi(void *state, size_t rounds) {
+    for (const copy *c = state; rounds--;) {
+        const int bytes = (int)c->packed.shape.bytes;
+        int position = 0;
+        touch(c, true);
+        if (c->packing)
+            MPI_Pack(c->scattered.base, 1, c->scattered.type, c->packed.base, bytes, &position,
+                     MPI_COMM_WORLD);
+        else
+            MPI_Unpack(c->packed.base, bytes, &position, c->scattered.base, 1, c->scattered.type,
+                       MPI_COMM_WORLD);
+        touch(c, false);
+    }
+}
+
+static void by_hand(void *state, size_t rounds) {
+    for (const copy *c = state; rounds--;) {
+        const bench_shape *shape = &c->scattered.shape;
+        touch(c, true);
+        if (c->packing)
+            shape->pack(shape, c->packed.base, c->scattered.base);
+        else
+            shape->unpack(shape, c->scattered.base, c->packed.base);
+        touch(c, false);
+    }
+}
+#endif
+
+static void reset(void *state) {
+    copy *c = state;
+    bench_array_fill(c->packing ? &c->scattered : &c->packed, ++c->checks, 0);
+    bench_array_spoil(c->packing ? &c->packed : &c->scattered);
+}
+
+static bool check(void *state) {
+    const copy *c = state;
+    return bench_array_holds(c->packing ? &c->packed : &c->scattered, c->checks, BENCH_POISON);
+}
+
+static void row(size_t block, size_t bytes, bool packing) {
+    if (!bench_row(bytes, 4 * bytes, "%s blocks of %zu B", packing ? "pack" : "unpack", block))
+        return;
+    bench_shape strided = bench_strided(bytes / block, block, 2 * block);
+    bench_shape contiguous = bench_contiguous(bytes);
+    contiguous.element = strided.element;
+    copy c = {bench_array_make(&strided), bench_array_make(&contiguous), .packing = packing};
+    bench_measure(&(bench_race){&c, by_missive, .reset = reset, .check = check,
+                                BENCH_RIVALS({"datatype", by_mpi}, {"hand packing", by_hand})});
+    bench_shape_free(&strided);
+}
+
+static void run(void) {
+    static const size_t blocks[] = {4, 8, 24, 64, 512};
+    static const size_t sizes[] = {12 * BENCH_KIB, 3 * BENCH_MIB};
+    for (size_t i = 0; i < MSV_LENGTH(blocks); i++) {
+        for (size_t j = 0; j < MSV_LENGTH(sizes); j++) {
+            row(blocks[i], sizes[j], true);
+            row(blocks[i], sizes[j], false);
+        }
+    }
+}
+
+BENCH_GROUP(pack) = {{"pack", "msv_pack and msv_unpack, against MPI_Pack and hand loops", .order = 77}, run};

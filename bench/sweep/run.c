@@ -1,0 +1,147 @@
+#include "sweep/run.h"
+
+#include "harness/command.h"
+#include "harness/progress.h"
+#include "sweep/output.h"
+
+#include <strings.h>
+
+enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 10000000 };
+
+typedef struct plan {
+    bench_output output;
+    bench_range lengths, parameters;
+    size_t iterations;
+    bench_via vias[2];
+    size_t via_count;
+} plan;
+
+static size_t next_in(const bench_range *range, size_t value) {
+    const size_t next = (size_t)((double)value * range->multiplier + (double)range->increment);
+    return next > value ? next : value + 1;
+}
+
+static void choose_vias(plan *self, const char *only) {
+    static const bench_via all[] = {BENCH_IF_MPI(BENCH_VIA_MPI, ) BENCH_VIA_MISSIVE};
+    for (size_t i = 0; i < MSV_LENGTH(all); i++)
+        if (!only || strcasecmp(only, bench_via_name(all[i])) == 0)
+            self->vias[self->via_count++] = all[i];
+    if (!self->via_count)
+        bench_refuse("--only needs %s, not '%s'",
+                     MSV_HAVE_MPI ? "mpi or missive" : "missive in a build without MPI", only);
+}
+
+static plan read_plan(const bench_sweep *sweep, int argc, char **argv) {
+    plan self = {.output = {.sweep = sweep},
+                 .lengths = {0, (size_t)128 << 20, 1.4, 0},
+                 .parameters = sweep->bounds,
+                 .iterations = sweep->iterations ? sweep->iterations : USUAL_ITERATIONS};
+    size_t parameter = SIZE_MAX;
+    const char *only = NULL;
+    char iterations_help[80];
+    (void)snprintf(iterations_help, sizeof iterations_help, "for each length (%zu), cut to 512 MiB or 3 s",
+                   self.iterations);
+    /* MPI counts in ints. */
+    const bench_option options[] = {
+        {"start", 'S', "BYTES", "the first length (0)", .size = &self.lengths.first, .greatest = INT_MAX},
+        {"end", 'E', "BYTES", "the last length (128M)", .size = &self.lengths.last, .greatest = INT_MAX},
+        {"multiplier", 'M', "X", "of the length, at each step (1.4)", .real = &self.lengths.multiplier,
+         .least = 1, .greatest = 1e6},
+        {"increment", 'I', "BYTES", "added after that (0)", .size = &self.lengths.increment,
+         .greatest = INT_MAX},
+        {"iterations", 'N', "N", iterations_help, .size = &self.iterations, .least = 1,
+         .greatest = MOST_ITERATIONS},
+        {"parameter", 'P', "N", sweep->parameter ? sweep->parameter : "this benchmark has none",
+         .size = &parameter, .least = sweep->parameter != NULL,
+         .greatest = sweep->parameter ? (double)sweep->most : INT_MAX},
+        {"only", 0, "API", "run through mpi or missive alone", .text = &only},
+        {"csv", 0, NULL, "print comma-separated values", .flag = &self.output.csv},
+        {0}};
+    bench_parse(argc, argv, "", options);
+    if (self.lengths.first > self.lengths.last)
+        bench_refuse("the first length, %zu, is above the last, %zu; set -S and -E", self.lengths.first,
+                     self.lengths.last);
+    if (parameter != SIZE_MAX && !sweep->parameter)
+        bench_refuse("%s has no parameter for -P to set", sweep->entry.name);
+    if (parameter != SIZE_MAX)
+        self.parameters.first = self.parameters.last = parameter;
+    if (sweep->no_length)
+        self.lengths.first = self.lengths.last = 0;
+    if (sweep->timing != BENCH_SLOWEST_RANK && bench_job.size % 2)
+        bench_refuse("%s runs on pairs of ranks, and this job has %d; %s", sweep->entry.name, bench_job.size,
+                     MSV_HAVE_MPI ? "start it with 'mpiexec -n 2'" : "it needs a build with MPI");
+    choose_vias(&self, only);
+    return self;
+}
+
+typedef enum verdict { MEASURED, TOO_LARGE, WRONG } verdict;
+
+static verdict run_point(const plan *self, bench_point point, bench_summary *summaries) {
+    const bench_sweep *sweep = point.sweep;
+    if (!sweep->set_up(&point)) {
+        bench_warn("%s stops before %zu bytes, which is too large for this job's memory or for MPI's counts",
+                   sweep->entry.name, point.length);
+        return TOO_LARGE;
+    }
+    bench_point_sample(&point, self->iterations, self->vias, self->via_count, summaries);
+    verdict result = MEASURED;
+    for (size_t i = 0; i < self->via_count; i++) {
+        const int rank = bench_point_verify(&point, self->vias[i]);
+        if (rank >= 0) {
+            bench_warn("%s of %zu bytes through %s left wrong data on rank %d", sweep->entry.name,
+                       point.length, bench_via_name(self->vias[i]), rank);
+            result = WRONG;
+        }
+    }
+    sweep->tear_down(&point);
+    bench_release();
+    return result;
+}
+
+static void show_progress(const plan *self, size_t parameter, size_t length) {
+    const bench_sweep *sweep = self->output.sweep;
+    if (sweep->parameter)
+        bench_progress("%s: parameter %zu of %zu, length %zu of %zu", sweep->entry.name, parameter,
+                       self->parameters.last, length, self->lengths.last);
+    else
+        bench_progress("%s: length %zu of %zu", sweep->entry.name, length, self->lengths.last);
+}
+
+/* Both libraries are measured at each length in turn. The first one's rows appear as they come, and the
+ * second one's section follows. */
+static bool run_sections(const plan *self, size_t parameter) {
+    const bench_output *output = &self->output;
+    msv_vec(bench_summary) held = {0};
+    verdict latest = MEASURED;
+    bench_output_begin(output, self->vias[0], parameter);
+    for (size_t length = self->lengths.first; length <= self->lengths.last;
+         length = next_in(&self->lengths, length)) {
+        show_progress(self, parameter, length);
+        bench_summary summaries[2];
+        latest = run_point(self, (bench_point){output->sweep, length, .parameter = parameter}, summaries);
+        if (latest != MEASURED)
+            break;
+        bench_output_row(output, self->vias[0], &summaries[0]);
+        if (self->via_count > 1)
+            msv_vec_push(&held, summaries[1]);
+    }
+    bench_output_end(output, self->vias[0], parameter);
+    if (self->via_count > 1) {
+        bench_output_begin(output, self->vias[1], parameter);
+        for (size_t i = 0; i < held.len; i++)
+            bench_output_row(output, self->vias[1], &held.data[i]);
+        bench_output_end(output, self->vias[1], parameter);
+    }
+    msv_vec_free(&held);
+    return latest != WRONG;
+}
+
+int bench_sweep_run(const bench_sweep *sweep, int argc, char **argv) {
+    plan self = read_plan(sweep, argc, argv);
+    bench_output_open(&self.output, &self.lengths, self.iterations);
+    for (size_t parameter = self.parameters.first; parameter <= self.parameters.last;
+         parameter = next_in(&self.parameters, parameter))
+        if (!run_sections(&self, parameter))
+            return BENCH_FAILED;
+    return 0;
+}
