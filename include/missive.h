@@ -11,6 +11,7 @@
 #include <missive/error.h>
 #include <missive/layout.h>
 #include <missive/message.h>
+#include <missive/plan.h>
 #include <missive/reduce.h>
 #include <missive/request.h>
 #include <missive/scalar.h>

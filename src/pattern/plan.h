@@ -1,0 +1,33 @@
+/* What the constructors of plans need: ghosts, halos, tiles and redistribution. */
+#ifndef MSV_PATTERN_PLAN_H
+#define MSV_PATTERN_PLAN_H
+
+#include "ops/call.h"
+
+#include <missive/plan.h>
+
+typedef struct msv_plan_spec {
+    /* The plan retains the layouts. None reaches below its array, and no two `recv` layouts share a byte. */
+    const msv_plan_entry *entries;
+    size_t count;
+    msv_type type; /* of the arrays' elements */
+    /* The least size of the arrays on each side, where that is more than the layouts reach. */
+    size_t send_extent, recv_extent;
+    bool apart;    /* the two sides cannot be one array */
+    bool disjoint; /* no two `send` layouts share a byte, so a backward copy needs no staging */
+    bool reduces;  /* makes room for a reduction now, and not in the first one */
+    bool agreed; /* the sizes follow from what the call's fingerprint covers, so the ends are not compared */
+} msv_plan_spec;
+
+/* A collective step, to be made even after an error of the call's, when it ignores `spec` (`agreed` aside,
+ * which is the same on all ranks). Gives NULL on all ranks, or on none. */
+msv_plan *msv_plan_make(msv_call *call, const msv_plan_spec *spec);
+
+/* A whole run, as a step of a larger call. `op` is 0 for a copy, and `options` may be NULL. */
+msv_status msv_plan_step(msv_call *call, msv_plan *plan, msv_buffer array, msv_op op,
+                         const msv_plan_options *options);
+
+/* Frees a plan that is not running. NULL is legal. */
+void msv_plan_release(msv_plan *plan);
+
+#endif
