@@ -24,5 +24,4 @@ BENCH_SWEEP(burst) = {
     .server = server,
     .parameter = "requests in a burst",
     .bounds = {.first = 1, .last = 1024, .multiplier = 4},
-    .most = 1 << 16,
 };

@@ -14,5 +14,4 @@ BENCH_SWEEP(noncontig) = {
     .server = bench_pong,
     .parameter = "block size in bytes",
     .bounds = {.first = 4, .last = 1024, .multiplier = 2},
-    .most = 1 << 29,
 };

@@ -4,15 +4,9 @@
 
 enum { BLOCK = 32 }; /* of the non-contiguous forms */
 
-static void compute(size_t microseconds) {
-    if (microseconds)
-        for (const double end = msv_time() + 1e-6 * (double)microseconds; msv_time() < end;)
-            continue;
-}
-
 static void computing_sender(bench_point *point) {
     const bench_pending sent = bench_isend(&point->link, &point->link.out, point->via);
-    compute(point->parameter);
+    bench_compute(point->parameter);
     bench_wait(sent, point->via);
     bench_await_signal(&point->link, point->via);
 }
@@ -25,7 +19,7 @@ static void prompt_receiver(bench_point *point) {
 static void computing_receiver(bench_point *point) {
     const bench_pending received = bench_irecv(&point->link, &point->link.in, point->via);
     bench_signal(&point->link, point->via);
-    compute(point->parameter);
+    bench_compute(point->parameter);
     bench_wait(received, point->via);
 }
 
@@ -45,9 +39,7 @@ static void prompt_sender(bench_point *point) {
                           .client = (client_side),                    \
                           .server = (server_side),                    \
                           .parameter = "computation in microseconds", \
-                          .bounds = {1, 16384, 4, 0},                 \
-                          .most = 10000000,                           \
-                          .iterations = 20}
+                          .bounds = {1, 16384, 4, 0}}
 
 OVERLAP(overlap_sender, "the sender computes while its message is under way", 0, BENCH_TO_SERVER,
         computing_sender, prompt_receiver);

@@ -6,14 +6,14 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static const char style[] =
     "body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1500px;margin:2em auto;"
     "padding:0 1em;overflow-wrap:anywhere}"
     "h2{border-top:2px solid #ccc;padding-top:.6em;margin-top:1.6em}"
-    "nav a{margin-right:1em;display:inline-block}"
+    ".about::first-letter{text-transform:uppercase}nav a{margin-right:1em;display:inline-block}"
     "table{border-collapse:collapse;margin:.5em 0;font-variant-numeric:tabular-nums;display:block;"
     "overflow-x:auto;overflow-wrap:normal}"
     "td,th{padding:.1em .7em;text-align:right;border-bottom:1px solid #eee}"
@@ -65,7 +65,9 @@ static void add_cell(grid *self, const bench_sample *mpi, const bench_sample *mi
         }
     }
     cell->speed_up[0] = NAN;
-    cell->speed_up[1] = cell->latency[1] > 0 ? cell->latency[0] / cell->latency[1] : NAN;
+    /* A length below one block or one element moved nothing. */
+    const bool moved = cell->size == 0 || cell->bandwidth[1] > 0 || !isnan(cell->overlap[1]);
+    cell->speed_up[1] = moved && cell->latency[1] > 0 ? cell->latency[0] / cell->latency[1] : NAN;
 }
 
 /* Merges the two libraries' samples of one parameter by size, and gives the end of them. */
@@ -97,45 +99,31 @@ static grid make_grid(const bench_sample *samples, size_t count) {
     return self;
 }
 
-/* Gives whether there was anything to draw. */
-static bool write_figure(FILE *page, const bench_line *lines, size_t count, bench_quantity quantity, bool map,
-                         bool missive, const char *caption) {
-    char *svg = NULL;
-    size_t length = 0;
-    FILE *picture = open_memstream(&svg, &length);
-    if (!picture)
-        bench_refuse("no memory for a plot");
-    const bool drawn = map ? bench_plot_map(picture, lines, count, quantity, missive)
-                           : bench_plot_curves(picture, lines, count, quantity);
-    (void)fclose(picture);
-    if (drawn)
-        (void)fprintf(page, "<figure>%s<figcaption>%s</figcaption></figure>\n", svg, caption);
-    free(svg);
-    return drawn;
-}
-
-static bool write_plots(FILE *page, const grid *self) {
+static void write_plots(FILE *page, const grid *self, const char *parameter) {
     /* Curves for a few parameters, spread from the first to the last. The maps show them all. */
     bench_line shown[BENCH_COLOURS];
-    const size_t count = msv_least(self->line_count, BENCH_COLOURS);
+    const size_t lines = self->line_count;
+    const size_t count = msv_least(lines, BENCH_COLOURS);
     html(page, "<p>Raw MPI is dashed, and Missive solid.");
+    if (self->cells[self->cell_count - 1].parameter)
+        html(page, " By %s:", parameter);
     for (size_t i = 0; i < count; i++) {
-        shown[i] = self->lines[count > 1 ? i * (self->line_count - 1) / (count - 1) : 0];
-        if (shown[i].cells->parameter)
+        shown[i] = self->lines[count > 1 ? i * (lines - 1) / (count - 1) : 0];
+        if (self->cells[self->cell_count - 1].parameter)
             html(page, "<span class=key style=\"color:%s\"></span>%z", bench_colours[i],
                  shown[i].cells->parameter);
     }
     html(page, "</p>\n<div class=plots>\n");
-    const bool drawn = write_figure(page, shown, count, BENCH_LATENCY, false, false, "Latency");
-    write_figure(page, shown, count, BENCH_BANDWIDTH, false, false, "Bandwidth");
-    write_figure(page, self->lines, self->line_count, BENCH_SPEED_UP, self->line_count > 1, true,
-                 "Speed-up: above 1, Missive is faster");
-    write_figure(page, self->lines, self->line_count, BENCH_OVERLAP_RATIO, true, false,
-                 "Overlap of raw MPI: 0 is perfect, 1 is serial");
-    write_figure(page, self->lines, self->line_count, BENCH_OVERLAP_RATIO, true, true,
-                 "Overlap of Missive: 0 is perfect, 1 is serial");
+    bench_plot_write(page, &(bench_plot){shown, count, .quantity = BENCH_LATENCY}, "Latency");
+    bench_plot_write(page, &(bench_plot){shown, count, .quantity = BENCH_BANDWIDTH}, "Bandwidth");
+    bench_plot_write(page,
+                     &(bench_plot){self->lines, lines, BENCH_SPEED_UP, lines > 1 ? parameter : NULL, true},
+                     "Speed-up: above 1, Missive is faster");
+    bench_plot_write(page, &(bench_plot){self->lines, lines, BENCH_OVERLAP_RATIO, parameter, false},
+                     "Overlap of raw MPI: 0 is perfect, 1 is serial");
+    bench_plot_write(page, &(bench_plot){self->lines, lines, BENCH_OVERLAP_RATIO, parameter, true},
+                     "Overlap of Missive: 0 is perfect, 1 is serial");
     html(page, "</div>\n");
-    return drawn;
 }
 
 static void write_cells(FILE *page, const grid *self, bool open) {
@@ -161,10 +149,14 @@ static void write_benchmark(FILE *page, const bench_sample *samples, size_t coun
     html(page, "<h3 id=s%z>%s</h3>\n", samples->order, samples->benchmark);
     const bench_sweep *known = (const bench_sweep *)bench_find(BENCH_SWEEPS, samples->benchmark);
     if (known)
-        html(page, known->parameter ? "<p>%s. Parameter: %s.</p>\n" : "<p>%s.</p>\n",
-             known->entry.description, known->parameter);
+        html(page, "<p class=about>%s.</p>\n", known->entry.description);
     const grid self = make_grid(samples, count);
-    write_cells(page, &self, !write_plots(page, &self));
+    bool has_lengths = false;
+    for (size_t i = 0; i < count; i++)
+        has_lengths |= samples[i].size > 0;
+    if (has_lengths)
+        write_plots(page, &self, known && known->parameter ? known->parameter : "parameter");
+    write_cells(page, &self, !has_lengths);
 }
 
 /* Writes the rows of one group, and gives their number. */
@@ -172,7 +164,7 @@ static size_t write_group(FILE *page, const bench_comparison *rows, size_t most)
     size_t count = 0;
     size_t rated = 0;
     double logarithms = 0;
-    for (; count < most && rows[count].run == rows->run && strcmp(rows[count].group, rows->group) == 0;
+    for (; count < most && rows[count].run == rows->run && strcasecmp(rows[count].group, rows->group) == 0;
          count++) {
         if (!isnan(rows[count].ratio)) {
             logarithms += log(rows[count].ratio);

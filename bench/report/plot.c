@@ -118,14 +118,7 @@ static bool has_values(const bench_line *line, bench_quantity quantity, bool mis
     return !isnan(range.least);
 }
 
-bool bench_plot_curves(FILE *page, const bench_line *lines, size_t count, bench_quantity quantity) {
-    bounds range = empty;
-    for (size_t curve = 0; curve < 2 * count; curve++)
-        widen(&range, &lines[curve / 2], quantity, curve % 2);
-    if (isnan(range.least))
-        return false;
-    FILE *script = open_script(&range);
-    set_value_axis(script, &range, quantity);
+static void print_curves(FILE *script, const bench_line *lines, size_t count, bench_quantity quantity) {
     const char *lead = "plot";
     for (size_t curve = 0; curve < 2 * count; curve++) {
         if (!has_values(&lines[curve / 2], quantity, curve % 2))
@@ -145,8 +138,6 @@ bool bench_plot_curves(FILE *page, const bench_line *lines, size_t count, bench_
         (void)fprintf(script, "\ne");
     }
     (void)fprintf(script, "\n");
-    draw(page, script);
-    return true;
 }
 
 /* A cell reaches half way to its neighbours. */
@@ -166,15 +157,12 @@ static void print_cells(FILE *script, const bench_line *line, size_t row, bench_
     }
 }
 
-bool bench_plot_map(FILE *page, const bench_line *lines, size_t count, bench_quantity quantity,
-                    bool missive) {
-    bounds range = empty;
-    for (size_t row = 0; row < count; row++)
-        widen(&range, &lines[row], quantity, missive);
-    if (isnan(range.least))
-        return false;
-    FILE *script = open_script(&range);
-    (void)fprintf(script, "set ylabel 'parameter'\nset yrange [-0.5:%g]\nset ytics (", (double)count - 0.5);
+static void print_map(FILE *script, const bench_plot *plot) {
+    const bench_line *lines = plot->lines;
+    const size_t count = plot->count;
+    const bench_quantity quantity = plot->quantity;
+    (void)fprintf(script, "set ylabel '%s'\nset yrange [-0.5:%g]\nset ytics (", plot->parameter,
+                  (double)count - 0.5);
     for (size_t row = 0; row < count; row += 1 + count / 12)
         (void)fprintf(script, "%s'%zu' %zu", row ? "," : "", lines[row].cells->parameter, row);
     (void)fprintf(
@@ -187,8 +175,26 @@ bool bench_plot_map(FILE *page, const bench_line *lines, size_t count, bench_qua
               "set cbrange [0:2]\nset cbtics 0.5\n");
     (void)fprintf(script, "plot '-' using 1:2:3:4:5:6:7 with boxxyerror fill solid 1 lc palette\n");
     for (size_t row = 0; row < count; row++)
-        print_cells(script, &lines[row], row, quantity, missive);
+        print_cells(script, &lines[row], row, quantity, plot->missive);
     (void)fprintf(script, "e\n");
+}
+
+bool bench_plot_write(FILE *page, const bench_plot *plot, const char *caption) {
+    bounds range = empty;
+    for (size_t i = 0; i < 2 * plot->count; i++)
+        if (!plot->parameter || i % 2 == plot->missive)
+            widen(&range, &plot->lines[i / 2], plot->quantity, i % 2);
+    if (isnan(range.least))
+        return false;
+    FILE *script = open_script(&range);
+    if (plot->parameter) {
+        print_map(script, plot);
+    } else {
+        set_value_axis(script, &range, plot->quantity);
+        print_curves(script, plot->lines, plot->count, plot->quantity);
+    }
+    (void)fputs("<figure>", page);
     draw(page, script);
+    (void)fprintf(page, "<figcaption>%s</figcaption></figure>\n", caption);
     return true;
 }

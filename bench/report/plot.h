@@ -29,11 +29,18 @@ typedef enum bench_quantity {
 enum { BENCH_COLOURS = 4 };
 extern const char *const bench_colours[BENCH_COLOURS];
 
-/* Each writes an <svg> element and gives true, or gives false if there is nothing to draw. */
+typedef struct bench_plot {
+    const bench_line *lines;
+    size_t count;
+    bench_quantity quantity;
+    /* Without this, up to BENCH_COLOURS lines are drawn as curves, each in its colour, with MPI's dashed.
+     * With it, one library's quantity is drawn as colour over size and parameter, on an axis of this name. */
+    const char *parameter;
+    bool missive; /* which library, in a map */
+} bench_plot;
 
-/* Up to BENCH_COLOURS lines, each in its colour; MPI's are dashed. */
-bool bench_plot_curves(FILE *page, const bench_line *lines, size_t count, bench_quantity quantity);
-/* One library's quantity as colour, over size and parameter. */
-bool bench_plot_map(FILE *page, const bench_line *lines, size_t count, bench_quantity quantity, bool missive);
+/* Writes a <figure> and gives true, or gives false if there is nothing to draw. The caption and the name of
+ * the parameter must be the program's own words. */
+bool bench_plot_write(FILE *page, const bench_plot *plot, const char *caption);
 
 #endif

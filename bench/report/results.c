@@ -25,7 +25,7 @@ typedef struct reader {
 } reader;
 
 /* The columns of a section. */
-enum { SIZE, MINIMUM, BANDWIDTH, MEDIAN = 4, COLUMNS = 12, OVERLAP = COLUMNS };
+enum { SIZE = 0, BANDWIDTH = 2, MEDIAN = 4, PARAMETER = 11, COLUMNS = 12, OVERLAP = COLUMNS };
 
 static bool same_text(const char *a, const char *b) {
     return a == b || (a && b && strcmp(a, b) == 0);
@@ -132,7 +132,12 @@ static void read_section_row(reader *self, char *line) {
     if (row.count < COLUMNS - 1 || row.count > COLUMNS + 1)
         bench_text_refuse(&self->text, "the row has %zu column%s, not %d", row.count,
                           row.count == 1 ? "" : "s", COLUMNS);
-    add_sample(self, self->section, row.at[SIZE], row.at[MEDIAN], row.at[BANDWIDTH], row.at[OVERLAP]);
+    const size_t parameter = self->section.parameter;
+    if (parameter && bench_whole_field(&self->text, row.at[PARAMETER], "the parameter") != parameter)
+        bench_text_refuse(&self->text, "column %d is %s, not the section's parameter, %zu", PARAMETER + 1,
+                          row.at[PARAMETER], parameter);
+    add_sample(self, self->section, row.at[SIZE], row.at[MEDIAN], row.at[BANDWIDTH],
+               strstr(self->section.benchmark, "overlap") ? row.at[OVERLAP] : "");
 }
 
 /* Names match whatever their case, and with spaces for underscores. */
@@ -188,6 +193,7 @@ static void read_compare_row(reader *self, const bench_fields *row) {
         comparison.rival_time = amount_field(self, needed_cell(self, row, "rival_us"), "rival_us");
         comparison.ratio = amount_field(self, needed_cell(self, row, "ratio"), "ratio");
     }
+    comparison.order = self->results->comparisons.len;
     msv_vec_push(&self->results->comparisons, comparison);
 }
 
@@ -198,8 +204,8 @@ static void read_csv_row(reader *self, char *line) {
         filled += *row.at[i] != '\0';
     if (filled == 0)
         return;
-    /* Titles, notes and other programs' messages fill a cell or two. */
-    if (filled < 3)
+    /* Titles, notes and other programs' messages fill a cell or two, and a total names no case. */
+    if (filled < 3 || !*needed_cell(self, &row, self->part == IN_SWEEP_CSV ? "api" : "case"))
         pass_over(self);
     else if (row.count > self->header.count)
         bench_text_refuse(&self->text, "the row has %zu fields, and its header %zu", row.count,
@@ -253,7 +259,7 @@ static int order_of(size_t a, size_t b) {
 }
 
 static int by_benchmark(const bench_sample *a, const bench_sample *b) {
-    return a->run != b->run ? order_of(a->run, b->run) : strcmp(a->benchmark, b->benchmark);
+    return a->run != b->run ? order_of(a->run, b->run) : strcasecmp(a->benchmark, b->benchmark);
 }
 
 static int by_point(const bench_sample *a, const bench_sample *b) {
@@ -272,7 +278,17 @@ static int by_point_then_order(const void *left, const void *right) {
     return point ? point : order_of(a->order, b->order);
 }
 
+static int by_group_then_order(const void *left, const void *right) {
+    const bench_comparison *a = left;
+    const bench_comparison *b = right;
+    const int group = a->run != b->run ? order_of(a->run, b->run) : strcasecmp(a->group, b->group);
+    return group ? group : order_of(a->order, b->order);
+}
+
 void bench_results_sort(bench_results *results) {
+    if (results->comparisons.len)
+        qsort(results->comparisons.data, results->comparisons.len, sizeof(bench_comparison),
+              by_group_then_order);
     bench_sample *samples = results->samples.data;
     const size_t count = results->samples.len;
     if (count == 0)

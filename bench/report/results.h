@@ -29,6 +29,7 @@ typedef struct bench_comparison {
     size_t run;
     const char *group, *name, *rival;
     size_t ranks, bytes;
+    size_t order;                           /* in which it was read */
     double rival_time, missive_time, ratio; /* the rival's are NaN if there is none */
 } bench_comparison;
 
@@ -41,7 +42,8 @@ typedef struct bench_results {
 
 /* Adds a file's rows. A file that cannot be used ends the process, with the line and the cause. */
 void bench_results_read(bench_results *results, const char *path);
-/* Sorts the samples by run, benchmark, parameter, library and size, and keeps the last of any repeats. */
+/* Sorts the samples by run, benchmark, parameter, library and size, and keeps the last of any repeats.
+ * Sorts the comparisons by run and group. Names that differ only in case are the same. */
 void bench_results_sort(bench_results *results);
 void bench_results_free(bench_results *results);
 

@@ -13,21 +13,24 @@ static bool may_print(void) {
     return bench_job.rank == 0;
 }
 
-void bench_output_open(bench_output *output, const bench_range *lengths, size_t iterations) {
-    const bench_sweep *sweep = output->sweep;
+void bench_output_open(bench_output *output) {
     bench_record_take(&output->record);
-    if (!may_print())
-        return;
-    if (output->csv) {
+    if (!output->csv) {
+        bench_record_print(&output->record, stdout);
+    } else if (may_print()) {
         printf("benchmark,api,size,min_us,mb_per_s,mib_per_s,median_us,q1_us,q3_us,d1_us,d9_us,mean_us,"
                "max_us,parameter,overlap");
         for (size_t i = 0; i < BENCH_FACT_COUNT; i++)
             printf(",%s", bench_fact_names[i]);
         printf("\n");
-        return;
     }
+}
+
+void bench_output_heading(const bench_output *output, const bench_range *lengths, size_t iterations) {
+    const bench_sweep *sweep = output->sweep;
+    if (output->csv || !may_print())
+        return;
     printf("# missive-bench %s: %s\n", sweep->entry.name, sweep->entry.description);
-    bench_record_print(&output->record, stdout);
     printf("# options: -S %zu -E %zu -M %.15g -I %zu -N %zu\n", lengths->first, lengths->last,
            lengths->multiplier, lengths->increment, iterations);
     if (sweep->parameter)

@@ -18,7 +18,9 @@ typedef struct bench_output {
 const char *bench_via_name(bench_via via);
 
 /* Collective. */
-void bench_output_open(bench_output *output, const bench_range *lengths, size_t iterations);
+void bench_output_open(bench_output *output);
+/* Once for each benchmark. */
+void bench_output_heading(const bench_output *output, const bench_range *lengths, size_t iterations);
 void bench_output_begin(const bench_output *output, bench_via via, size_t parameter);
 void bench_output_row(const bench_output *output, bench_via via, const bench_summary *row);
 void bench_output_end(const bench_output *output, bench_via via, size_t parameter);

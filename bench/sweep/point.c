@@ -29,3 +29,9 @@ void bench_pong(bench_point *point) {
     bench_recv(&point->link, point->via);
     bench_send(&point->link, point->via);
 }
+
+void bench_compute(size_t microseconds) {
+    if (microseconds)
+        for (const double end = msv_time() + 1e-6 * (double)microseconds; msv_time() < end;)
+            continue;
+}

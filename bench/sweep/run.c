@@ -6,7 +6,12 @@
 
 #include <strings.h>
 
-enum { USUAL_ITERATIONS = 1000, MOST_ITERATIONS = 10000000 };
+enum {
+    USUAL_ITERATIONS = 1000,
+    OVERLAP_ITERATIONS = 20,
+    MOST_ITERATIONS = 10000000,
+    MOST_PARAMETER = 1 << 24
+};
 
 typedef struct plan {
     bench_output output;
@@ -31,16 +36,15 @@ static void choose_vias(plan *self, const char *only) {
                      MSV_HAVE_MPI ? "mpi or missive" : "missive in a build without MPI", only);
 }
 
-static plan read_plan(const bench_sweep *sweep, int argc, char **argv) {
-    plan self = {.output = {.sweep = sweep},
-                 .lengths = {0, (size_t)128 << 20, 1.4, 0},
-                 .parameters = sweep->bounds,
-                 .iterations = sweep->iterations ? sweep->iterations : USUAL_ITERATIONS};
-    size_t parameter = SIZE_MAX;
+static bool fits_job(const bench_sweep *sweep) {
+    return sweep->timing == BENCH_SLOWEST_RANK || bench_job.size % 2 == 0;
+}
+
+/* For one benchmark, or with NULL for all. The iterations and the parameters are 0 where not given. */
+static plan read_options(const bench_sweep *sweep, int argc, char **argv) {
+    plan self = {.lengths = {0, (size_t)128 << 20, 1.4, 0}};
     const char *only = NULL;
-    char iterations_help[80];
-    (void)snprintf(iterations_help, sizeof iterations_help, "for each length (%zu), cut to 512 MiB or 3 s",
-                   self.iterations);
+    const char *parameter_help = sweep ? sweep->parameter : "one value, for the benchmarks that have one";
     /* MPI counts in ints. */
     const bench_option options[] = {
         {"start", 'S', "BYTES", "the first length (0)", .size = &self.lengths.first, .greatest = INT_MAX},
@@ -49,11 +53,10 @@ static plan read_plan(const bench_sweep *sweep, int argc, char **argv) {
          .least = 1, .greatest = 1e6},
         {"increment", 'I', "BYTES", "added after that (0)", .size = &self.lengths.increment,
          .greatest = INT_MAX},
-        {"iterations", 'N', "N", iterations_help, .size = &self.iterations, .least = 1,
-         .greatest = MOST_ITERATIONS},
-        {"parameter", 'P', "N", sweep->parameter ? sweep->parameter : "this benchmark has none",
-         .size = &parameter, .least = sweep->parameter != NULL,
-         .greatest = sweep->parameter ? (double)sweep->most : INT_MAX},
+        {"iterations", 'N', "N", "for each length (1000; 20 for overlap), cut to 512 MiB or 3 s",
+         .size = &self.iterations, .least = 1, .greatest = MOST_ITERATIONS},
+        {"parameter", 'P', "N", parameter_help ? parameter_help : "this benchmark has none",
+         .size = &self.parameters.first, .least = 1, .greatest = MOST_PARAMETER},
         {"only", 0, "API", "run through mpi or missive alone", .text = &only},
         {"csv", 0, NULL, "print comma-separated values", .flag = &self.output.csv},
         {0}};
@@ -61,15 +64,9 @@ static plan read_plan(const bench_sweep *sweep, int argc, char **argv) {
     if (self.lengths.first > self.lengths.last)
         bench_refuse("the first length, %zu, is above the last, %zu; set -S and -E", self.lengths.first,
                      self.lengths.last);
-    if (parameter != SIZE_MAX && !sweep->parameter)
-        bench_refuse("%s has no parameter for -P to set", sweep->entry.name);
-    if (parameter != SIZE_MAX)
-        self.parameters.first = self.parameters.last = parameter;
-    if (sweep->no_length)
-        self.lengths.first = self.lengths.last = 0;
-    if (sweep->timing != BENCH_SLOWEST_RANK && bench_job.size % 2)
-        bench_refuse("%s runs on pairs of ranks, and this job has %d; %s", sweep->entry.name, bench_job.size,
-                     MSV_HAVE_MPI ? "start it with 'mpiexec -n 2'" : "it needs a build with MPI");
+    if (self.parameters.first && !parameter_help)
+        bench_refuse("%s has no parameter for -P to set", argv[0]);
+    self.parameters.last = self.parameters.first;
     choose_vias(&self, only);
     return self;
 }
@@ -136,12 +133,43 @@ static bool run_sections(const plan *self, size_t parameter) {
     return latest != WRONG;
 }
 
-int bench_sweep_run(const bench_sweep *sweep, int argc, char **argv) {
-    plan self = read_plan(sweep, argc, argv);
-    bench_output_open(&self.output, &self.lengths, self.iterations);
+/* Gives false if any data was wrong. */
+static bool run_sweep(plan self, const bench_sweep *sweep) {
+    self.output.sweep = sweep;
+    if (!self.iterations)
+        self.iterations = sweep->timing == BENCH_OVERLAP ? OVERLAP_ITERATIONS : USUAL_ITERATIONS;
+    if (!self.parameters.first || !sweep->parameter)
+        self.parameters = sweep->bounds;
+    if (sweep->no_length)
+        self.lengths.first = self.lengths.last = 0;
+    bench_output_heading(&self.output, &self.lengths, self.iterations);
     for (size_t parameter = self.parameters.first; parameter <= self.parameters.last;
          parameter = next_in(&self.parameters, parameter))
         if (!run_sections(&self, parameter))
-            return BENCH_FAILED;
-    return 0;
+            return false;
+    return true;
 }
+
+int bench_sweep_run(const bench_sweep *sweep, int argc, char **argv) {
+    plan self = read_options(sweep, argc, argv);
+    if (!fits_job(sweep))
+        bench_refuse("%s runs on pairs of ranks, and this job has %d; %s", sweep->entry.name, bench_job.size,
+                     MSV_HAVE_MPI ? "start it with 'mpiexec -n 2'" : "it needs a build with MPI");
+    bench_output_open(&self.output);
+    return run_sweep(self, sweep) ? 0 : BENCH_FAILED;
+}
+
+static int run_all(int argc, char **argv) {
+    plan self = read_options(NULL, argc, argv);
+    if (bench_job.size % 2)
+        bench_warn("leaving out the benchmarks that run on pairs of ranks, since this job has %d",
+                   bench_job.size);
+    bench_output_open(&self.output);
+    bool right = true;
+    for (const bench_entry *entry = bench_first(BENCH_SWEEPS); entry; entry = entry->next)
+        if (fits_job((const bench_sweep *)entry))
+            right = run_sweep(self, (const bench_sweep *)entry) && right;
+    return right ? 0 : BENCH_FAILED;
+}
+
+BENCH_COMMAND(all) = {{.name = "all", .description = "sweeps every benchmark in turn"}, .run = run_all};

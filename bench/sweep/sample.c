@@ -91,7 +91,19 @@ static bench_summary summarise(const bench_point *point, const double *sorted, s
                            .overlap = NAN};
 }
 
-double bench_overlap(double both, double communication, double computation) {
+/* As it is timed: it overshoots by a few readings of the clock, which count beside a short message. */
+static double computation_seconds(size_t microseconds) {
+    double overshoots[15];
+    for (size_t i = 0; i < MSV_LENGTH(overshoots); i++) {
+        const double start = msv_time();
+        bench_compute(1);
+        overshoots[i] = msv_time() - start - 1e-6;
+    }
+    return 1e-6 * (double)microseconds + bench_median(overshoots, MSV_LENGTH(overshoots));
+}
+
+/* 0 where communication and computation overlap fully, and 1 where they run one after the other. */
+static double overlap(double both, double communication, double computation) {
     return (both - fmax(communication, computation)) / fmin(communication, computation);
 }
 
@@ -104,16 +116,16 @@ void bench_point_sample(bench_point *point, size_t iterations, const bench_via *
     const size_t total = overlaps ? 2 * count : count;
     series *all = bench_alloc(total * sizeof *all);
     for (size_t i = 0; i < total; i++)
-        all[i] =
-            (series){vias[i % count], i < count ? parameter : 0, bench_alloc(iterations * sizeof(double))};
+        all[i] = (series){vias[i < count ? i : i - count], i < count ? parameter : 0,
+                          bench_alloc(iterations * sizeof(double))};
     const size_t samples = run_series(point, all, total, iterations);
     point->parameter = parameter;
     for (size_t i = 0; i < count; i++) {
         summaries[i] = summarise(point, all[i].seconds, samples);
         if (overlaps)
             summaries[i].overlap =
-                bench_overlap(summaries[i].median, bench_quantile(all[count + i].seconds, samples, 0.5),
-                              1e-6 * (double)parameter);
+                overlap(summaries[i].median, bench_quantile(all[count + i].seconds, samples, 0.5),
+                        computation_seconds(parameter));
     }
 }
 

@@ -18,7 +18,4 @@ void bench_point_sample(bench_point *point, size_t iterations, const bench_via *
 /* Gives a rank on which the data is wrong, or -1. Collective. */
 int bench_point_verify(bench_point *point, bench_via via);
 
-/* 0 where communication and computation overlap fully, and 1 where they run one after the other. */
-double bench_overlap(double both, double communication, double computation);
-
 #endif

@@ -48,8 +48,6 @@ struct bench_sweep {
     void (*server)(bench_point *point);
     const char *parameter; /* what it means; NULL if there is none */
     bench_range bounds;    /* of the parameter */
-    size_t most;           /* that -P may ask for */
-    size_t iterations;     /* by default, if not the usual number */
     bool no_length;        /* it moves no data */
 };
 
@@ -63,6 +61,9 @@ typedef enum bench_route { BENCH_TO_AND_FRO, BENCH_BOTH_WAYS, BENCH_TO_SERVER, B
 bool bench_point_link(bench_point *point, size_t block, bench_route route);
 /* Its tear-down. */
 void bench_point_unlink(bench_point *point);
+
+/* Keeps the processor busy, without calling MPI or Missive. */
+void bench_compute(size_t microseconds);
 
 /* The two sides of a ping-pong. */
 void bench_ping(bench_point *point);

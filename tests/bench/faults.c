@@ -1,0 +1,141 @@
+/* Linked into a second missive-bench, to show that its checks can fail and that its arithmetic is right. The
+ * linker's --wrap spoils what some calls deliver, and replaces the clock. */
+#include "compare/compare.h"
+#include "sweep/sweep.h"
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names. */
+__typeof__(msv_time) __real_msv_time, __wrap_msv_time;
+__typeof__(msv_recv_at) __real_msv_recv_at, __wrap_msv_recv_at;
+__typeof__(msv_bcast_at) __real_msv_bcast_at, __wrap_msv_bcast_at;
+__typeof__(msv_alltoall_at) __real_msv_alltoall_at, __wrap_msv_alltoall_at;
+__typeof__(msv_scan_at) __real_msv_scan_at, __wrap_msv_scan_at;
+
+/* Of a span, its last byte; of a view, the first gap after its first 8 bytes. Only on the last rank. */
+static msv_status spoil(msv_status status, msv_buffer received) {
+    const size_t bytes = received.count * received.size;
+    if (bench_job.rank == bench_job.size - 1 && received.form == MSV_FORM_SPAN && bytes)
+        ((unsigned char *)received.data)[received.layout ? 8 : bytes - 1] ^= 1;
+    return status;
+}
+
+msv_status __wrap_msv_recv_at(msv_comm *comm, msv_buffer data, int from, const msv_tag_options *options,
+                              msv_site site) {
+    return spoil(__real_msv_recv_at(comm, data, from, options, site), data);
+}
+
+msv_status __wrap_msv_bcast_at(msv_comm *comm, msv_buffer data, const msv_root_options *options,
+                               msv_site site) {
+    return spoil(__real_msv_bcast_at(comm, data, options, site), data);
+}
+
+msv_status __wrap_msv_alltoall_at(msv_comm *comm, msv_buffer send, msv_buffer recv,
+                                  const msv_options *options, msv_site site) {
+    return spoil(__real_msv_alltoall_at(comm, send, recv, options, site), recv);
+}
+
+msv_status __wrap_msv_scan_at(msv_comm *comm, msv_buffer send, msv_buffer recv, msv_op op,
+                              const msv_reduce_options *options, msv_site site) {
+    return spoil(__real_msv_scan_at(comm, send, recv, op, options, site), recv);
+}
+
+/* While `simulating`, time passes only in spend() and, by a picosecond, at each reading. */
+static bool simulating;
+static double now, step = 1e-12;
+
+double __wrap_msv_time(void) {
+    return simulating ? now += step : __real_msv_time();
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void spend(double microseconds) {
+    now += 1e-6 * microseconds;
+}
+
+typedef struct simulation {
+    size_t batches;
+    double rival_microseconds;
+} simulation;
+
+/* 2 us a round on the slowest rank, but for an interruption in one batch of five. */
+static void steady(void *state, size_t rounds) {
+    spend((double)rounds * (bench_job.rank == bench_job.size - 1 ? 2 : 1));
+    if (rounds > 100 && ++((simulation *)state)->batches % 5 == 0)
+        spend(5000);
+}
+
+static void slow(void *state, size_t rounds) {
+    (void)state;
+    spend(50 * (double)rounds);
+}
+
+static void rival(void *state, size_t rounds) {
+    spend((bench_job.rank == 0 ? 1 : 0.5) * ((simulation *)state)->rival_microseconds * (double)rounds);
+}
+
+static void run_simulated(void) {
+    simulation state = {0, 4};
+    simulating = true;
+    if (bench_row(1, 0, "second rival"))
+        bench_measure(&(bench_race){&state, steady, .rivals = {{"slow", slow}, {"fast", rival}}});
+    state.rival_microseconds = 16;
+    if (bench_row(2, 0, "two legs"))
+        bench_measure(&(bench_race){&state, steady, {{"fast", rival}, {"slow", slow}}, .legs = 2});
+    simulating = false;
+}
+
+BENCH_GROUP(simulated) = {{.name = "simulated", .description = "known times"}, run_simulated};
+
+static void do_nothing(void *state) {
+    (void)state;
+}
+
+static bool start_clock(bench_point *point) {
+    simulating = true;
+    point->bytes = point->length;
+    point->link.client = bench_job.rank == 0;
+    point->reset = do_nothing;
+    point->extra = bench_alloc(2 * sizeof(size_t));
+    return true;
+}
+
+static void stop_clock(bench_point *point) {
+    (void)point;
+    simulating = false;
+}
+
+static void idle(bench_point *point) {
+    (void)point;
+}
+
+/* The round trips after the warm-up take 2, 4, 6, ... ms, and so each is a batch of its own. */
+static void ramp(bench_point *point) {
+    size_t *done = (size_t *)point->extra + (point->via == BENCH_VIA_MISSIVE);
+    spend(2000.0 * (double)(*done)++);
+}
+
+BENCH_SWEEP(ramp_sweep) = {{.name = "ramp", .description = "known times"},
+                           BENCH_HALF_ROUND_TRIP,
+                           start_clock,
+                           stop_clock,
+                           ramp,
+                           .server = idle};
+
+/* A transfer of 1000 us, which MPI runs after the computation, and Missive beside it. */
+static void overlapping(bench_point *point) {
+    const double computation = (double)point->parameter;
+    spend(point->via == BENCH_VIA_MISSIVE ? (computation > 1000 ? computation : 1000) : computation + 1000);
+}
+
+static bool start_coarse_clock(bench_point *point) {
+    step = 1e-9; /* so that bench_compute() ends soon */
+    return start_clock(point);
+}
+
+BENCH_SWEEP(known_overlap) = {{.name = "known_overlap", .description = "known times"},
+                              BENCH_OVERLAP,
+                              start_coarse_clock,
+                              stop_clock,
+                              overlapping,
+                              idle,
+                              .parameter = "computation",
+                              .bounds = {250, 4000, 16, 0}};

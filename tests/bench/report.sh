@@ -1,0 +1,120 @@
+#!/bin/sh
+# report.sh MISSIVE-BENCH LAUNCH: the page of `missive-bench report`, from files as people save them.
+set -eu
+bench=$1
+launch=$2
+samples=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+tab=$(printf '\t')
+
+fail() {
+    echo "FAILED: $*" >&2
+    exit 1
+}
+holds() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
+lacks() { ! grep -qF -- "$2" "$1" || fail "$1 holds: $2"; }
+
+# What the tool writes now, in both forms, through the real gnuplot.
+"$launch" 1 "$bench" allgather -E 64 -M 4 -N 2 >now.txt
+"$launch" 1 "$bench" scan -S 8 -E 8 -N 2 --csv >now.csv
+printf '# bench: missive_bench_overlap_recv%%16 begin\n8 1 1 1 1 1 1 1 1 1 1 16 0.25\n# bench: x end\n' >overlap.txt
+"$bench" report now.txt now.csv overlap.txt "$samples/sweep.txt" "$samples/compare.csv" 2>warnings
+[ ! -s warnings ] || fail "$(cat warnings)"
+for text in '>allgather</h3>' '>scan</h3>' 'Produced by GNUPLOT' 'block size in bytes<' 'Overlap of Missive' \
+    '<td>4<td>64<td>0.500<td>0.125<td>4.000' '<td>8<td>64<td>0.300<td>0.200<td>1.500' '<td>0.250' \
+    'Example CPU, 2.6 GHz' '<b>4.000</b>'; do
+    holds report.html "$text"
+done
+
+# From here on, a stand-in for gnuplot puts the script itself into the page.
+mkdir bin
+printf '#!/bin/sh\necho "<svg>"\nsed "s/^/script: /"\n' >bin/gnuplot
+chmod +x bin/gnuplot
+PATH=$scratch/bin:$PATH
+
+# same SAMPLE COMMAND...: the sample gives the same page after passing through the command.
+same() {
+    sample=$1
+    shift
+    [ -f "$sample.html" ] || "$bench" report -o "$sample.html" - <"$samples/$sample" >/dev/null
+    "$@" <"$samples/$sample" >changed
+    ! cmp -s changed "$samples/$sample" || fail "$* changes nothing"
+    "$bench" report -o - - <changed 2>/dev/null | cmp -s - "$sample.html" || fail "$sample after $*"
+}
+for file in sweep.txt compare.csv; do
+    same $file sed 's/$/\r/'
+    same $file tr '\n' '\r'
+    same $file sed '1s/^/\xEF\xBB\xBF/'
+    same $file sed -e '1i Results of Monday, node 7' -e G
+    same $file sed 's/^/[1,0]<stdout>:/'
+    same $file sed 's/^/ 0: /'
+    same $file sed '5i WARNING: a message of the launcher
+2a WARNING: another'
+done
+same sweep.txt sed "s/$tab/   /g"
+same sweep.txt sed '/^[0-9]/s/\./,/g'
+same sweep.txt sed -e "s/$tab/,/g" -e 's/^#.*/"&",,,/'
+same sweep.txt sed "/^[0-9]/s/\$/${tab}7/"
+same compare.csv sed -e '3{h;d}' -e '$G'
+same compare.csv sed '$a Total,,4,1032,,2.0,0.43,10'
+same compare.csv sed 'y/,./;,/'
+same compare.csv sed "s/,/$tab/g"
+same compare.csv sed -e 's/[^,]*/"&"/g' -e 's/$/,,/'
+same compare.csv sed -e '1s/.*/\U&/' -e 's/,/ , /g'
+same compare.csv sed -E 's/^([^,]*),([^,]*)/\2,\1/'
+same compare.csv sed -e '1h' -e '2G' -e '3a ,,,,,,,'
+
+# refused TEXT SAMPLE COMMAND...: the changed sample gets one line with that text, and no page.
+refused() {
+    text=$1
+    sample=$2
+    shift 2
+    "$@" <"$samples/$sample" >bad
+    status=0
+    "$bench" report -o bad.html bad 2>errors || status=$?
+    if [ $status != 2 ] || [ -e bad.html ] || [ "$(wc -l <errors)" != 1 ]; then
+        fail "$sample after $*: status $status, $(cat errors)"
+    fi
+    holds errors "$text"
+}
+refused 'bad is empty' sweep.txt true
+refused 'is not UTF-8 text' sweep.txt iconv -t UTF-16
+refused 'holds no results' sweep.txt grep '^[0-9]'
+refused 'bad:1: the results have format 2' sweep.txt sed 's/format: 1/format: 2/'
+refused "bad:5: the median is 'nan'" sweep.txt sed 's/0\.500/nan/'
+refused 'bad:5: the median is -0.5' sweep.txt sed 's/0\.500/-0.5/'
+refused "bad:6: the bandwidth is '2,048.000'" sweep.txt sed 's/2048/2,048/'
+refused "bad:6: the median is '2,500', but" sweep.txt sed 's/2\.500/2,500/'
+refused "bad:6: the parameter is '4.100'" sweep.txt sed -e 's/4\.000/4.100/' -e "s/$tab/ /g" -e 's/^4096/4 096/'
+refused 'bad:5: the row has 4 columns' sweep.txt cut -f 1-4
+refused "bad:3: bytes is '1.024'" compare.csv sed 's/1024/1.024/'
+refused 'bad:3: the row has 9 fields' compare.csv sed 's/1024/1,024/'
+refused "no column 'missive_us'" compare.csv sed 's/missive_us/time/'
+refused 'run compare with --csv' compare.csv sed 's/,/  /g'
+
+# A run that was killed keeps its whole rows.
+head -n 10 "$samples/sweep.txt" | head -c -3 >cut.txt
+"$bench" report -o cut.html cut.txt 2>warnings >/dev/null
+holds warnings 'cut short'
+holds cut.html '<td>4<td>64<td>0.500<td>0.125<td>4.000'
+lacks cut.html '<td>1.250'
+
+# Users' text stays text, and never reaches gnuplot.
+odd="<b>'\"\`x\`&%s"
+sed "s/noncontig\|Example CPU/<b>'\"\`x\`\&%s/" "$samples/sweep.txt" >"$odd"
+"$bench" report -o odd.html --title "$odd" "$odd" >/dev/null
+holds odd.html "<h1>&#60;b&#62;&#39;&#34;\`x\`&#38;%s</h1>"
+lacks odd.html "<b>'"
+grep '^script: ' odd.html >script
+lacks script '`'
+
+# Results are never overwritten.
+cp "$samples/sweep.txt" kept.txt
+! "$bench" report -o kept.txt "$samples/compare.csv" 2>errors || fail "a page replaced results"
+holds errors 'is no HTML page'
+cmp kept.txt "$samples/sweep.txt"
+
+! PATH=$scratch/nowhere "$bench" report kept.txt 2>errors || fail "a page came without gnuplot"
+holds errors 'cannot run gnuplot'
