@@ -16,11 +16,13 @@ msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
     }
     const ptrdiff_t low = whole.offset + (whole.shape ? whole.shape->low : 0);
     const ptrdiff_t high = whole.offset + (whole.shape ? whole.shape->high : (ptrdiff_t)whole.bytes);
-    *layout = (msv_layout){.facts = {whole.bytes, low, high, type, overlaps},
-                           .whole = whole,
-                           .kernels = msv_pack_kernels_for(msv_cpu_simd()),
-                           .count = whole.bytes / type.size,
-                           .references = 1};
+    *layout = (msv_layout){
+        .facts = {whole.bytes, whole.shape ? whole.shape->plan.grain : 0, low, high, type, overlaps},
+        .whole = whole,
+        .prefetches = msv_outgrows_caches(whole.shape),
+        .kernels = msv_pack_kernels_for(msv_cpu_simd()),
+        .count = whole.bytes / type.size,
+        .references = 1};
     return layout;
 }
 
@@ -202,6 +204,7 @@ msv_layout *msv_layout_make_group(size_t capacity) {
 void msv_layout_group_clear(msv_layout *group) {
     group->facts = (msv_layout_facts){.type = MSV_BYTE_TYPE};
     group->count = 0;
+    group->prefetches = false;
     group->whole.shape->count = 0;
     group->whole.shape->bytes = 0;
 }
@@ -224,6 +227,8 @@ void msv_layout_group_add(msv_layout *group, const void *array, const msv_layout
     facts->low = offset + part->facts.low < facts->low ? offset + part->facts.low : facts->low;
     facts->high = offset + part->facts.high > facts->high ? offset + part->facts.high : facts->high;
     facts->type = msv_common_type(facts->type, part->facts.type);
+    group->prefetches |= part->prefetches;
+    facts->grain = msv_greatest(facts->grain, part->facts.grain);
     facts->overlaps |= part->facts.overlaps;
     group->count = msv_elements_in(facts->bytes, facts->type);
 }

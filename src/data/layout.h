@@ -7,6 +7,7 @@
 /* Every layout opens with these. */
 typedef struct msv_layout_facts {
     size_t bytes;        /* packed */
+    size_t grain;        /* shorter pieces than this move slowly, as a transpose's do; 0 for most */
     ptrdiff_t low, high; /* it touches nothing outside [base + low, base + high) */
     msv_type type;       /* bytes, if mixed */
     bool overlaps;       /* names some byte twice, so it cannot be a destination */
@@ -16,9 +17,15 @@ static inline const msv_layout_facts *msv_facts(const msv_layout *layout) {
     return (const msv_layout_facts *)(const void *)layout;
 }
 
-/* Both resume at any byte and keep no state. */
+/* These resume at any byte and keep no state. The first is tuned for a piece that another core will read. */
 void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes);
+void msv_layout_read_privately(const msv_layout *layout, const void *base, size_t offset, void *packed,
+                               size_t bytes);
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes);
+
+/* Between two layouts that share no byte. */
+void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
+                     const void *from_base, size_t from_offset, size_t bytes);
 
 /* Safe from any thread. */
 void msv_layout_retain(const msv_layout *layout);

@@ -149,7 +149,8 @@ static msv_piece listed(msv_piece item, const ptrdiff_t *offsets, size_t count, 
     const bool is_near = least >= INT32_MIN && most <= INT32_MAX;
     const size_t items = count / step;
     msv_shape *shape =
-        new_shape(MSV_SHAPE_INDEXED, items, items * (is_near ? sizeof(int32_t) : sizeof(ptrdiff_t)));
+        new_shape(MSV_SHAPE_INDEXED, items,
+                  is_near ? (items + MSV_INDICES_AHEAD) * sizeof(int32_t) : items * sizeof(ptrdiff_t));
     if (!shape)
         return discard(item, MSV_FLAW_MEMORY);
     int32_t *near = (void *)(shape + 1);
@@ -160,6 +161,8 @@ static msv_piece listed(msv_piece item, const ptrdiff_t *offsets, size_t count, 
         else
             far[i] = offsets[i * step] - offsets[0];
     }
+    for (size_t i = 0; is_near && i < MSV_INDICES_AHEAD; i++)
+        near[items + i] = near[items - 1];
     shape->near = is_near ? near : NULL;
     shape->far = is_near ? NULL : far;
     return finish_items(shape, item, least, most);

@@ -38,7 +38,9 @@ typedef enum msv_method {
 typedef struct msv_pack_plan {
     msv_method method;
     unsigned block_class;
+    ptrdiff_t ahead;   /* how far to prefetch along a stride */
     msv_window window; /* tried first */
+    size_t grain;      /* see msv_layout_facts */
     size_t runs;       /* of bytes, in the whole shape */
 } msv_pack_plan;
 
@@ -86,6 +88,7 @@ struct msv_layout {
     size_t count;  /* of elements */
     bool is_plain; /* from one constructor and one type, so that it can be the outer layout of a nest */
     bool is_group;
+    bool prefetches; /* it touches more than a core's own caches hold */
     atomic_size_t references;
 };
 
@@ -166,6 +169,8 @@ ptrdiff_t msv_index_at(msv_buffer integers, size_t index);
 bool msv_shape_survey(msv_shape *shape);
 /* Sets `plan`, after the survey. */
 void msv_shape_plan(msv_shape *shape);
+/* Whether a shape, or a layout of such shapes, is worth prefetching. */
+bool msv_outgrows_caches(const msv_shape *shape);
 /* Decides exactly whether a shape names some byte twice. */
 msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps);
 

@@ -1,18 +1,26 @@
 /* Walks a shape from any byte on, and hands its whole items to the kernels. */
 #include "data/copy.h"
 #include "data/layout_shape.h"
+#include "data/publish.h"
 
-enum { TILE_BYTES = 8192 }; /* of items that are swept once for each run; they stay in the nearest cache */
+enum {
+    TILE_BYTES = 8192, /* of items that are swept once for each run; they stay in the nearest cache */
+    LEAST_BOUNCE = 8192,
+    GREATEST_BOUNCE = 64 << 10,
+    LONGEST_PIECE = 128 << 10 /* that a transport packs for another core */
+};
 
 typedef struct mover {
     const msv_pack_kernels *kernels;
     msv_way way;
+    bool prefetches;
 } mover;
 
 /* Items that move together, one run of each at a time. */
 typedef struct tile {
     msv_loop items;
     const int32_t *offsets; /* in place of the stride */
+    ptrdiff_t ahead;
 } tile;
 
 static const msv_loop once = {1, 0, 0};
@@ -22,17 +30,26 @@ static void move_range(const msv_shape *shape, char *array, char *packed, size_t
 
 MSV_INLINE void move_run(char *array, char *packed, size_t bytes, const mover *with) {
     const bool packs = with->way == MSV_PACKING;
-    msv_copy(packs ? packed : array, packs ? array : packed, bytes);
+    if (bytes >= MSV_LONG_BLOCK && bytes < MSV_HUGE_BLOCK)
+        with->kernels->strided[with->way][MSV_LONG_CLASS](array, packed,
+                                                          &(msv_block_rows){bytes, once, once, 0});
+    else
+        msv_copy(packs ? packed : array, packs ? array : packed, bytes);
+}
+
+MSV_INLINE ptrdiff_t ahead_in(const msv_shape *shape, const mover *with) {
+    return with->prefetches ? shape->plan.ahead : 0;
 }
 
 MSV_INLINE void move_blocks(char *array, char *packed, size_t block, unsigned block_class, const tile *of,
                             const mover *with) {
-    if (of->offsets)
-        with->kernels->indexed[with->way][block_class](array, packed, of->offsets, of->items.count, block,
-                                                       of->items.pitch);
-    else
-        with->kernels->strided[with->way][block_class](array, packed,
-                                                       &(msv_block_rows){block, once, of->items});
+    if (of->offsets) {
+        const msv_block_list list = {block, of->items.count, of->items.pitch, of->offsets, with->prefetches};
+        with->kernels->indexed[with->way][block_class](array, packed, &list);
+    } else {
+        const msv_block_rows row = {block, once, of->items, of->ahead};
+        with->kernels->strided[with->way][block_class](array, packed, &row);
+    }
 }
 
 static void move_by_run(const msv_shape *item, size_t bytes, char *array, char *packed, const tile *of,
@@ -62,14 +79,15 @@ static void move_strip(const msv_shape *column, char *array, char *packed, msv_l
     }
     const size_t block = column->item_bytes;
     msv_strided_kernel *kernel = with->kernels->transposed[with->way];
-    if (!kernel || columns.stride != (ptrdiff_t)block || (block != 4 && block != 8 && block != 16))
+    if (!kernel || columns.stride != (ptrdiff_t)block || (block != 4 && block != 8))
         kernel = with->kernels->strided[with->way][column->plan.block_class];
-    kernel(array, packed, &(msv_block_rows){block, loop_over(column, column->count), columns});
+    kernel(array, packed, &(msv_block_rows){block, loop_over(column, column->count), columns, 0});
 }
 
 /* Gives where the tile's offsets or strides count from. */
-MSV_INLINE char *tile_at(const msv_shape *shape, char *array, size_t first, size_t count, tile *out) {
-    *out = (tile){loop_over(shape, count), shape->near ? shape->near + first : NULL};
+MSV_INLINE char *tile_at(const msv_shape *shape, char *array, size_t first, size_t count, const mover *with,
+                         tile *out) {
+    *out = (tile){loop_over(shape, count), shape->near ? shape->near + first : NULL, ahead_in(shape, with)};
     return array + (ptrdiff_t)first * shape->stride;
 }
 
@@ -79,7 +97,7 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
     const msv_method method = count > 1 ? shape->plan.method : MSV_BY_ITEM;
     if (method == MSV_BY_ROW) {
         const msv_block_rows blocks = {item->item_bytes, loop_over(shape, count),
-                                       loop_over(item, item->count)};
+                                       loop_over(item, item->count), with->prefetches ? shape->stride : 0};
         with->kernels->strided[with->way][item->plan.block_class](array + (ptrdiff_t)first * shape->stride,
                                                                   packed, &blocks);
         return;
@@ -89,10 +107,11 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
         tile some;
         if (method == MSV_BY_RUN) {
             step = msv_least(count - done, TILE_BYTES / (item->bytes + MSV_LINE));
-            move_by_run(item, item->bytes, tile_at(shape, array, first + done, step, &some), at, &some, with);
+            move_by_run(item, item->bytes, tile_at(shape, array, first + done, step, with, &some), at, &some,
+                        with);
         } else if (method == MSV_BY_STRIP) {
-            step = msv_least(count - done, MSV_LINE / msv_greatest(shape->gap, 1));
-            char *corner = tile_at(shape, array, first + done, step, &some);
+            step = msv_least(count - done, MSV_LINE / shape->gap);
+            char *corner = tile_at(shape, array, first + done, step, with, &some);
             move_strip(item, corner, at, some.items, with);
         } else {
             move_range(item, array + msv_item_offset(shape, first + done), at, 0, shape->item_bytes, with);
@@ -105,7 +124,7 @@ MSV_INLINE void move_items(const msv_shape *shape, char *array, char *packed, si
     msv_window_kernel *by_window = with->kernels->window[with->way];
     if (shape->plan.window.items && by_window) {
         char *lowest = array + (ptrdiff_t)first * shape->stride + (shape->item ? shape->item->low : 0);
-        const size_t moved = by_window(lowest, packed, &shape->plan.window, count);
+        const size_t moved = by_window(lowest, packed, &shape->plan.window, count, ahead_in(shape, with));
         if (moved == count)
             return;
         packed += moved * shape->item_bytes;
@@ -114,7 +133,7 @@ MSV_INLINE void move_items(const msv_shape *shape, char *array, char *packed, si
     }
     if (shape->plan.method == MSV_BY_BLOCK) {
         tile all;
-        array = tile_at(shape, array, first, count, &all);
+        array = tile_at(shape, array, first, count, with, &all);
         move_blocks(array, packed, shape->item_bytes, shape->plan.block_class, &all, with);
     } else {
         move_shaped_items(shape, array, packed, first, count, with);
@@ -168,14 +187,49 @@ static void move_range(const msv_shape *shape, char *array, char *packed, size_t
                    bytes - count * size, with);
 }
 
-void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes) {
+MSV_INLINE void move(const msv_layout *layout, const void *base, size_t offset, const void *packed,
+                     size_t bytes, msv_way way) {
     if (bytes)
-        move_range(layout->whole.shape, (char *)msv_unconst(base) + layout->whole.offset, packed, offset,
-                   bytes, &(mover){layout->kernels, MSV_PACKING});
+        move_range(layout->whole.shape, (char *)msv_unconst(base) + layout->whole.offset, msv_unconst(packed),
+                   offset, bytes, &(mover){layout->kernels, way, layout->prefetches});
+}
+
+void msv_layout_read_privately(const msv_layout *layout, const void *base, size_t offset, void *packed,
+                               size_t bytes) {
+    move(layout, base, offset, packed, bytes, MSV_PACKING);
+}
+
+static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void *base, size_t offset,
+                                            char *packed, size_t bytes) {
+    _Alignas(MSV_LINE) char room[MSV_PUBLISH_DRAFT + MSV_LINE];
+    char *draft = room + (uintptr_t)packed % MSV_LINE;
+    for (size_t done = 0; done < bytes; done += MSV_PUBLISH_DRAFT) {
+        const size_t step = msv_least(bytes - done, MSV_PUBLISH_DRAFT);
+        move(layout, base, offset + done, draft, step, MSV_PACKING);
+        msv_publish(packed + done, draft, step);
+    }
+}
+
+void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes) {
+    if (bytes >= MSV_PUBLISH_LEAST && bytes <= LONGEST_PIECE &&
+        msv_least(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
+        read_through_draft(layout, base, offset, packed, bytes);
+    else
+        move(layout, base, offset, packed, bytes, MSV_PACKING);
 }
 
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes) {
-    if (bytes)
-        move_range(layout->whole.shape, (char *)base + layout->whole.offset, msv_unconst(packed), offset,
-                   bytes, &(mover){layout->kernels, MSV_UNPACKING});
+    move(layout, base, offset, packed, bytes, MSV_UNPACKING);
+}
+
+void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
+                     const void *from_base, size_t from_offset, size_t bytes) {
+    _Alignas(MSV_LINE) char bounce[GREATEST_BOUNCE];
+    const size_t grain = msv_greatest(msv_greatest(from->facts.grain, to->facts.grain), 1);
+    const size_t room = msv_least(msv_round_up(LEAST_BOUNCE, grain), sizeof bounce);
+    for (size_t done = 0; done < bytes; done += room) {
+        const size_t step = msv_least(bytes - done, room);
+        move(from, from_base, from_offset + done, bounce, step, MSV_PACKING);
+        move(to, to_base, to_offset + done, bounce, step, MSV_UNPACKING);
+    }
 }

@@ -5,23 +5,24 @@
 #include <string.h>
 
 typedef char bytes32 __attribute__((vector_size(32), aligned(1), may_alias));
-typedef char bytes64 __attribute__((vector_size(64), aligned(1), may_alias));
 typedef uint32_t four_words __attribute__((vector_size(16)));
 typedef uint64_t two_doublewords __attribute__((vector_size(16)));
 
-/* What is constant in one kernel. */
+/* What is constant in one loop. */
 typedef struct variant {
     size_t head, tail; /* of the class of blocks */
     size_t width;      /* of a vector */
     msv_way way;
+    bool prefetches;
+    bool in_lanes; /* blocks of 4 or 8 bytes that touch in packed order */
 } variant;
 
 enum { GROUP = 4 }; /* blocks in one turn of a loop */
 
-MSV_INLINE void copy_fixed(char *to, const char *from, size_t bytes, size_t width) {
-    if (bytes == 64 && width == 64) {
-        *(bytes64 *)to = *(const bytes64 *)from;
-    } else if (bytes >= 32 && width >= 32) {
+MSV_INLINE void copy_fixed(char *array, char *packed, size_t bytes, variant is) {
+    char *to = is.way == MSV_PACKING ? packed : array;
+    const char *from = is.way == MSV_PACKING ? array : packed;
+    if (bytes >= 32 && is.width == 32) {
         for (size_t at = 0; at < bytes; at += 32)
             *(bytes32 *)(to + at) = *(const bytes32 *)(from + at);
     } else {
@@ -29,44 +30,46 @@ MSV_INLINE void copy_fixed(char *to, const char *from, size_t bytes, size_t widt
     }
 }
 
-/* For more than two lines. All stores but the first and the last fill one whole line. */
-MSV_INLINE void copy_long(char *to, const char *from, size_t bytes, size_t width) {
-    copy_fixed(to, from, MSV_LINE, width);
-    for (size_t at = MSV_LINE - (uintptr_t)to % MSV_LINE; at < bytes - MSV_LINE; at += MSV_LINE) {
-        copy_fixed(to + at, from + at, MSV_LINE, width);
-        __asm__(""); /* Keeps the compiler from calling memcpy instead. */
-    }
-    copy_fixed(to + bytes - MSV_LINE, from + bytes - MSV_LINE, MSV_LINE, width);
+MSV_INLINE void copy_line(char *array, char *packed, size_t at, ptrdiff_t ahead, variant is) {
+    if (is.prefetches)
+        msv_prefetch(array + at, ahead, is.way);
+    copy_fixed(array + at, packed + at, MSV_LINE, is);
+    __asm__(""); /* Keeps the compiler from turning a loop of these into memcpy. */
 }
 
-MSV_INLINE void move_block(char *array, char *packed, size_t block, variant is) {
-    char *to = is.way == MSV_PACKING ? packed : array;
-    const char *from = is.way == MSV_PACKING ? array : packed;
+/* All stores but the first and the last fill one whole line. */
+MSV_INLINE void copy_long(char *array, char *packed, size_t bytes, ptrdiff_t ahead, variant is) {
+    const uintptr_t to = (uintptr_t)(is.way == MSV_PACKING ? packed : array);
+    copy_line(array, packed, 0, ahead, is);
+    for (size_t at = MSV_LINE - to % MSV_LINE; at < bytes - MSV_LINE; at += MSV_LINE)
+        copy_line(array, packed, at, ahead, is);
+    copy_line(array, packed, bytes - MSV_LINE, ahead, is);
+}
+
+MSV_INLINE void move_block(char *array, char *packed, size_t block, ptrdiff_t ahead, variant is) {
     if (is.head == 0) {
-        copy_long(to, from, block, is.width);
+        copy_long(array, packed, block, ahead, is);
         return;
     }
-    copy_fixed(to, from, is.head, is.width);
+    for (size_t at = 0; is.prefetches && at < is.head + is.tail; at += MSV_LINE)
+        msv_prefetch(array + at, ahead, is.way);
+    copy_fixed(array, packed, is.head, is);
     if (is.tail)
-        copy_fixed(to + block - is.tail, from + block - is.tail, is.tail, is.width);
+        copy_fixed(array + block - is.tail, packed + block - is.tail, is.tail, is);
 }
 
-MSV_INLINE bool is_vector_lane(variant is) {
-    return is.way == MSV_PACKING && is.tail == 0 && (is.head == 4 || is.head == 8);
-}
-
-/* Packs small blocks with whole-vector stores, since stores are what waits for another core's lines. */
-MSV_INLINE void pack_lanes(char *const from[GROUP], char *packed, size_t block) {
+/* Packs with whole-vector stores, since it is stores that wait for another core's lines. */
+MSV_INLINE void pack_lanes(char *const array[GROUP], char *packed, size_t block) {
     if (block == 4) {
         uint32_t lane[GROUP];
         for (size_t k = 0; k < GROUP; k++)
-            memcpy(&lane[k], from[k], 4);
+            memcpy(&lane[k], array[k], 4);
         const four_words all = {lane[0], lane[1], lane[2], lane[3]};
         memcpy(packed, &all, sizeof all);
     } else {
         uint64_t lane[GROUP];
         for (size_t k = 0; k < GROUP; k++)
-            memcpy(&lane[k], from[k], 8);
+            memcpy(&lane[k], array[k], 8);
         const two_doublewords first = {lane[0], lane[1]};
         const two_doublewords second = {lane[2], lane[3]};
         memcpy(packed, &first, sizeof first);
@@ -74,54 +77,89 @@ MSV_INLINE void pack_lanes(char *const from[GROUP], char *packed, size_t block) 
     }
 }
 
-MSV_INLINE void move_group(char *const array[GROUP], char *packed, size_t block, size_t pitch, variant is) {
-    if (is_vector_lane(is) && pitch == is.head) {
-        pack_lanes(array, packed, is.head);
-        return;
-    }
+/* Loads first: the processor then need not guess whether a store feeds the next load. */
+MSV_INLINE void unpack_lanes(char *const array[GROUP], const char *packed, size_t block) {
+    uint64_t lane[GROUP];
     for (size_t k = 0; k < GROUP; k++)
-        move_block(array[k], packed + k * pitch, block, is);
+        memcpy(&lane[k], packed + k * block, block);
+    for (size_t k = 0; k < GROUP; k++)
+        memcpy(array[k], &lane[k], block);
 }
 
-MSV_INLINE void move_row(char *array, char *packed, size_t block, msv_loop loop, variant is) {
-    size_t i = 0;
-    for (; is.head && i + GROUP <= loop.count; i += GROUP) {
-        char *first = array + (ptrdiff_t)i * loop.stride;
-        char *const group[GROUP] = {first, first + loop.stride, first + 2 * loop.stride,
-                                    first + 3 * loop.stride};
-        move_group(group, packed + i * loop.pitch, block, loop.pitch, is);
+MSV_INLINE void move_group(char *const array[GROUP], const ptrdiff_t ahead[GROUP], char *packed, size_t block,
+                           size_t pitch, variant is) {
+    for (size_t k = 0; k < GROUP; k++) {
+        if (!is.in_lanes)
+            move_block(array[k], packed + k * pitch, block, ahead[k], is);
+        else if (is.prefetches)
+            msv_prefetch(array[k], ahead[k], is.way);
     }
-    for (; i < loop.count; i++)
-        move_block(array + (ptrdiff_t)i * loop.stride, packed + i * loop.pitch, block, is);
+    if (is.in_lanes && is.way == MSV_PACKING)
+        pack_lanes(array, packed, is.head);
+    else if (is.in_lanes)
+        unpack_lanes(array, packed, is.head);
 }
 
-MSV_INLINE void move_strided(char *array, char *packed, const msv_block_rows *blocks, variant is) {
+MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *blocks, variant is) {
     const size_t block = blocks->bytes;
     const msv_loop outer = blocks->outer;
-    const msv_loop inner = blocks->inner;
-    for (size_t row = 0; row < outer.count; row++)
-        move_row(array + (ptrdiff_t)row * outer.stride, packed + row * outer.pitch, block, inner, is);
+    const size_t count = blocks->inner.count;
+    const ptrdiff_t stride = blocks->inner.stride;
+    const size_t pitch = is.in_lanes ? is.head : blocks->inner.pitch;
+    const ptrdiff_t ahead[GROUP] = {blocks->ahead, blocks->ahead, blocks->ahead, blocks->ahead};
+    for (size_t row = 0; row < outer.count; row++) {
+        ptrdiff_t offset = (ptrdiff_t)row * outer.stride;
+        char *next = packed + row * outer.pitch;
+        for (size_t left = is.head ? count / GROUP : 0; left > 0; left--) {
+            char *first = array + offset;
+            char *const group[GROUP] = {first, first + stride, first + 2 * stride, first + 3 * stride};
+            move_group(group, ahead, next, block, pitch, is);
+            offset += GROUP * stride;
+            next += GROUP * pitch;
+        }
+        for (size_t left = is.head ? count % GROUP : count; left > 0; left--, offset += stride, next += pitch)
+            move_block(array + offset, next, block, ahead[0], is);
+    }
 }
 
-MSV_INLINE void move_indexed(char *array, char *packed, const int32_t *offsets, size_t count, size_t block,
-                             size_t pitch, variant is) {
+MSV_INLINE void move_list(char *array, char *packed, const msv_block_list *blocks, variant is) {
+    const size_t block = blocks->bytes;
+    const size_t count = blocks->count;
+    const size_t pitch = is.in_lanes ? is.head : blocks->pitch;
+    const int32_t *offsets = blocks->offsets;
+    const int32_t *later = offsets + (is.head ? MSV_INDICES_AHEAD : GROUP);
     size_t i = 0;
     for (; is.head && i + GROUP <= count; i += GROUP) {
-        char *const group[GROUP] = {array + offsets[i], array + offsets[i + 1], array + offsets[i + 2],
-                                    array + offsets[i + 3]};
-        move_group(group, packed + i * pitch, block, pitch, is);
+        char *group[GROUP];
+        ptrdiff_t ahead[GROUP];
+        for (size_t k = 0; k < GROUP; k++) {
+            group[k] = array + offsets[i + k];
+            ahead[k] = (ptrdiff_t)later[i + k] - offsets[i + k];
+        }
+        move_group(group, ahead, packed + i * pitch, block, pitch, is);
     }
     for (; i < count; i++)
-        move_block(array + offsets[i], packed + i * pitch, block, is);
+        move_block(array + offsets[i], packed + i * pitch, block, (ptrdiff_t)later[i] - offsets[i], is);
 }
+
+/* Calls a loop with its variant as constants. */
+#define CHOOSE(loop, prefetching, pitch, head, tail, width, way)                            \
+    const bool in_lanes = ((head) == 4 || (head) == 8) && (tail) == 0 && (pitch) == (head); \
+    if (in_lanes && (prefetching))                                                          \
+        loop(array, packed, blocks, (variant){head, tail, width, way, true, true});         \
+    else if (in_lanes)                                                                      \
+        loop(array, packed, blocks, (variant){head, tail, width, way, false, true});        \
+    else if (prefetching)                                                                   \
+        loop(array, packed, blocks, (variant){head, tail, width, way, true, false});        \
+    else                                                                                    \
+        loop(array, packed, blocks, (variant){head, tail, width, way, false, false})
 
 #define DEFINE_WAY(longest, head, tail, name, TARGET, width, way)                                            \
     TARGET static void strided_##name##_##longest(char *array, char *packed, const msv_block_rows *blocks) { \
-        move_strided(array, packed, blocks, (variant){head, tail, width, way});                              \
+        CHOOSE(move_rows, blocks->ahead, blocks->inner.pitch, head, tail, width, way);                       \
     }                                                                                                        \
-    TARGET static void indexed_##name##_##longest(char *array, char *packed, const int32_t *offsets,         \
-                                                  size_t count, size_t block, size_t pitch) {                \
-        move_indexed(array, packed, offsets, count, block, pitch, (variant){head, tail, width, way});        \
+    TARGET static void indexed_##name##_##longest(char *array, char *packed, const msv_block_list *blocks) { \
+        CHOOSE(move_list, blocks->prefetches, blocks->pitch, head, tail, width, way);                        \
     }
 #define DEFINE_KERNELS(name, TARGET, width)                                \
     MSV_BLOCK_CLASSES(DEFINE_WAY, name##_pack, TARGET, width, MSV_PACKING) \
@@ -134,8 +172,9 @@ MSV_INLINE void move_indexed(char *array, char *packed, const int32_t *offsets, 
 
 DEFINE_KERNELS(portable, , 16)
 #if defined(__x86_64__)
+/* Between two cores, moves of 64 bytes measured no faster than these, and slower for long blocks. */
 DEFINE_KERNELS(avx2, MSV_TARGET_AVX2, 32)
-DEFINE_KERNELS(avx512, MSV_TARGET_AVX512, 64)
+
 #endif
 
 const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd) {
@@ -144,7 +183,7 @@ const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd) {
     /* AVX2's masked stores are slower than plain ones on most processors that stop at AVX2. */
     static const msv_pack_kernels avx2 = {KERNELS(avx2), .window = {msv_window_pack_avx2, NULL}};
     static const msv_pack_kernels avx512 = {
-        KERNELS(avx512), .window = {msv_window_pack_avx512, msv_window_unpack_avx512},
+        KERNELS(avx2), .window = {msv_window_pack_avx512, msv_window_unpack_avx512},
         .transposed = {msv_transposed_pack_avx512, msv_transposed_unpack_avx512}};
     if (simd != MSV_SIMD_PORTABLE)
         return simd == MSV_SIMD_AVX2 ? &avx2 : &avx512;

@@ -22,7 +22,12 @@ typedef enum msv_way { MSV_PACKING, MSV_UNPACKING } msv_way;
     X(128, 64, 64, __VA_ARGS__) X(SIZE_MAX, 0, 0, __VA_ARGS__)
 /* clang-format on */
 
-enum { MSV_BLOCK_CLASS_COUNT = 16 };
+enum {
+    MSV_BLOCK_CLASS_COUNT = 16,
+    MSV_LONG_CLASS = MSV_BLOCK_CLASS_COUNT - 1,
+    MSV_LONG_BLOCK = 129,
+    MSV_HUGE_BLOCK = 4096 /* from here on, the C library's memcpy is faster */
+};
 
 static inline unsigned msv_block_class(size_t block) {
 #define MSV_IS_LONGER(longest, ...) +(block > (longest))
@@ -40,7 +45,28 @@ typedef struct msv_loop {
 typedef struct msv_block_rows {
     size_t bytes; /* of each */
     msv_loop outer, inner;
+    ptrdiff_t ahead; /* from a block to the one to prefetch meanwhile; 0 for none */
 } msv_block_rows;
+
+/* A list of offsets ends with this many spare ones, so that a kernel can look ahead. */
+enum { MSV_INDICES_AHEAD = 32 };
+
+typedef struct msv_block_list {
+    size_t bytes; /* of each */
+    size_t count, pitch;
+    const int32_t *offsets;
+    bool prefetches;
+} msv_block_list;
+
+/* The address may lie anywhere: a prefetch never faults. */
+MSV_INLINE void msv_prefetch(const char *array, ptrdiff_t offset, msv_way way) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): as a pointer, the sum could leave the array. */
+    const void *line = (const void *)((uintptr_t)array + (uintptr_t)offset);
+    if (way == MSV_PACKING)
+        __builtin_prefetch(line);
+    else
+        __builtin_prefetch(line, 1);
+}
 
 enum { MSV_WORD = 4, MSV_WINDOW_WORDS = 32, MSV_WINDOW_PACKED_WORDS = 16 };
 
@@ -56,17 +82,17 @@ typedef struct msv_window {
 } msv_window;
 
 typedef void msv_strided_kernel(char *array, char *packed, const msv_block_rows *blocks);
-typedef void msv_indexed_kernel(char *array, char *packed, const int32_t *offsets, size_t count, size_t block,
-                                size_t pitch);
+typedef void msv_indexed_kernel(char *array, char *packed, const msv_block_list *blocks);
 /* Gives the number of items moved, which may leave a few. */
-typedef size_t msv_window_kernel(char *array, char *packed, const msv_window *window, size_t count);
+typedef size_t msv_window_kernel(char *array, char *packed, const msv_window *window, size_t count,
+                                 ptrdiff_t ahead);
 
 typedef struct msv_pack_kernels {
     msv_strided_kernel *strided[2][MSV_BLOCK_CLASS_COUNT];
     msv_indexed_kernel *indexed[2][MSV_BLOCK_CLASS_COUNT];
     /* The rest may be NULL. */
     msv_window_kernel *window[2];
-    /* For blocks of 4, 8 or 16 bytes that touch in packed order along `outer`, and in the array along
+    /* For blocks of 4 or 8 bytes that touch in packed order along `outer`, and in the array along
      * `inner`, which is at most a cache line long. */
     msv_strided_kernel *transposed[2];
 } msv_pack_kernels;

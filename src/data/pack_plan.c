@@ -1,10 +1,14 @@
 /* Chooses, once, how a shape's items will move. */
 #include "data/layout_shape.h"
 
-enum { FEW_RUNS = 8, SHORT_ITEM = 256 };
+enum { FEW_RUNS = 8, SHORT_ITEM = 256, BYTES_AHEAD = 4096, PRIVATE_CACHE = 3 << 19 };
 
 static size_t runs_of(const msv_shape *shape) {
     return shape ? shape->plan.runs : 1;
+}
+
+static size_t grain_of(const msv_shape *shape) {
+    return shape ? shape->plan.grain : 0;
 }
 
 /* Notes which word of the array each packed word of a small item comes from. Fails on part of a word. */
@@ -59,13 +63,13 @@ static bool is_transposed(const msv_shape *shape) {
     const msv_shape *level = shape->item;
     for (; level->kind == MSV_SHAPE_STRIDED && level->gap > shape->gap; level = level->item)
         if (!level->item)
-            return shape->gap <= MSV_LINE / 2;
+            return shape->gap > 0 && shape->gap <= MSV_LINE / 2;
     return false;
 }
 
 static msv_method method_of(const msv_shape *shape) {
     const msv_shape *item = shape->item;
-    if (shape->far)
+    if (shape->far || (!item && shape->item_bytes >= MSV_HUGE_BLOCK))
         return MSV_BY_ITEM;
     if (!item)
         return MSV_BY_BLOCK;
@@ -79,15 +83,34 @@ static msv_method method_of(const msv_shape *shape) {
     return MSV_BY_ITEM;
 }
 
+/* So many items that about BYTES_AHEAD of cache lines are on their way. The processor follows longer items.
+ */
+static ptrdiff_t distance_ahead(const msv_shape *shape) {
+    const size_t touched = msv_greatest(shape->item_bytes, msv_least(shape->gap, MSV_LINE));
+    const size_t items = msv_least(BYTES_AHEAD / touched, shape->count);
+    return (ptrdiff_t)items * shape->stride;
+}
+
+bool msv_outgrows_caches(const msv_shape *shape) {
+    return shape && shape->high - shape->low > PRIVATE_CACHE &&
+           (shape->bytes > PRIVATE_CACHE || shape->plan.runs > PRIVATE_CACHE / MSV_LINE);
+}
+
 void msv_shape_plan(msv_shape *shape) {
     msv_pack_plan *plan = &shape->plan;
     if (shape->kind == MSV_SHAPE_JOINED) {
-        for (size_t i = 0; i < shape->count; i++)
+        for (size_t i = 0; i < shape->count; i++) {
             plan->runs += runs_of(shape->parts[i].shape);
+            plan->grain = msv_greatest(plan->grain, grain_of(shape->parts[i].shape));
+        }
         return;
     }
     plan->runs = shape->count * runs_of(shape->item);
     plan->method = method_of(shape);
+    plan->grain = plan->method == MSV_BY_STRIP
+                      ? msv_least(shape->count, MSV_LINE / shape->gap) * shape->item_bytes
+                      : grain_of(shape->item);
+    plan->ahead = distance_ahead(shape);
     plan->block_class = msv_block_class(shape->item_bytes);
     if (shape->kind == MSV_SHAPE_STRIDED)
         plan_window(shape, &plan->window);

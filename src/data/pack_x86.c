@@ -14,8 +14,8 @@ MSV_TARGET_AVX2 MSV_INLINE __m256i lane_mask(uint32_t bits) {
 }
 
 /* Each store is a whole vector, whose spare words the next one overwrites. */
-MSV_TARGET_AVX2 size_t msv_window_pack_avx2(char *array, char *packed, const msv_window *window,
-                                            size_t count) {
+MSV_TARGET_AVX2 size_t msv_window_pack_avx2(char *array, char *packed, const msv_window *window, size_t count,
+                                            ptrdiff_t ahead) {
     const size_t items = window->items_in_half;
     const size_t item_bytes = (size_t)window->item_words * MSV_WORD;
     const size_t stride = (size_t)window->stride_words * MSV_WORD;
@@ -26,6 +26,8 @@ MSV_TARGET_AVX2 size_t msv_window_pack_avx2(char *array, char *packed, const msv
     size_t i = 0;
     for (; items >= 2 && (count - i) * item_bytes >= sizeof(__m256); i += items) {
         const float *from = (const void *)(array + i * stride);
+        if (ahead)
+            msv_prefetch(array + i * stride, ahead, MSV_PACKING);
         const __m256 first = _mm256_permutevar8x32_ps(_mm256_maskload_ps(from, first_mask), index);
         const __m256 second = _mm256_permutevar8x32_ps(_mm256_maskload_ps(from + 8, second_mask), index);
         _mm256_storeu_ps((void *)(packed + i * item_bytes), _mm256_blendv_ps(first, second, is_second));
@@ -57,7 +59,7 @@ MSV_TARGET_AVX512 MSV_INLINE void move_window(char *array, char *packed, const _
 }
 
 MSV_TARGET_AVX512 MSV_INLINE size_t move_windows(char *array, char *packed, const msv_window *window,
-                                                 size_t count, msv_way way) {
+                                                 size_t count, ptrdiff_t ahead, msv_way way) {
     const size_t items = window->items;
     const size_t item_words = window->item_words;
     const size_t stride = (size_t)window->stride_words * MSV_WORD;
@@ -65,9 +67,14 @@ MSV_TARGET_AVX512 MSV_INLINE size_t move_windows(char *array, char *packed, cons
     const __m512i index[2] = {widened(way == MSV_PACKING ? window->array_word : window->packed_word),
                               widened(window->packed_word + MSV_WINDOW_PACKED_WORDS)};
     size_t i = 0;
-    for (; i + items <= count; i += items)
+    for (; i + items <= count; i += items) {
+        if (ahead) {
+            msv_prefetch(array + i * stride, ahead, way);
+            msv_prefetch(array + i * stride, ahead + MSV_LINE, way);
+        }
         move_window(array + i * stride, packed + i * item_words * MSV_WORD, index, taken,
                     first_words(items * item_words), way);
+    }
     if (i < count)
         move_window(array + i * stride, packed + i * item_words * MSV_WORD, index,
                     taken_by(window, count - i), first_words((count - i) * item_words), way);
@@ -75,13 +82,13 @@ MSV_TARGET_AVX512 MSV_INLINE size_t move_windows(char *array, char *packed, cons
 }
 
 MSV_TARGET_AVX512 size_t msv_window_pack_avx512(char *array, char *packed, const msv_window *window,
-                                                size_t count) {
-    return move_windows(array, packed, window, count, MSV_PACKING);
+                                                size_t count, ptrdiff_t ahead) {
+    return move_windows(array, packed, window, count, ahead, MSV_PACKING);
 }
 
 MSV_TARGET_AVX512 size_t msv_window_unpack_avx512(char *array, char *packed, const msv_window *window,
-                                                  size_t count) {
-    return move_windows(array, packed, window, count, MSV_UNPACKING);
+                                                  size_t count, ptrdiff_t ahead) {
+    return move_windows(array, packed, window, count, ahead, MSV_UNPACKING);
 }
 
 /* Lines of a square that one side of a transpose reads or writes. */
@@ -141,10 +148,8 @@ MSV_TARGET_AVX512 MSV_INLINE void transpose(char *array, char *packed, const msv
                                             msv_way way) {
     if (blocks->bytes == 4)
         transpose_strip(array, packed, blocks, 4, way);
-    else if (blocks->bytes == 8)
-        transpose_strip(array, packed, blocks, 8, way);
     else
-        transpose_strip(array, packed, blocks, 16, way);
+        transpose_strip(array, packed, blocks, 8, way);
 }
 
 MSV_TARGET_AVX512 void msv_transposed_pack_avx512(char *array, char *packed, const msv_block_rows *blocks) {

@@ -75,6 +75,7 @@ static void check_and_free(test_layout model) {
         char *lowest = against_guard(array_room, span, end);
         for (msv_simd simd = MSV_SIMD_PORTABLE; simd <= msv_cpu_simd(); simd++) {
             model.layout->kernels = msv_pack_kernels_for(simd);
+            model.layout->prefetches = test_below(2);
             test_fill(lowest, span, test_random());
             test_layout_pack(&model, lowest - model.low, packed);
             for (int whole = 0; whole < 2; whole++)
@@ -142,18 +143,22 @@ static void random_layouts(void **state) {
         check_and_free(test_layout_random(sized(sizes[round % MSV_LENGTH(sizes)]), 3));
 }
 
-/* Arrays beyond the caches take the kernels' prefetching paths. */
-static void layouts_of_large_arrays(void **state) {
+/* Long pieces are packed in drafts, and copies between two layouts in pieces. */
+static void long_pieces(void **state) {
     (void)state;
     test_seed(5);
-    const size_t blocks[] = {4, 24, 200};
-    for (size_t k = 0; k < MSV_LENGTH(blocks); k++) {
-        size_t indices[150];
-        for (size_t i = 0; i < MSV_LENGTH(indices); i++)
-            indices[i] = i * 67 % MSV_LENGTH(indices) * (ROOM / 300 / blocks[k]);
-        check_and_free(test_layout_of_indices(sized(blocks[k]), indices, NULL, MSV_LENGTH(indices), 1));
-        check_and_free(test_layout_of_axes(sized(blocks[k]), &(msv_axis){150, ROOM / 300 / blocks[k]}, 1));
-    }
+    const msv_axis rows[] = {{4100, 5}, {3, 1}};
+    const msv_axis columns[] = {{6, 1}, {2050, 7}};
+    test_layout from = test_layout_of_axes(sized(4), rows, 2);
+    test_layout to = test_layout_of_axes(sized(4), columns, 2);
+    char *source = array_room;
+    char *destination = array_room + ROOM / 2;
+    test_fill(source, (size_t)from.high, 1);
+    msv_layout_copy(to.layout, destination, 0, from.layout, source, 0, from.bytes);
+    for (size_t i = 0; i < from.bytes; i++)
+        assert_int_equal(destination[to.offsets[i]], source[from.offsets[i]]);
+    check_and_free(from);
+    check_and_free(to);
 }
 
 static void indices_more_than_2_gib_apart(void **state) {
@@ -219,7 +224,7 @@ int main(void) {
         cmocka_unit_test(every_block_size_at_indices),
         cmocka_unit_test(transposes),
         cmocka_unit_test(random_layouts),
-        cmocka_unit_test(layouts_of_large_arrays),
+        cmocka_unit_test(long_pieces),
         cmocka_unit_test(indices_more_than_2_gib_apart),
         cmocka_unit_test(gaps_may_belong_to_another_thread),
     };
