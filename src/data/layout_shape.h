@@ -26,13 +26,14 @@ typedef enum msv_shape_kind {
     MSV_SHAPE_JOINED   /* `count` parts that differ */
 } msv_shape_kind;
 
-/* How the items of a strided or indexed shape move. */
+/* How the items of a shape move. */
 typedef enum msv_method {
-    MSV_BY_ITEM,  /* one after the other */
-    MSV_BY_BLOCK, /* they are runs of bytes: one kernel call */
-    MSV_BY_ROW,   /* they are short rows of blocks: one kernel call */
-    MSV_BY_RUN,   /* they have a few runs: a call for each run, over many items */
-    MSV_BY_STRIP  /* they interleave: as many together as share a cache line */
+    MSV_BY_ITEM,      /* one after the other */
+    MSV_BY_BLOCK,     /* they are runs of bytes: one kernel call */
+    MSV_BY_ROW,       /* they are short rows of blocks: one kernel call */
+    MSV_BY_RUN,       /* they have a few runs: a call for each run, over many items */
+    MSV_BY_STRIP,     /* they interleave: as many together as share a cache line */
+    MSV_BY_SHORT_RUNS /* they are the parts of a join, and all short runs: one kernel call */
 } msv_method;
 
 typedef struct msv_pack_plan {
@@ -43,14 +44,6 @@ typedef struct msv_pack_plan {
     size_t grain;      /* see msv_layout_facts */
     size_t runs;       /* of bytes, in the whole shape */
 } msv_pack_plan;
-
-typedef struct msv_shape msv_shape;
-
-typedef struct msv_shape_part {
-    msv_shape *shape; /* NULL for a run of bytes */
-    ptrdiff_t offset;
-    size_t start; /* in packed order; one more entry closes the list */
-} msv_shape_part;
 
 /* Offsets count from the shape's first byte in packed order. A shape has at least two items or parts. */
 struct msv_shape {

@@ -140,19 +140,36 @@ MSV_INLINE void move_items(const msv_shape *shape, char *array, char *packed, si
     }
 }
 
+/* The part that holds a packed byte, or the entry that closes the list. */
+static const msv_shape_part *part_at(const msv_shape *shape, size_t offset) {
+    const msv_shape_part *part = shape->parts;
+    if (offset == 0 || offset == shape->bytes)
+        return offset ? part + shape->count : part;
+    for (size_t left = shape->count; left > 1; left -= left / 2)
+        part += part[left / 2].start <= offset ? left / 2 : 0;
+    return part;
+}
+
 static void move_parts(const msv_shape *shape, char *array, char *packed, size_t offset, size_t bytes,
                        const mover *with) {
-    const msv_shape_part *part = shape->parts;
-    for (size_t left = offset ? shape->count : 1; left > 1; left -= left / 2)
-        part += part[left / 2].start <= offset ? left / 2 : 0;
-    for (offset -= part->start; bytes; part++, offset = 0) {
-        const size_t step = msv_least(bytes, msv_part_bytes(part) - offset);
-        if (part->shape)
-            move_range(part->shape, array + part->offset, packed, offset, step, with);
-        else
-            move_run(array + part->offset + offset, packed, step, with);
+    msv_runs_kernel *by_runs =
+        shape->plan.method == MSV_BY_SHORT_RUNS ? with->kernels->short_runs[with->way] : NULL;
+    const size_t end = offset + bytes;
+    for (const msv_shape_part *part = part_at(shape, offset), *next; offset < end; part = next) {
+        next = part + 1;
+        const size_t skipped = offset - part->start;
+        size_t step = msv_least(end, next->start) - offset;
+        if (by_runs && step == msv_part_bytes(part)) {
+            next = part_at(shape, end);
+            step = next->start - offset;
+            by_runs(array, packed, part, next);
+        } else if (part->shape) {
+            move_range(part->shape, array + part->offset, packed, skipped, step, with);
+        } else if (step) {
+            move_run(array + part->offset + skipped, packed, step, with);
+        }
         packed += step;
-        bytes -= step;
+        offset += step;
     }
 }
 
@@ -189,9 +206,16 @@ static void move_range(const msv_shape *shape, char *array, char *packed, size_t
 
 MSV_INLINE void move(const msv_layout *layout, const void *base, size_t offset, const void *packed,
                      size_t bytes, msv_way way) {
-    if (bytes)
-        move_range(layout->whole.shape, (char *)msv_unconst(base) + layout->whole.offset, msv_unconst(packed),
-                   offset, bytes, &(mover){layout->kernels, way, layout->prefetches});
+    if (bytes == 0)
+        return;
+    const msv_shape *shape = layout->whole.shape;
+    char *array = (char *)msv_unconst(base) + layout->whole.offset;
+    const mover with = {layout->kernels, way, layout->prefetches};
+    if (bytes == layout->facts.bytes && shape &&
+        shape->kind != MSV_SHAPE_JOINED) /* a small message's short cut */
+        move_items(shape, array, msv_unconst(packed), 0, shape->count, &with);
+    else
+        move_range(shape, array, msv_unconst(packed), offset, bytes, &with);
 }
 
 void msv_layout_read_privately(const msv_layout *layout, const void *base, size_t offset, void *packed,
@@ -205,7 +229,7 @@ static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void
     char *draft = room + (uintptr_t)packed % MSV_LINE;
     for (size_t done = 0; done < bytes; done += MSV_PUBLISH_DRAFT) {
         const size_t step = msv_least(bytes - done, MSV_PUBLISH_DRAFT);
-        move(layout, base, offset + done, draft, step, MSV_PACKING);
+        msv_layout_read_privately(layout, base, offset + done, draft, step);
         msv_publish(packed + done, draft, step);
     }
 }
@@ -215,7 +239,7 @@ void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, 
         msv_least(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
         read_through_draft(layout, base, offset, packed, bytes);
     else
-        move(layout, base, offset, packed, bytes, MSV_PACKING);
+        msv_layout_read_privately(layout, base, offset, packed, bytes);
 }
 
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes) {
@@ -229,7 +253,7 @@ void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, cons
     const size_t room = msv_least(msv_round_up(LEAST_BOUNCE, grain), sizeof bounce);
     for (size_t done = 0; done < bytes; done += room) {
         const size_t step = msv_least(bytes - done, room);
-        move(from, from_base, from_offset + done, bounce, step, MSV_PACKING);
-        move(to, to_base, to_offset + done, bounce, step, MSV_UNPACKING);
+        msv_layout_read_privately(from, from_base, from_offset + done, bounce, step);
+        msv_layout_write(to, to_base, to_offset + done, bounce, step);
     }
 }

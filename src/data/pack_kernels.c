@@ -62,12 +62,14 @@ MSV_INLINE void move_block(char *array, char *packed, size_t block, ptrdiff_t ah
 MSV_INLINE void pack_lanes(char *const array[GROUP], char *packed, size_t block) {
     if (block == 4) {
         uint32_t lane[GROUP];
+#pragma GCC unroll 4
         for (size_t k = 0; k < GROUP; k++)
             memcpy(&lane[k], array[k], 4);
         const four_words all = {lane[0], lane[1], lane[2], lane[3]};
         memcpy(packed, &all, sizeof all);
     } else {
         uint64_t lane[GROUP];
+#pragma GCC unroll 4
         for (size_t k = 0; k < GROUP; k++)
             memcpy(&lane[k], array[k], 8);
         const two_doublewords first = {lane[0], lane[1]};
@@ -80,14 +82,17 @@ MSV_INLINE void pack_lanes(char *const array[GROUP], char *packed, size_t block)
 /* Loads first: the processor then need not guess whether a store feeds the next load. */
 MSV_INLINE void unpack_lanes(char *const array[GROUP], const char *packed, size_t block) {
     uint64_t lane[GROUP];
+#pragma GCC unroll 4
     for (size_t k = 0; k < GROUP; k++)
         memcpy(&lane[k], packed + k * block, block);
+#pragma GCC unroll 4
     for (size_t k = 0; k < GROUP; k++)
         memcpy(array[k], &lane[k], block);
 }
 
 MSV_INLINE void move_group(char *const array[GROUP], const ptrdiff_t ahead[GROUP], char *packed, size_t block,
                            size_t pitch, variant is) {
+#pragma GCC unroll 4
     for (size_t k = 0; k < GROUP; k++) {
         if (!is.in_lanes)
             move_block(array[k], packed + k * pitch, block, ahead[k], is);
@@ -132,6 +137,7 @@ MSV_INLINE void move_list(char *array, char *packed, const msv_block_list *block
     for (; is.head && i + GROUP <= count; i += GROUP) {
         char *group[GROUP];
         ptrdiff_t ahead[GROUP];
+#pragma GCC unroll 4
         for (size_t k = 0; k < GROUP; k++) {
             group[k] = array + offsets[i + k];
             ahead[k] = (ptrdiff_t)later[i + k] - offsets[i + k];
@@ -184,6 +190,7 @@ const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd) {
     static const msv_pack_kernels avx2 = {KERNELS(avx2), .window = {msv_window_pack_avx2, NULL}};
     static const msv_pack_kernels avx512 = {
         KERNELS(avx2), .window = {msv_window_pack_avx512, msv_window_unpack_avx512},
+        .short_runs = {msv_runs_pack_avx512, msv_runs_unpack_avx512},
         .transposed = {msv_transposed_pack_avx512, msv_transposed_unpack_avx512}};
     if (simd != MSV_SIMD_PORTABLE)
         return simd == MSV_SIMD_AVX2 ? &avx2 : &avx512;

@@ -81,17 +81,30 @@ typedef struct msv_window {
     uint8_t item_words, stride_words;
 } msv_window;
 
+typedef struct msv_shape msv_shape;
+
+typedef struct msv_shape_part {
+    msv_shape *shape; /* NULL for a run of bytes */
+    ptrdiff_t offset;
+    size_t start; /* in packed order; one more entry closes the list */
+} msv_shape_part;
+
 typedef void msv_strided_kernel(char *array, char *packed, const msv_block_rows *blocks);
 typedef void msv_indexed_kernel(char *array, char *packed, const msv_block_list *blocks);
 /* Gives the number of items moved, which may leave a few. */
 typedef size_t msv_window_kernel(char *array, char *packed, const msv_window *window, size_t count,
                                  ptrdiff_t ahead);
 
+/* Moves parts that are runs, up to but without `end`. */
+typedef void msv_runs_kernel(char *array, char *packed, const msv_shape_part *part,
+                             const msv_shape_part *end);
+
 typedef struct msv_pack_kernels {
     msv_strided_kernel *strided[2][MSV_BLOCK_CLASS_COUNT];
     msv_indexed_kernel *indexed[2][MSV_BLOCK_CLASS_COUNT];
     /* The rest may be NULL. */
     msv_window_kernel *window[2];
+    msv_runs_kernel *short_runs[2];
     /* For blocks of 4 or 8 bytes that touch in packed order along `outer`, and in the array along
      * `inner`, which is at most a cache line long. */
     msv_strided_kernel *transposed[2];
@@ -101,6 +114,7 @@ const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd);
 
 #if defined(__x86_64__)
 msv_window_kernel msv_window_pack_avx2, msv_window_pack_avx512, msv_window_unpack_avx512;
+msv_runs_kernel msv_runs_pack_avx512, msv_runs_unpack_avx512;
 msv_strided_kernel msv_transposed_pack_avx512, msv_transposed_unpack_avx512;
 #endif
 

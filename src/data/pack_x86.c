@@ -91,6 +91,32 @@ MSV_TARGET_AVX512 size_t msv_window_unpack_avx512(char *array, char *packed, con
     return move_windows(array, packed, window, count, ahead, MSV_UNPACKING);
 }
 
+/* A mask takes the place of the branches on length, which runs of varying length defeat. */
+MSV_TARGET_AVX512 MSV_INLINE void move_runs(char *array, char *packed, const msv_shape_part *part,
+                                            const msv_shape_part *end, msv_way way) {
+    for (; part != end; part++) {
+        char *to = way == MSV_PACKING ? packed : array + part->offset;
+        const char *from = way == MSV_PACKING ? array + part->offset : packed;
+        const size_t bytes = part[1].start - part->start;
+        size_t at = 0;
+        for (; bytes - at > MSV_LINE; at += MSV_LINE)
+            _mm512_storeu_si512(to + at, _mm512_loadu_si512(from + at));
+        const __mmask64 rest = _bzhi_u64(UINT64_MAX, bytes - at);
+        _mm512_mask_storeu_epi8(to + at, rest, _mm512_maskz_loadu_epi8(rest, from + at));
+        packed += bytes;
+    }
+}
+
+MSV_TARGET_AVX512 void msv_runs_pack_avx512(char *array, char *packed, const msv_shape_part *part,
+                                            const msv_shape_part *end) {
+    move_runs(array, packed, part, end, MSV_PACKING);
+}
+
+MSV_TARGET_AVX512 void msv_runs_unpack_avx512(char *array, char *packed, const msv_shape_part *part,
+                                              const msv_shape_part *end) {
+    move_runs(array, packed, part, end, MSV_UNPACKING);
+}
+
 /* Lines of a square that one side of a transpose reads or writes. */
 typedef struct square_side {
     char *first;
