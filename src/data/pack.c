@@ -121,7 +121,9 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
 
 MSV_INLINE void move_items(const msv_shape *shape, char *array, char *packed, size_t first, size_t count,
                            const mover *with) {
-    msv_window_kernel *by_window = with->kernels->window[with->way];
+    const bool in_words = shape->plan.window.lane_bytes == MSV_WORD;
+    msv_window_kernel *by_window =
+        (in_words ? with->kernels->word_window : with->kernels->byte_window)[with->way];
     if (shape->plan.window.items && by_window) {
         char *lowest = array + (ptrdiff_t)first * shape->stride + (shape->item ? shape->item->low : 0);
         const size_t moved = by_window(lowest, packed, &shape->plan.window, count, ahead_in(shape, with));

@@ -183,17 +183,23 @@ DEFINE_KERNELS(avx2, MSV_TARGET_AVX2, 32)
 
 #endif
 
+#define AVX512_KERNELS                                                                \
+    KERNELS(avx2), .word_window = {msv_window_pack_avx512, msv_window_unpack_avx512}, \
+                   .short_runs = {msv_runs_pack_avx512, msv_runs_unpack_avx512},      \
+                   .transposed = {msv_transposed_pack_avx512, msv_transposed_unpack_avx512}
+
 const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd) {
     static const msv_pack_kernels portable = {KERNELS(portable)};
 #if defined(__x86_64__)
     /* AVX2's masked stores are slower than plain ones on most processors that stop at AVX2. */
-    static const msv_pack_kernels avx2 = {KERNELS(avx2), .window = {msv_window_pack_avx2, NULL}};
-    static const msv_pack_kernels avx512 = {
-        KERNELS(avx2), .window = {msv_window_pack_avx512, msv_window_unpack_avx512},
-        .short_runs = {msv_runs_pack_avx512, msv_runs_unpack_avx512},
-        .transposed = {msv_transposed_pack_avx512, msv_transposed_unpack_avx512}};
-    if (simd != MSV_SIMD_PORTABLE)
-        return simd == MSV_SIMD_AVX2 ? &avx2 : &avx512;
+    static const msv_pack_kernels avx2 = {KERNELS(avx2), .word_window = {msv_window_pack_avx2, NULL}};
+    static const msv_pack_kernels avx512 = {AVX512_KERNELS};
+    static const msv_pack_kernels vbmi = {AVX512_KERNELS,
+                                          .byte_window = {msv_window_pack_vbmi, msv_window_unpack_vbmi}};
+    if (simd == MSV_SIMD_AVX512)
+        return __builtin_cpu_supports("avx512vbmi") ? &vbmi : &avx512;
+    if (simd == MSV_SIMD_AVX2)
+        return &avx2;
 #endif
     (void)simd;
     return &portable;

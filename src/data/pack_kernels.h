@@ -14,16 +14,16 @@ typedef enum msv_way { MSV_PACKING, MSV_UNPACKING } msv_way;
 /* X(longest, head, tail): a block of up to `longest` bytes moves as its first `head` and its last `tail`
  * bytes. Longer ones, the last class, take a loop. */
 /* clang-format off */
-#define MSV_BLOCK_CLASSES(X, ...)                                                                      \
-    X(1, 1, 0, __VA_ARGS__) X(3, 2, 1, __VA_ARGS__) X(4, 4, 0, __VA_ARGS__) X(7, 4, 4, __VA_ARGS__)      \
-    X(8, 8, 0, __VA_ARGS__) X(12, 8, 4, __VA_ARGS__) X(15, 8, 8, __VA_ARGS__) X(16, 16, 0, __VA_ARGS__)  \
-    X(24, 16, 8, __VA_ARGS__) X(31, 16, 16, __VA_ARGS__) X(32, 32, 0, __VA_ARGS__)                       \
-    X(40, 32, 8, __VA_ARGS__) X(63, 32, 32, __VA_ARGS__) X(64, 64, 0, __VA_ARGS__)                       \
-    X(128, 64, 64, __VA_ARGS__) X(SIZE_MAX, 0, 0, __VA_ARGS__)
+#define MSV_BLOCK_CLASSES(X, ...)                                                                       \
+    X(1, 1, 0, __VA_ARGS__) X(2, 2, 0, __VA_ARGS__) X(3, 2, 1, __VA_ARGS__) X(4, 4, 0, __VA_ARGS__)     \
+    X(7, 4, 4, __VA_ARGS__) X(8, 8, 0, __VA_ARGS__) X(12, 8, 4, __VA_ARGS__) X(15, 8, 8, __VA_ARGS__)   \
+    X(16, 16, 0, __VA_ARGS__) X(24, 16, 8, __VA_ARGS__) X(31, 16, 16, __VA_ARGS__)                      \
+    X(32, 32, 0, __VA_ARGS__) X(40, 32, 8, __VA_ARGS__) X(63, 32, 32, __VA_ARGS__)                      \
+    X(64, 64, 0, __VA_ARGS__) X(128, 64, 64, __VA_ARGS__) X(SIZE_MAX, 0, 0, __VA_ARGS__)
 /* clang-format on */
 
 enum {
-    MSV_BLOCK_CLASS_COUNT = 16,
+    MSV_BLOCK_CLASS_COUNT = 17,
     MSV_LONG_CLASS = MSV_BLOCK_CLASS_COUNT - 1,
     MSV_LONG_BLOCK = 129,
     MSV_HUGE_BLOCK = 4096 /* from here on, the C library's memcpy is faster */
@@ -68,17 +68,19 @@ MSV_INLINE void msv_prefetch(const char *array, ptrdiff_t offset, msv_way way) {
         __builtin_prefetch(line, 1);
 }
 
-enum { MSV_WORD = 4, MSV_WINDOW_WORDS = 32, MSV_WINDOW_PACKED_WORDS = 16 };
+enum { MSV_WORD = 4 };
 
-/* Small items made of 4-byte words, of which one permute packs several. The window starts at the lowest
- * word of an item. */
+/* Small items, of which one permute packs several: two lines of the array into one of packed data. The window
+ * starts at the lowest byte of an item, and counts in lanes, which are words if they can be and else bytes.
+ */
 typedef struct msv_window {
-    uint8_t array_word[MSV_WINDOW_PACKED_WORDS]; /* of each packed word */
-    uint8_t packed_word[MSV_WINDOW_WORDS];       /* of each word of the array that is taken */
-    uint32_t taken;                              /* a bit for each word of the array */
-    uint8_t items;                               /* that fit; 0 if the window is of no use */
-    uint8_t items_in_half;                       /* that fit with vectors of half the width */
-    uint8_t item_words, stride_words;
+    uint8_t items;         /* that fit; 0 if the window is of no use */
+    uint8_t items_in_half; /* that fit with vectors of half the width */
+    uint8_t lane_bytes;
+    uint8_t item_lanes, stride_lanes;
+    uint64_t taken[2];                 /* a bit for each lane of the array */
+    uint8_t array_lane[MSV_LINE];      /* of each packed lane */
+    uint8_t packed_lane[2 * MSV_LINE]; /* of each lane of the array that is taken */
 } msv_window;
 
 typedef struct msv_shape msv_shape;
@@ -103,7 +105,7 @@ typedef struct msv_pack_kernels {
     msv_strided_kernel *strided[2][MSV_BLOCK_CLASS_COUNT];
     msv_indexed_kernel *indexed[2][MSV_BLOCK_CLASS_COUNT];
     /* The rest may be NULL. */
-    msv_window_kernel *window[2];
+    msv_window_kernel *word_window[2], *byte_window[2];
     msv_runs_kernel *short_runs[2];
     /* For blocks of 4 or 8 bytes that touch in packed order along `outer`, and in the array along
      * `inner`, which is at most a cache line long. */
@@ -114,6 +116,7 @@ const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd);
 
 #if defined(__x86_64__)
 msv_window_kernel msv_window_pack_avx2, msv_window_pack_avx512, msv_window_unpack_avx512;
+msv_window_kernel msv_window_pack_vbmi, msv_window_unpack_vbmi;
 msv_runs_kernel msv_runs_pack_avx512, msv_runs_unpack_avx512;
 msv_strided_kernel msv_transposed_pack_avx512, msv_transposed_unpack_avx512;
 #endif

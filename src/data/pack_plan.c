@@ -11,50 +11,57 @@ static size_t grain_of(const msv_shape *shape) {
     return shape ? shape->plan.grain : 0;
 }
 
-/* Notes which word of the array each packed word of a small item comes from. Fails on part of a word. */
-static bool list_words(const msv_shape *shape, size_t bytes, ptrdiff_t offset, uint8_t *words) {
+/* Notes which lane of the array each packed lane of a small item comes from. Fails on part of a lane. */
+static bool list_lanes(const msv_shape *shape, size_t bytes, size_t offset, size_t lane_bytes,
+                       uint8_t *lanes) {
     if (!shape) {
-        for (size_t i = 0; i < bytes / MSV_WORD; i++)
-            words[i] = (uint8_t)((size_t)offset / MSV_WORD + i);
-        return bytes % MSV_WORD == 0 && offset % MSV_WORD == 0;
+        for (size_t i = 0; i < bytes / lane_bytes; i++)
+            lanes[i] = (uint8_t)(offset / lane_bytes + i);
+        return bytes % lane_bytes == 0 && offset % lane_bytes == 0;
     }
     for (size_t i = 0; i < shape->count; i++) {
         const msv_child child = msv_child_of(shape, i);
-        if (!list_words(child.shape, child.bytes, offset + child.offset, words + child.start / MSV_WORD))
+        if (!list_lanes(child.shape, child.bytes, offset + (size_t)child.offset, lane_bytes,
+                        lanes + child.start / lane_bytes))
             return false;
     }
     return true;
 }
 
-static size_t items_within(const msv_shape *shape, size_t span, size_t words, size_t packed_words) {
-    if (span > words * MSV_WORD)
+static uint8_t items_within(const msv_shape *shape, size_t span, size_t vector_bytes) {
+    if (span > 2 * vector_bytes)
         return 0;
-    return msv_least((words * MSV_WORD - span) / (size_t)shape->stride + 1,
-                     packed_words * MSV_WORD / shape->item_bytes);
+    return (uint8_t)msv_least((2 * vector_bytes - span) / shape->gap + 1, vector_bytes / shape->item_bytes);
 }
 
 static void plan_window(const msv_shape *shape, msv_window *window) {
     const msv_shape *item = shape->item;
     const size_t span = item ? (size_t)(item->high - item->low) : shape->item_bytes;
-    if (shape->stride < (ptrdiff_t)span || shape->stride % MSV_WORD != 0 ||
-        shape->stride > (ptrdiff_t)UINT8_MAX * MSV_WORD)
+    if (shape->stride < (ptrdiff_t)span || shape->stride > UINT8_MAX)
         return;
     /* A permute pays once it replaces three moves. */
-    const size_t items = items_within(shape, span, MSV_WINDOW_WORDS, MSV_WINDOW_PACKED_WORDS);
-    if (items * runs_of(item) < 3 ||
-        !list_words(item, shape->item_bytes, item ? -item->low : 0, window->array_word))
+    const uint8_t items = items_within(shape, span, MSV_LINE);
+    if (items * runs_of(item) < 3)
         return;
-    window->items = (uint8_t)items;
-    window->items_in_half =
-        (uint8_t)items_within(shape, span, MSV_WINDOW_WORDS / 2, MSV_WINDOW_PACKED_WORDS / 2);
-    window->item_words = (uint8_t)(shape->item_bytes / MSV_WORD);
-    window->stride_words = (uint8_t)(shape->stride / MSV_WORD);
-    for (size_t i = 0; i < items * window->item_words; i++) {
-        if (i >= window->item_words)
-            window->array_word[i] =
-                (uint8_t)(window->array_word[i - window->item_words] + window->stride_words);
-        window->packed_word[window->array_word[i]] = (uint8_t)i;
-        window->taken |= (uint32_t)1 << window->array_word[i];
+    const size_t first = item ? (size_t)-item->low : 0;
+    size_t lane_bytes = MSV_WORD;
+    if (shape->gap % lane_bytes != 0 ||
+        !list_lanes(item, shape->item_bytes, first, lane_bytes, window->array_lane)) {
+        lane_bytes = 1;
+        list_lanes(item, shape->item_bytes, first, lane_bytes, window->array_lane);
+    }
+    window->items = items;
+    window->items_in_half = items_within(shape, span, MSV_LINE / 2);
+    window->lane_bytes = (uint8_t)lane_bytes;
+    window->item_lanes = (uint8_t)(shape->item_bytes / lane_bytes);
+    window->stride_lanes = (uint8_t)(shape->gap / lane_bytes);
+    for (size_t i = 0; i < (size_t)items * window->item_lanes; i++) {
+        if (i >= window->item_lanes)
+            window->array_lane[i] =
+                (uint8_t)(window->array_lane[i - window->item_lanes] + window->stride_lanes);
+        const size_t lane = window->array_lane[i];
+        window->packed_lane[lane] = (uint8_t)i;
+        window->taken[lane / 64] |= (uint64_t)1 << lane % 64;
     }
 }
 

@@ -6,25 +6,27 @@
 
 /* The words of the array that the first `items` of a window take. */
 MSV_TARGET_AVX2 MSV_INLINE uint32_t taken_by(const msv_window *window, size_t items) {
-    return _bzhi_u32(window->taken, (unsigned)items * window->stride_words);
+    return _bzhi_u32((uint32_t)window->taken[0], (unsigned)items * window->stride_lanes);
 }
 
 MSV_TARGET_AVX2 MSV_INLINE __m256i lane_mask(uint32_t bits) {
     return _mm256_sllv_epi32(_mm256_set1_epi32((int)bits), _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
 }
 
-/* Each store is a whole vector, whose spare words the next one overwrites. */
+/* Each store is a whole vector, whose spare words the next one overwrites. Plain moves do better with items
+ * of half a vector. */
 MSV_TARGET_AVX2 size_t msv_window_pack_avx2(char *array, char *packed, const msv_window *window, size_t count,
                                             ptrdiff_t ahead) {
     const size_t items = window->items_in_half;
-    const size_t item_bytes = (size_t)window->item_words * MSV_WORD;
-    const size_t stride = (size_t)window->stride_words * MSV_WORD;
+    const size_t item_bytes = (size_t)window->item_lanes * MSV_WORD;
+    const size_t stride = (size_t)window->stride_lanes * MSV_WORD;
     const __m256i first_mask = lane_mask(taken_by(window, items));
     const __m256i second_mask = lane_mask(taken_by(window, items) >> 8);
-    const __m256i index = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)window->array_word));
+    const __m256i index = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)window->array_lane));
     const __m256 is_second = _mm256_castsi256_ps(_mm256_slli_epi32(index, 28));
     size_t i = 0;
-    for (; items >= 2 && (count - i) * item_bytes >= sizeof(__m256); i += items) {
+    for (; items >= 2 && item_bytes != sizeof(__m128) && (count - i) * item_bytes >= sizeof(__m256);
+         i += items) {
         const float *from = (const void *)(array + i * stride);
         if (ahead)
             msv_prefetch(array + i * stride, ahead, MSV_PACKING);
@@ -41,6 +43,13 @@ MSV_TARGET_AVX512 MSV_INLINE __m512i widened(const uint8_t *indices) {
 
 MSV_TARGET_AVX512 MSV_INLINE __mmask16 first_words(size_t count) {
     return (__mmask16)_bzhi_u32(0xffff, (unsigned)count);
+}
+
+MSV_INLINE void prefetch_window(const char *array, ptrdiff_t ahead, msv_way way) {
+    if (ahead) {
+        msv_prefetch(array, ahead, way);
+        msv_prefetch(array, ahead + MSV_LINE, way);
+    }
 }
 
 MSV_TARGET_AVX512 MSV_INLINE void move_window(char *array, char *packed, const __m512i index[2],
@@ -61,17 +70,14 @@ MSV_TARGET_AVX512 MSV_INLINE void move_window(char *array, char *packed, const _
 MSV_TARGET_AVX512 MSV_INLINE size_t move_windows(char *array, char *packed, const msv_window *window,
                                                  size_t count, ptrdiff_t ahead, msv_way way) {
     const size_t items = window->items;
-    const size_t item_words = window->item_words;
-    const size_t stride = (size_t)window->stride_words * MSV_WORD;
-    const uint32_t taken = window->taken;
-    const __m512i index[2] = {widened(way == MSV_PACKING ? window->array_word : window->packed_word),
-                              widened(window->packed_word + MSV_WINDOW_PACKED_WORDS)};
+    const size_t item_words = window->item_lanes;
+    const size_t stride = (size_t)window->stride_lanes * MSV_WORD;
+    const uint32_t taken = (uint32_t)window->taken[0];
+    const __m512i index[2] = {widened(way == MSV_PACKING ? window->array_lane : window->packed_lane),
+                              widened(window->packed_lane + MSV_LINE / MSV_WORD)};
     size_t i = 0;
     for (; i + items <= count; i += items) {
-        if (ahead) {
-            msv_prefetch(array + i * stride, ahead, way);
-            msv_prefetch(array + i * stride, ahead + MSV_LINE, way);
-        }
+        prefetch_window(array + i * stride, ahead, way);
         move_window(array + i * stride, packed + i * item_words * MSV_WORD, index, taken,
                     first_words(items * item_words), way);
     }
@@ -89,6 +95,49 @@ MSV_TARGET_AVX512 size_t msv_window_pack_avx512(char *array, char *packed, const
 MSV_TARGET_AVX512 size_t msv_window_unpack_avx512(char *array, char *packed, const msv_window *window,
                                                   size_t count, ptrdiff_t ahead) {
     return move_windows(array, packed, window, count, ahead, MSV_UNPACKING);
+}
+
+#define TARGET_VBMI __attribute__((target("avx2,bmi,bmi2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
+
+TARGET_VBMI MSV_INLINE size_t move_byte_windows(char *array, char *packed, const msv_window *window,
+                                                size_t count, ptrdiff_t ahead, msv_way way) {
+    const size_t stride = window->stride_lanes;
+    const size_t item_bytes = window->item_lanes;
+    const __m512i index[2] = {
+        _mm512_loadu_si512(way == MSV_PACKING ? window->array_lane : window->packed_lane),
+        _mm512_loadu_si512(window->packed_lane + MSV_LINE)};
+    for (size_t i = 0, items = window->items; i < count;) {
+        items = msv_least(items, count - i);
+        const size_t span = items * stride;
+        const __mmask64 first = _bzhi_u64(window->taken[0], msv_least(span, MSV_LINE));
+        const __mmask64 second = span > MSV_LINE ? _bzhi_u64(window->taken[1], span - MSV_LINE) : 0;
+        const __mmask64 filled = _bzhi_u64(UINT64_MAX, items * item_bytes);
+        for (; i + items <= count; i += items) {
+            char *at = array + i * stride;
+            prefetch_window(at, ahead, way);
+            if (way == MSV_PACKING) {
+                const __m512i bytes =
+                    _mm512_permutex2var_epi8(_mm512_maskz_loadu_epi8(first, at), index[0],
+                                             _mm512_maskz_loadu_epi8(second, at + MSV_LINE));
+                _mm512_mask_storeu_epi8(packed + i * item_bytes, filled, bytes);
+            } else {
+                const __m512i bytes = _mm512_maskz_loadu_epi8(filled, packed + i * item_bytes);
+                _mm512_mask_storeu_epi8(at, first, _mm512_permutexvar_epi8(index[0], bytes));
+                _mm512_mask_storeu_epi8(at + MSV_LINE, second, _mm512_permutexvar_epi8(index[1], bytes));
+            }
+        }
+    }
+    return count;
+}
+
+TARGET_VBMI size_t msv_window_pack_vbmi(char *array, char *packed, const msv_window *window, size_t count,
+                                        ptrdiff_t ahead) {
+    return move_byte_windows(array, packed, window, count, ahead, MSV_PACKING);
+}
+
+TARGET_VBMI size_t msv_window_unpack_vbmi(char *array, char *packed, const msv_window *window, size_t count,
+                                          ptrdiff_t ahead) {
+    return move_byte_windows(array, packed, window, count, ahead, MSV_UNPACKING);
 }
 
 /* A mask takes the place of the branches on length, which runs of varying length defeat. */
