@@ -10,8 +10,7 @@ MSV_INLINE void move_blocks(size_t blocks, size_t block, size_t stride, char *pl
         bench_move(placed + i * stride, packed + i * block, block, packing);
 }
 
-#define KNOWN_BLOCKS(X) \
-    X(1) X(2) X(3) X(4) X(8) X(12) X(16) X(20) X(24) X(32) X(40) X(64) X(100) X(128) X(256)
+#define KNOWN_BLOCKS(X) X(1) X(2) X(3) X(4) X(8) X(12) X(16) X(20) X(24) X(32) X(40) X(64) X(100) X(128)
 
 /* The compiler is told the block size, as it would be in an application, and also a stride of two blocks.
  * Longer blocks go faster through the C library's memcpy. */
