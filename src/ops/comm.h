@@ -45,7 +45,7 @@ struct msv_comm {
     bool closed;
     uint16_t flags; /* that this rank raises in every opening step */
     int rank, size;
-    unsigned spins;                            /* polls before a wait starts to yield */
+    unsigned quick_polls; /* that a blocking collective makes before it starts a proper wait */
     size_t carried_from_all, carried_from_one; /* the most that an opening step takes from a rank */
     msv_board board;
     msv_list collectives; /* started and not finished; the first is under way */
@@ -61,6 +61,7 @@ struct msv_comm {
 
     msv_net net;
     msv_mailbox mailbox;
+    msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
     msv_hop hops[MSV_MOST_HOPS];
     int hop_count;
     msv_record *records;     /* two, for combining and for receiving */
@@ -75,6 +76,7 @@ struct msv_comm {
     int slot;       /* in the arena, or -1 */
     bool from_init; /* msv_init made it or an ancestor */
     bool allocated;
+    struct msv_farewell *farewell; /* what closing needs, so that it cannot run out of memory */
     msv_list in_context, in_mailboxes, in_collecting;
     char name[MSV_NAME_BYTES];
     msv_errors errors;

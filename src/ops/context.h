@@ -24,6 +24,8 @@ typedef struct msv_context {
     msv_pool pool;
 
     msv_list comms;      /* in the order made */
+    msv_list closed;     /* by finalizing; kept so that a late call gets a message */
+    msv_list abandoned;  /* the same, but an error kept them from being taken apart */
     msv_list mailboxes;  /* communicators that span nodes */
     msv_list collecting; /* communicators with a collective under way */
     msv_list busy_links; /* links with something to send, or a body under way through MPI */
@@ -33,16 +35,16 @@ typedef struct msv_context {
     msv_comm *by_board[MSV_BOARDS];
     msv_link *node_links[MSV_NODE_RANKS];
     size_t node_link_count;
+    size_t node_peers_expected; /* sizes the rings; 0 until the first communicator */
 
     /* Source files that have sent messages; an envelope names its site by an index here. */
     const char *files[MSV_FILES];
     size_t file_count, latest_file;
 } msv_context;
 
-/* NULL when memory runs out. */
-msv_context *msv_context_new(msv_job job, const msv_settings *settings);
+void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
 /* Its communicators must be gone. */
-void msv_context_free(msv_context *context);
+void msv_context_destroy(msv_context *context);
 
 static inline void msv_context_lock(msv_context *context) {
     if (context->locks)

@@ -55,7 +55,7 @@ void msv_request_then(msv_request *request, void (*then)(void *state, msv_status
 /* Gives the status of a request that is done, and frees it. */
 msv_status msv_request_finish(msv_request *request);
 
-enum { MSV_KEPT_LAYOUTS = 6 };
+enum { MSV_KEPT_LAYOUTS = 8 };
 
 /* What precedes such a request in memory. */
 typedef struct msv_started {

@@ -18,7 +18,7 @@ enum {
     MSV_PACKET_EAGER = 0x10, /* the message's start follows at once */
     MSV_PACKET_NEEDS_GRANT = 0x20,
     MSV_PACKET_SCATTERED = 0x40, /* the sender packs it */
-    MSV_PACKET_DROP = 0x80       /* on a grant: the receiver wants no more of it */
+    MSV_PACKET_DROP = 0x80       /* the receiver wants no more of it; on an envelope, the sender failed */
 };
 
 typedef struct msv_packet {

@@ -1,6 +1,7 @@
 #include "transport/node/board.h"
 
-void msv_slot_clear(msv_slot *slot, uint32_t first_round) {
+void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers) {
+    atomic_store_explicit(&slot->readers, (uint32_t)readers, memory_order_relaxed);
     for (int cell = 0; cell < MSV_BOARD_CELLS; cell++)
         atomic_store_explicit(&slot->cells[cell].round, first_round, memory_order_relaxed);
     atomic_store_explicit(&slot->gauges.written, 0, memory_order_relaxed);
@@ -8,12 +9,11 @@ void msv_slot_clear(msv_slot *slot, uint32_t first_round) {
     atomic_store_explicit(&slot->gauges.consumed, 0, memory_order_relaxed);
 }
 
-int msv_slot_take(msv_arena *arena, uint32_t first_round) {
+int msv_slot_take(msv_arena *arena) {
     for (int index = 0; index < MSV_BOARDS; index++) {
         msv_slot *slot = &arena->shared->slots[index];
         if (!arena->slot_taken[index] && atomic_load_explicit(&slot->readers, memory_order_acquire) == 0) {
             arena->slot_taken[index] = true;
-            msv_slot_clear(slot, first_round);
             return index;
         }
     }
@@ -22,10 +22,6 @@ int msv_slot_take(msv_arena *arena, uint32_t first_round) {
 
 void msv_slot_return(msv_arena *arena, int index) {
     arena->slot_taken[index] = false;
-}
-
-void msv_board_join(const msv_board *board) {
-    atomic_store_explicit(&board->own->readers, (uint32_t)board->size, memory_order_relaxed);
 }
 
 void msv_board_leave(msv_arena *arena, const msv_board *board) {

@@ -21,14 +21,13 @@ typedef struct msv_board {
     uint64_t streamed; /* where the next large collective starts on the gauges */
 } msv_board;
 
-/* The index of a cleared slot, or -1. */
-int msv_slot_take(msv_arena *arena, uint32_t first_round);
-void msv_slot_clear(msv_slot *slot, uint32_t first_round);
-/* The slot is reused only once its readers have all left. */
+/* The index of a slot that nobody reads any more, or -1. */
+int msv_slot_take(msv_arena *arena);
+/* Clears a slot, before any of its `readers` looks at it. */
+void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers);
 void msv_slot_return(msv_arena *arena, int index);
 
-/* Every rank joins before any posts, and leaves after it has read its last round. */
-void msv_board_join(const msv_board *board);
+/* Called by every rank once it has read its last round. */
 void msv_board_leave(msv_arena *arena, const msv_board *board);
 
 MSV_INLINE msv_record *msv_board_cell(const msv_board *board, int seat) {

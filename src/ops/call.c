@@ -1,0 +1,65 @@
+#include "ops/call.h"
+
+#include <stdio.h>
+
+enum { SCRATCH_LEAST = 4096, SCRATCH_KEPT = 1 << 20 };
+
+bool msv_call_enter_guarded(msv_call *call) {
+    msv_comm *comm = call->comm;
+    if (!comm)
+        return msv_fail(call->name, call->site, MSV_ERR_STATE,
+                        "the communicator is NULL: the call came before msv_init, or this rank is not in it");
+    if (comm->closed)
+        return msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize");
+    call->guard = comm->context;
+    msv_context_lock(call->guard);
+    return true;
+}
+
+void msv_call_leave_guarded(msv_call *call) {
+    msv_context_unlock(call->guard);
+}
+
+bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) {
+    if (call->error)
+        return false;
+    call->error = (uint8_t)code;
+    msv_comm *comm = call->comm;
+    char who[MSV_NAME_BYTES + 32];
+    (void)snprintf(who, sizeof who, "rank %d", comm->rank);
+    if (strcmp(comm->name, "world") != 0)
+        msv_text_append(who, sizeof who, " of \"%s\"", comm->name);
+    va_list values;
+    va_start(values, format);
+    msv_raise_at(&comm->errors, who, call->name, call->site, code, format, values);
+    va_end(values);
+    return false;
+}
+
+bool msv_call_out_of_memory(msv_call *call, size_t bytes) {
+    return msv_call_fail(call, MSV_ERR_MEMORY, "out of memory for %zu bytes", bytes);
+}
+
+void msv_call_mix_text(msv_call *call, const char *text) {
+    for (; *text; text++)
+        msv_call_mix(call, (unsigned char)*text);
+}
+
+char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes) {
+    if (scratch->data && bytes <= scratch->capacity)
+        return scratch->data;
+    msv_free(scratch->data);
+    bytes = msv_greatest(bytes, SCRATCH_LEAST);
+    scratch->data = msv_allocate_aligned(bytes, MSV_LINE);
+    scratch->capacity = scratch->data ? bytes : 0;
+    if (!scratch->data)
+        msv_call_out_of_memory(call, bytes);
+    return scratch->data;
+}
+
+void msv_scratch_trim(msv_scratch *scratch) {
+    if (scratch->capacity <= SCRATCH_KEPT)
+        return;
+    msv_free(scratch->data);
+    *scratch = (msv_scratch){0};
+}

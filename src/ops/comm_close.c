@@ -1,0 +1,146 @@
+/* Closing communicators, and reporting what the program left behind. */
+#include "ops/comm_life.h"
+#include "ops/match.h"
+
+enum { LEAKS_LISTED = 6 };
+
+static void list_leak(char *lines, size_t count, const char *line) {
+    if (count < LEAKS_LISTED)
+        msv_text_append(lines, MSV_ERROR_TEXT, "\n  %s", line);
+}
+
+static void report_requests(msv_call *call) {
+    const msv_comm *comm = call->comm;
+    char lines[MSV_ERROR_TEXT] = "";
+    size_t count = 0;
+    MSV_LIST_EACH (node, &comm->requests) {
+        const msv_call *start = &MSV_CONTAINER(node, msv_started, in_comm)->call;
+        char line[400] = "";
+        msv_text_append(line, sizeof line, "rank %d: %s at %s:%d", comm->rank, start->name, start->site.file,
+                        start->site.line);
+        list_leak(lines, count++, line);
+    }
+    if (count)
+        msv_call_fail(call, MSV_ERR_LEAK, "%zu request%s on \"%s\" never waited for%s", count,
+                      count == 1 ? " was" : "s were", comm->name, lines);
+}
+
+static void report_messages(msv_call *call) {
+    msv_comm *comm = call->comm;
+    char lines[MSV_ERROR_TEXT] = "";
+    size_t count = 0;
+    MSV_LIST_EACH (node, &comm->early) {
+        msv_early *early = MSV_CONTAINER(node, msv_early, in_comm);
+        list_leak(lines, count++, msv_envelope_describe(comm, early->link, &early->envelope).text);
+        if (early->link && early->link->ring)
+            msv_link_owe(early->link, early->envelope.kind, early->capacity);
+        msv_early_free(comm, early);
+    }
+    if (count)
+        msv_call_fail(call, MSV_ERR_LEAK, "%zu message%s on \"%s\" never received%s", count,
+                      count == 1 ? " was" : "s were", comm->name, lines);
+}
+
+static bool letters_have_left(msv_comm *comm) {
+    bool all = true;
+    for (int rank = 0; rank < comm->size; rank++) {
+        msv_link *link = comm->members[rank].link;
+        if (link && !link->ring)
+            all = msv_outbox_idle(&comm->mailbox, &link->outbox) && all;
+    }
+    return all;
+}
+
+/* MPI might hand a letter that is left behind to a later communicator. */
+static void empty_mailboxes(msv_call *call) {
+    msv_comm *comm = call->comm;
+    uint64_t *sent = (uint64_t *)(void *)msv_comm_table(comm, MSV_SPARE);
+    for (int rank = 0; rank < comm->size; rank++) {
+        msv_link *link = comm->members[rank].link;
+        sent[rank] = link && !link->ring ? link->outbox.sent : 0;
+        if (link && !link->ring)
+            link->owed = 0;
+    }
+    msv_context_unlock(comm->context);
+    const uint64_t expected = msv_net_tally(&comm->net, sent);
+    msv_context_lock(comm->context);
+    while (!letters_have_left(comm) || comm->mailbox.received < expected)
+        msv_poll(call);
+}
+
+static void start_closing(msv_comm *comm, const char *name, msv_site site) {
+    msv_farewell *farewell = comm->farewell;
+    farewell->call = (msv_call){.comm = comm, .name = name, .site = site};
+    /* One rank may free what another leaves to msv_finalize. */
+    msv_call_mix_text(&farewell->call, "close");
+    report_requests(&farewell->call);
+    msv_meeting_init(&farewell->meeting, &farewell->call);
+    msv_collective_launch(&farewell->meeting);
+}
+
+/* Once all ranks have met, all that they sent is in a ring or with MPI. Gives the error; unless the
+ * communicator is closed by then, all ranks have kept it. */
+static msv_code finish_closing(msv_comm *comm) {
+    msv_farewell *farewell = comm->farewell;
+    msv_call *call = &farewell->call;
+    msv_await(call, &farewell->meeting.request);
+    if (call->abandoned)
+        return (msv_code)call->error;
+    if (farewell->meeting.opening.flags & MSV_RECORD_MAILED)
+        empty_mailboxes(call);
+    for (int seat = 0; seat < comm->board.size; seat++)
+        while (seat != comm->board.me && msv_link_poll(comm->members[comm->board.seats[seat].rank].link)) {
+        }
+    report_messages(call);
+    const msv_code error = (msv_code)call->error;
+    msv_comm_dismantle(comm);
+    msv_context_unlock(comm->context);
+    msv_net_free(&comm->net);
+    msv_context_lock(comm->context);
+    return error;
+}
+
+msv_status msv_comm_free_at(msv_comm *comm, const msv_options *options, msv_site site) {
+    msv_call call;
+    if (!comm)
+        return (msv_status){0};
+    if (!msv_call_enter(&call, comm, "msv_comm_free", MSV_SITE(options, site)))
+        return msv_call_refused();
+    if (!comm->allocated) {
+        msv_call_fail(&call, MSV_ERR_ARGUMENT, "the communicator of msv_init is freed by msv_finalize");
+        return msv_call_leave(&call, (msv_status){0});
+    }
+    start_closing(comm, call.name, call.site);
+    const msv_status status = msv_call_leave(&call, (msv_status){.error = finish_closing(comm)});
+    if (comm->closed) {
+        if (status.error) {
+            msv_errors *kept = msv_thread_errors();
+            kept->code = status.error;
+            memcpy(kept->text, comm->errors.text, sizeof kept->text);
+        }
+        msv_free(comm);
+    }
+    return status;
+}
+
+/* All start at once, so that a rank that waits in a collective on any of them sees the disagreement. */
+void msv_comms_close(msv_context *context, bool all, const char *name, msv_site site) {
+    msv_context_lock(context);
+    MSV_LIST_EACH (node, &context->comms) {
+        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
+        if (all || comm->from_init)
+            start_closing(comm, name, site);
+    }
+    MSV_LIST_EACH (node, &context->comms) {
+        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
+        if (!all && !comm->from_init)
+            continue;
+        /* No status could return it. */
+        if (finish_closing(comm))
+            msv_report(comm->errors.text);
+        msv_list_remove(node);
+        msv_list_append(comm->closed ? &context->closed : &context->abandoned, node);
+        comm->closed = comm->guarded = true;
+    }
+    msv_context_unlock(context);
+}

@@ -1,0 +1,40 @@
+/* Making and closing communicators. */
+#ifndef MSV_OPS_COMM_LIFE_H
+#define MSV_OPS_COMM_LIFE_H
+
+#include "ops/collective.h"
+
+typedef struct msv_farewell {
+    msv_call call;
+    msv_collective meeting;
+} msv_farewell;
+
+typedef struct msv_comm_seed {
+    msv_context *context;
+    msv_net net;
+    msv_host host;
+    const msv_settings *settings;
+    const char *name;
+    msv_error_mode mode;
+    bool from_init;
+    bool failed;       /* this rank cannot go on, and only takes part to say so */
+    msv_comm *storage; /* NULL to allocate it */
+} msv_comm_seed;
+
+/* Collective over the seed's net, which it takes over. It blocks, so the context must not be locked. Gives
+ * NULL on all ranks or on none, with MSV_ERR_MEMORY or MSV_ERR_PEER in `*problem`. */
+msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem);
+
+/* What that problem is, in words. */
+const char *msv_comm_problem(msv_code problem);
+
+void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode);
+
+/* Frees all that a communicator holds, except its own struct. */
+void msv_comm_dismantle(msv_comm *comm);
+
+/* Closes, collectively, all of a context's communicators or those that come from msv_init. They stay as
+ * markers, so that a later call on one gets a message. */
+void msv_comms_close(msv_context *context, bool all, const char *name, msv_site site);
+
+#endif

@@ -1,0 +1,110 @@
+#include "ops/operand.h"
+
+static bool is_vector(const msv_buffer *buffer) {
+    return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;
+}
+
+static bool check_descriptor(msv_call *call, const char *what, const msv_buffer *buffer) {
+    const msv_type type = {buffer->size, buffer->kind};
+    if (buffer->form == MSV_FORM_NO_LAYOUT)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is a view with a NULL layout", what);
+    if (buffer->form == MSV_FORM_MISVIEWED)
+        return msv_call_fail(call, MSV_ERR_TYPE, "%s is an array of %s, viewed through a layout of %s", what,
+                             msv_type_name(type).text, msv_type_name(msv_facts(buffer->layout)->type).text);
+    if (buffer->size == 0)
+        return msv_call_fail(call, MSV_ERR_TYPE, "the elements of %s are empty, or 4 GiB or more each", what);
+    if (buffer->form == MSV_FORM_UNEVEN)
+        return msv_call_fail(call, MSV_ERR_TYPE, "msv_as cannot cut the %zu bytes of %s into elements of %s",
+                             buffer->count, what, msv_type_name(type).text);
+    if (is_vector(buffer) && !buffer->data)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is a NULL vector", what);
+    return true;
+}
+
+/* A vector stands for its content. */
+bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffer *buffer,
+                               msv_region *region) {
+    *region = msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+    if (!msv_buffer_given(buffer))
+        return true;
+    if (!check_descriptor(call, what, buffer))
+        return false;
+    const msv_type type = {buffer->size, buffer->kind};
+    const msv_any_vec *vector = is_vector(buffer) ? buffer->data : NULL;
+    char *base = vector ? vector->data : buffer->data;
+    const size_t count = vector ? vector->len : buffer->count;
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, vector ? buffer->count : type.size, &bytes) || bytes > PTRDIFF_MAX)
+        return msv_call_fail(call, MSV_ERR_COUNT, "the size of %s overflows: %zu x %s%s", what, count,
+                             msv_type_name(type).text, count > PTRDIFF_MAX ? " (a negative count?)" : "");
+    if (bytes && !base)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is NULL, with a length of %s", what,
+                             msv_amount_name(bytes, type).text);
+    *region = (msv_region){base, bytes ? buffer->layout : NULL, bytes, type};
+    return true;
+}
+
+bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffer *buffer,
+                               msv_target *target) {
+    *target = (msv_target){0};
+    if (!msv_source_resolve_slowly(call, what, buffer, &target->region))
+        return false;
+    if (buffer->form == MSV_FORM_VALUE)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is a value, which cannot be written", what);
+    if (buffer->read_only)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is const", what);
+    if (target->region.layout && msv_facts(target->region.layout)->overlaps)
+        return msv_call_fail(call, MSV_ERR_OVERLAP, "the layout of %s overlaps itself", what);
+    if (is_vector(buffer))
+        *target = (msv_target){msv_region_of(NULL, 0, target->region.type), buffer->data, buffer->count,
+                               buffer->form == MSV_FORM_APPEND};
+    return true;
+}
+
+bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
+    const msv_type type = target->region.type;
+    msv_any_vec *vector = target->vector;
+    if (!vector)
+        return msv_call_fail(
+            call, MSV_ERR_TRUNCATE, "the destination is too small: it holds %s, and %s arrive",
+            msv_amount_name(target->region.bytes, type).text, msv_amount_name(bytes, type).text);
+    const size_t count = target->unit == type.size ? msv_elements_in(bytes, type) : bytes / target->unit;
+    if (count * target->unit != bytes)
+        return msv_call_fail(call, MSV_ERR_COUNT,
+                             "%s do not fill a whole number of the vector's %zu-byte elements",
+                             msv_amount_name(bytes, type).text, target->unit);
+    const size_t kept = target->appends ? vector->len : 0;
+    if (kept + count > vector->cap) {
+        msv_any_vec grown = {vector->data, kept, vector->cap};
+        if (!msv_vec_make_room(&grown, target->unit, kept + count))
+            return msv_call_out_of_memory(call, kept * target->unit + bytes);
+        *vector = grown;
+    }
+    vector->len = kept + count;
+    target->region.base = bytes ? (char *)vector->data + kept * target->unit : NULL;
+    target->region.bytes = bytes;
+    return true;
+}
+
+bool msv_types_differ(msv_call *call, msv_type source, msv_type target) {
+    return msv_call_fail(call, MSV_ERR_TYPE, "element types differ: the source has %s, the destination %s",
+                         msv_type_name(source).text, msv_type_name(target).text);
+}
+
+bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_region *target) {
+    return msv_call_fail(call, MSV_ERR_OVERLAP,
+                         "the buffers overlap, and not in place: the source has %zu bytes at %p, the "
+                         "destination %zu bytes at %p",
+                         source->bytes, (void *)source->base, target->bytes, (void *)target->base);
+}
+
+bool msv_source_stage(msv_call *call, msv_region *source, msv_scratch *scratch) {
+    if (source->base == scratch->data && !source->layout)
+        return true;
+    char *copy = msv_scratch_take(call, scratch, source->bytes);
+    if (!copy)
+        return false;
+    msv_region_read(source, 0, copy, source->bytes);
+    *source = msv_region_of(copy, source->bytes, source->type);
+    return true;
+}

@@ -1,0 +1,341 @@
+/* The steps of reductions and scans, and their public calls. The steps are inlined with a constant
+ * operation into the blocking calls that programs make most. */
+#include "ops/reduction.h"
+
+#include "ops/steps.h"
+
+#include <missive/scalar.h>
+
+/* Sizes the destination, and points `out` at it. */
+MSV_INLINE bool place(msv_reduction *reduction) {
+    const size_t bytes = reduction->wanted * reduction->base.type.size;
+    if (!msv_target_fit(reduction->base.request.call, &reduction->recv, bytes))
+        return false;
+    reduction->base.arrived = bytes;
+    reduction->out = reduction->recv.region.base;
+    return MSV_LIKELY(!reduction->recv.region.layout && !msv_has_owners(reduction->op)) ||
+           msv_reduction_stage_output(reduction);
+}
+
+/* A vector is left as it is until the ranks have agreed. */
+MSV_INLINE bool place_late(msv_reduction *reduction) {
+    return MSV_LIKELY(!reduction->receives || !reduction->recv.vector) || place(reduction);
+}
+
+/* Once this rank's range is known. */
+MSV_INLINE bool aim(msv_reduction *reduction) {
+    if (!reduction->receives)
+        return true;
+    const msv_target *recv = &reduction->recv;
+    const bool plainly_in_place = !recv->vector && recv->region.base == reduction->send.base;
+    if (!plainly_in_place && MSV_UNLIKELY(msv_target_meets(recv, &reduction->send)) &&
+        !msv_reduction_settle_overlap(reduction))
+        return false;
+    return recv->vector || place(reduction);
+}
+
+MSV_INLINE bool prepare(msv_reduction *reduction, msv_operation operation) {
+    msv_call *call = reduction->base.request.call;
+    const msv_op op = reduction->op;
+    if ((operation == MSV_REDUCE && !msv_call_check_rank(call, "root", reduction->root)) ||
+        !msv_source_resolve(call, "the source", reduction->send_buffer, &reduction->send))
+        return false;
+    const msv_type type = reduction->base.type = reduction->send.type;
+    if (reduction->receives &&
+        (!msv_target_resolve(call, "the destination", reduction->recv_buffer, &reduction->recv) ||
+         !msv_check_types(call, type, reduction->recv.region.type)))
+        return false;
+    reduction->reducer.kernel = msv_kernel_for(op, type);
+    reduction->reducer.size = type.size;
+    reduction->commutes = true;
+    if (MSV_UNLIKELY(!reduction->reducer.kernel || reduction->options || msv_has_owners(op)) &&
+        !msv_reduction_bind_slowly(reduction))
+        return false;
+
+    msv_signature *signature = &reduction->base.signature;
+    signature->operation |= (uint32_t)op << 8 | (uint32_t)(op == MSV_CUSTOM && reduction->commutes) << 16;
+    signature->fingerprint += type.size; /* Untyped bytes match any type, but would be cut differently. */
+    signature->type = msv_type_encode(type);
+    signature->bytes = reduction->send.bytes;
+    reduction->count = msv_elements_in(reduction->send.bytes, type);
+    reduction->wanted =
+        reduction->receives && !(op == MSV_CUSTOM && reduction->last < 0) ? reduction->count : 0;
+    reduction->in = reduction->send.base;
+    if (MSV_UNLIKELY(reduction->send.layout || msv_has_owners(op)) && !msv_reduction_stage_input(reduction))
+        return false;
+    if (operation == MSV_REDUCE_SCATTERV)
+        return msv_reduction_own_count(reduction);
+    return (operation != MSV_REDUCE_SCATTER || msv_reduction_cut_evenly(reduction)) && aim(reduction);
+}
+
+MSV_INLINE void post_data(msv_reduction *reduction, msv_operation operation) {
+    const msv_call *call = reduction->base.request.call;
+    msv_comm *comm = call->comm;
+    reduction->base.phase = MSV_PHASE_OPENING;
+    if (MSV_UNLIKELY(comm->direct)) {
+        msv_collective_skip_opening(&reduction->base);
+        return;
+    }
+    const bool combines =
+        !call->error && !msv_is_prefix(operation) && (reduction->commutes || comm->in_order);
+    const size_t bytes = call->error || comm->size == 1 ? 0 : reduction->count * reduction->reducer.size;
+    const size_t length = bytes <= (combines ? comm->carried_from_one : comm->carried_from_all) ? bytes : 0;
+    msv_copy(msv_opening_begin(comm, &reduction->base.opening, length), reduction->in, length);
+    msv_collective_post(&reduction->base, length < bytes ? MSV_RECORD_NO_DATA : 0, length,
+                        combines ? &reduction->reducer : NULL);
+}
+
+static void post_count(msv_reduction *reduction) {
+    msv_comm *comm = reduction->base.request.call->comm;
+    reduction->base.phase = MSV_PHASE_SIZING;
+    if (comm->direct) {
+        msv_collective_skip_opening(&reduction->base);
+        return;
+    }
+    const size_t length = comm->carried_from_all >= sizeof(size_t) ? sizeof(size_t) : 0;
+    msv_copy(msv_opening_begin(comm, &reduction->base.opening, length), &reduction->wanted, length);
+    msv_collective_post(&reduction->base, length ? 0 : MSV_RECORD_NO_COUNTS, length, NULL);
+}
+
+MSV_INLINE void open_reduction(msv_reduction *reduction, msv_operation operation) {
+    const msv_call *call = reduction->base.request.call;
+    const msv_comm *comm = call->comm;
+    msv_collective_sign(&reduction->base, operation, operation == MSV_REDUCE ? reduction->root : -1);
+    reduction->receives = operation != MSV_REDUCE || comm->rank == reduction->root;
+    reduction->last = msv_is_prefix(operation) ? comm->rank - (operation == MSV_EXSCAN) : comm->size - 1;
+    reduction->staged = false;
+    reduction->first = reduction->wanted = 0;
+    reduction->in = reduction->out = NULL;
+    if (!call->error)
+        (void)prepare(reduction, operation);
+    if (operation == MSV_REDUCE_SCATTERV)
+        post_count(reduction);
+    else
+        post_data(reduction, operation);
+}
+
+MSV_INLINE void finish(msv_reduction *reduction) {
+    if (MSV_UNLIKELY(reduction->staged || reduction->last <= 0))
+        msv_reduction_finish_slowly(reduction);
+}
+
+MSV_INLINE void deliver(msv_reduction *reduction) {
+    const msv_comm *comm = reduction->base.request.call->comm;
+    const msv_record *combined = reduction->base.opening.result;
+    if (!place_late(reduction) || reduction->wanted == 0)
+        return;
+    const size_t low = reduction->first * reduction->reducer.size;
+    const size_t bytes = reduction->wanted * reduction->reducer.size;
+    char *out = reduction->out;
+    if (MSV_LIKELY(!combined && reduction->last > 0)) {
+        const char *right = msv_opening_part(comm, reduction->last).data + low;
+        for (int rank = reduction->last - 1; rank >= 0; rank--, right = out)
+            msv_reducer_apply(&reduction->reducer, out, msv_opening_part(comm, rank).data + low, right,
+                              reduction->wanted);
+    } else if (combined) {
+        msv_copy(out, msv_record_payload(combined) + low, bytes);
+    } else if (reduction->last == 0) {
+        memmove(out, comm->size == 1 ? reduction->in : msv_opening_part(comm, 0).data, bytes);
+    }
+    finish(reduction);
+}
+
+static void learn_counts(msv_reduction *reduction) {
+    const msv_comm *comm = reduction->base.request.call->comm;
+    size_t *counts = msv_comm_table(comm, MSV_IN_BYTES);
+    reduction->base.phase = MSV_PHASE_COUNTING;
+    reduction->by_mpi = reduction->base.opening.flags & MSV_RECORD_NO_COUNTS;
+    if (reduction->by_mpi)
+        msv_net_collect(&comm->net,
+                        &(msv_net_collective){.operation = MSV_ALLGATHER,
+                                              .send = &reduction->wanted,
+                                              .recv = counts,
+                                              .count = sizeof *counts,
+                                              .blocking = msv_collective_may_block(&reduction->base)},
+                        &reduction->task);
+    else
+        for (int rank = 0; rank < comm->size; rank++)
+            memcpy(&counts[rank], msv_opening_part(comm, rank).data, sizeof *counts);
+}
+
+/* The ranks of a scattered v-form first tell each other how much each takes. */
+static msv_verdict step_counts(msv_reduction *reduction) {
+    if (reduction->base.phase == MSV_PHASE_SIZING) {
+        const msv_verdict verdict = msv_collective_poll(&reduction->base);
+        if (verdict != MSV_AGREED)
+            return verdict;
+        learn_counts(reduction);
+    }
+    if (reduction->by_mpi && !msv_net_collected(&reduction->task))
+        return MSV_PENDING;
+    if (msv_reduction_check_counts(reduction))
+        (void)aim(reduction);
+    post_data(reduction, reduction->operation);
+    return MSV_AGREED;
+}
+
+static bool step(msv_collective *collective) {
+    msv_reduction *reduction = (msv_reduction *)collective;
+    msv_verdict verdict = MSV_AGREED;
+    if (collective->phase == MSV_PHASE_QUEUED)
+        open_reduction(reduction, reduction->operation);
+    if (collective->phase == MSV_PHASE_SIZING || collective->phase == MSV_PHASE_COUNTING)
+        verdict = step_counts(reduction);
+    if (collective->phase == MSV_PHASE_OPENING) {
+        verdict = msv_collective_poll(collective);
+        if (verdict == MSV_AGREED && !(collective->opening.flags & MSV_RECORD_NO_DATA)) {
+            deliver(reduction);
+            return true;
+        }
+        if (verdict == MSV_AGREED) {
+            if (place_late(reduction))
+                (void)msv_reduction_prepare_bulk(reduction);
+            msv_collective_confirm(collective);
+        }
+    }
+    if (collective->phase == MSV_PHASE_CONFIRMING) {
+        verdict = msv_collective_poll(collective);
+        if (verdict == MSV_AGREED) {
+            collective->phase = MSV_PHASE_MOVING;
+            msv_reduction_start_bulk(reduction);
+        }
+    }
+    if (verdict != MSV_AGREED)
+        return verdict == MSV_ABANDONED;
+    if (!msv_reduction_step_bulk(reduction))
+        return false;
+    finish(reduction);
+    return true;
+}
+
+typedef struct arguments {
+    msv_operation operation;
+    const msv_buffer *send, *recv;
+    msv_op op;
+    const msv_reduce_options *options;
+} arguments;
+
+MSV_INLINE void init(msv_reduction *reduction, arguments given, bool blocking) {
+    msv_collective_init(&reduction->base, step, blocking);
+    reduction->operation = given.operation;
+    reduction->op = given.op;
+    reduction->root = given.options ? given.options->root : 0;
+    reduction->send_buffer = given.send;
+    reduction->recv_buffer = given.recv;
+    reduction->options = given.options;
+}
+
+MSV_INLINE msv_status run(msv_call *call, arguments given) {
+    msv_reduction reduction;
+    init(&reduction, given, true);
+    const bool opens_now =
+        msv_collective_is_next(&reduction.base, call) && given.operation != MSV_REDUCE_SCATTERV;
+    if (opens_now)
+        open_reduction(&reduction, given.operation);
+    if (opens_now && msv_collective_carried_soon(&reduction.base)) {
+        deliver(&reduction);
+        msv_collective_tidy(call->comm);
+    } else {
+        msv_collective_block(&reduction.base);
+    }
+    return msv_collective_status(&reduction.base);
+}
+
+msv_status msv_reduce_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                          msv_op op, const msv_reduce_options *options) {
+    return call->abandoned ? (msv_status){.error = (msv_code)call->error}
+                           : run(call, (arguments){operation, &send, &recv, op, options});
+}
+
+typedef struct started_reduction {
+    msv_reduction reduction;
+    msv_buffer send, recv;
+    msv_reduce_options options;
+} started_reduction;
+
+msv_request *msv_reduce_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                              msv_op op, const msv_reduce_options *options) {
+    if (call->abandoned)
+        return NULL;
+    size_t extra = msv_keep_bytes(&send, MSV_KEEP_SOURCE) + msv_keep_bytes(&recv, MSV_KEEP_TARGET);
+    if (options)
+        extra += msv_keep_bytes(&options->index, MSV_KEEP_SOURCE) +
+                 msv_keep_bytes(&options->owners, MSV_KEEP_TARGET) +
+                 msv_keep_bytes(&options->recv_counts, MSV_KEEP_TABLE);
+    started_reduction *started = msv_request_new(call, &msv_collective_kind, sizeof *started, extra);
+    if (!started) {
+        (void)msv_reduce_run(call, operation, send, recv, op, options);
+        return NULL;
+    }
+    msv_request *request = &started->reduction.base.request;
+    started->send = msv_request_keep(request, &send, MSV_KEEP_SOURCE);
+    started->recv = msv_request_keep(request, &recv, MSV_KEEP_TARGET);
+    if (options) {
+        started->options = *options;
+        started->options.index = msv_request_keep(request, &options->index, MSV_KEEP_SOURCE);
+        started->options.owners = msv_request_keep(request, &options->owners, MSV_KEEP_TARGET);
+        started->options.recv_counts = msv_request_keep(request, &options->recv_counts, MSV_KEEP_TABLE);
+    }
+    init(&started->reduction,
+         (arguments){operation, &started->send, &started->recv, op, options ? &started->options : NULL},
+         false);
+    msv_collective_launch(&started->reduction.base);
+    return request;
+}
+
+MSV_INLINE msv_status run_public(msv_comm *comm, const char *name, msv_site site, arguments given) {
+    msv_call call;
+    if (!msv_call_enter(&call, comm, name, site))
+        return msv_call_refused();
+    return msv_call_leave(&call, given.operation == MSV_ALLREDUCE
+                                     ? run(&call, given)
+                                     : msv_reduce_run(&call, given.operation, *given.send, *given.recv,
+                                                      given.op, given.options));
+}
+
+MSV_INLINE msv_request *start_public(msv_comm *comm, const char *name, msv_site site, arguments given) {
+    msv_call call;
+    if (!msv_call_enter(&call, comm, name, site))
+        return NULL;
+    msv_request *request =
+        msv_reduce_start(&call, given.operation, *given.send, *given.recv, given.op, given.options);
+    msv_call_end(&call);
+    return request;
+}
+
+#define PARAMETERS                                                                                  \
+    msv_comm *comm, msv_buffer send, msv_buffer recv, msv_op op, const msv_reduce_options *options, \
+        msv_site site
+
+#define BOTH_FORMS(name, operation)                                             \
+    msv_status msv_##name##_at(PARAMETERS) {                                    \
+        return run_public(comm, "msv_" #name, MSV_SITE(options, site),          \
+                          (arguments){operation, &send, &recv, op, options});   \
+    }                                                                           \
+    msv_request *msv_i##name##_at(PARAMETERS) {                                 \
+        return start_public(comm, "msv_i" #name, MSV_SITE(options, site),       \
+                            (arguments){operation, &send, &recv, op, options}); \
+    }
+
+BOTH_FORMS(reduce, MSV_REDUCE)
+BOTH_FORMS(allreduce, MSV_ALLREDUCE)
+BOTH_FORMS(scan, MSV_SCAN)
+BOTH_FORMS(exscan, MSV_EXSCAN)
+BOTH_FORMS(reduce_scatter, MSV_REDUCE_SCATTER)
+BOTH_FORMS(reduce_scatterv, MSV_REDUCE_SCATTERV)
+
+void *msv_reduce_scalar_at(msv_comm *comm, void *value, msv_type type, msv_op op, const msv_options *options,
+                           msv_site site) {
+    static const char *const names[] = {[MSV_SUM] = "msv_sum",
+                                        [MSV_MIN] = "msv_min",
+                                        [MSV_MAX] = "msv_max",
+                                        [MSV_LAND] = "msv_all",
+                                        [MSV_LOR] = "msv_any"};
+    const char *name = (size_t)op < MSV_LENGTH(names) && names[op] ? names[op] : "msv_reduce_scalar";
+    const msv_buffer buffer = msv_buffer_make(MSV_FORM_SPAN, value, 1, type, false);
+    if (run_public(comm, name, MSV_SITE(options, site),
+                   (arguments){MSV_ALLREDUCE, &buffer, &buffer, op, NULL})
+            .error)
+        memset(value, 0, type.size);
+    return value;
+}

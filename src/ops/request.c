@@ -1,0 +1,71 @@
+/* Requests that outlive their call. */
+#include "ops/request.h"
+
+#include "data/region.h"
+
+static msv_started *started_of(msv_request *request) {
+    return MSV_CONTAINER(request, msv_started, request);
+}
+
+/* 0 also for a descriptor that is wrong, which its operation reports later. */
+static size_t copied_bytes(const msv_buffer *buffer, msv_keeping keeping) {
+    const bool copied =
+        buffer->form == MSV_FORM_VALUE || (buffer->form == MSV_FORM_SPAN && keeping == MSV_KEEP_TABLE);
+    return copied && buffer->data && buffer->count <= (SIZE_MAX >> 33) ? buffer->count * buffer->size : 0;
+}
+
+size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping) {
+    return msv_round_up(copied_bytes(buffer, keeping), _Alignof(max_align_t));
+}
+
+void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra) {
+    const size_t head = msv_round_up(offsetof(msv_started, request) + size, _Alignof(max_align_t));
+    msv_started *started = msv_pool_take(&call->comm->context->pool, head + extra);
+    if (!started) {
+        msv_call_out_of_memory(call, head + extra);
+        return NULL;
+    }
+    started->call = *call;
+    started->call.guard = NULL;
+    started->bytes = head + extra;
+    started->extra = (char *)started + head;
+    started->then = NULL;
+    started->layout_count = 0;
+    started->request = (msv_request){kind, &started->call, 1};
+    msv_list_append(&call->comm->requests, &started->in_comm);
+    return &started->request;
+}
+
+msv_buffer msv_request_keep(msv_request *request, const msv_buffer *buffer, msv_keeping keeping) {
+    msv_started *started = started_of(request);
+    msv_buffer kept = *buffer;
+    const size_t bytes = copied_bytes(buffer, keeping);
+    if (bytes) {
+        const msv_region region = {buffer->data, buffer->layout, bytes, MSV_BYTE_TYPE};
+        msv_region_read(&region, 0, started->extra, bytes);
+        kept.data = started->extra;
+        kept.layout = NULL;
+        started->extra += msv_keep_bytes(buffer, keeping);
+    } else if (buffer->layout) {
+        msv_layout_retain(buffer->layout);
+        started->layouts[started->layout_count++] = buffer->layout;
+    }
+    return kept;
+}
+
+void msv_request_then(msv_request *request, void (*then)(void *state, msv_status *status), void *state) {
+    started_of(request)->then = then;
+    started_of(request)->then_state = state;
+}
+
+msv_status msv_request_finish(msv_request *request) {
+    msv_started *started = started_of(request);
+    msv_status status = msv_call_leave(&started->call, request->kind->finish(request));
+    if (started->then)
+        started->then(started->then_state, &status);
+    for (size_t i = 0; i < started->layout_count; i++)
+        msv_layout_release(started->layouts[i]);
+    msv_list_remove(&started->in_comm);
+    msv_pool_give(&started->call.comm->context->pool, started, started->bytes);
+    return status;
+}
