@@ -1,6 +1,8 @@
 /* The opening step where ranks are many, or on several nodes. */
 #include "ops/opening.h"
 
+#include "data/copy.h"
+
 /* Between nodes, data that is not combined travels as frames, which start in the record's first line. */
 typedef struct frame {
     _Alignas(16) int32_t rank;
