@@ -3,6 +3,7 @@ if(NOT TARGET missive-bench)
     return()
 endif()
 
+# CMake takes -N and -P for itself, so these are spelt out here.
 set(header "group,case,ranks,bytes,rival,rival_us,missive_us,ratio\n")
 set(time "[0-9]+\\.[0-9]+")
 msv_add_job(NAME bench.compare PROGRAM missive-bench RANKS 1 2 ARGS compare --quick --csv TIMEOUT 120
@@ -10,9 +11,9 @@ msv_add_job(NAME bench.compare PROGRAM missive-bench RANKS 1 2 ARGS compare --qu
                   "# cpu: [^\n]" "# commit: [^\n]")
 msv_add_job(NAME bench.compare_touch PROGRAM missive-bench RANKS 3 ARGS compare --quick --touch TIMEOUT 120
             MATCH "# small: geometric mean ${time}x over 19 rows" "# apps: geometric mean")
-msv_add_job(NAME bench.sweeps PROGRAM missive-bench RANKS 1 2 ARGS all -S 1 -E 40K -M 33 -N 2 -P 4
+msv_add_job(NAME bench.sweeps PROGRAM missive-bench RANKS 1 2 ARGS all -S 1 -E 40K -M 33 --iterations 2 --parameter 4
             MATCH "# bench: missive_bench_allreduce begin\n#[^\n]*\n1\t[^#]*\n35937\t[^#]*# bench: missive_bench_allreduce end")
-msv_add_job(NAME bench.lengths PROGRAM missive-bench RANKS 2 ARGS noncontig -E 20 -N 1 --only missive
+msv_add_job(NAME bench.lengths PROGRAM missive-bench RANKS 2 ARGS noncontig -E 20 --iterations 1 --only missive
             MATCH "noncontig%4 begin\n#[^\n]*\n0\t[^\n]*\t4\n1\t[^\n]*\n2\t[^\n]*\n3\t[^\n]*\n4\t[^\n]*\n5\t[^\n]*\n7\t[^\n]*\n9\t[^\n]*\n12\t[^\n]*\n16\t[^\n]*\n# bench"
                   "noncontig%1024 end"
             NO_MATCH "mpi_bench" "%2048")
@@ -39,14 +40,14 @@ msv_add_job(NAME bench.wrong_data PROGRAM bench_with_faults RANKS 2 STATUS 1
             MATCH "'small bcast 8': ${wrong}" "'small alltoall 1024': ${wrong}" "'operations scan 8': ${wrong}"
                   "'pingpong contiguous 8': ${wrong}" "'strided blocks of 8 B 1024': ${wrong}" "small,allgather"
             NO_MATCH "small,bcast" "MPI[^\n]* left wrong")
-msv_add_job(NAME bench.wrong_sweep PROGRAM bench_with_faults RANKS 2 STATUS 1 ARGS send_overhead -E 9 -N 1
+msv_add_job(NAME bench.wrong_sweep PROGRAM bench_with_faults RANKS 2 STATUS 1 ARGS send_overhead -E 9 --iterations 1
             MATCH "send_overhead of 1 bytes through missive left wrong data on rank 1" NO_MATCH "\n1\t")
 msv_add_job(NAME bench.ratios PROGRAM bench_with_faults RANKS 2 ARGS compare --csv simulated
             MATCH "simulated,second rival,2,1,fast,4.0000,2.0000,2.000\n"
                   "simulated,two legs,2,2,fast,8.0000,1.0000,8.000\n" "geometric mean 4.00x over 2 rows")
-msv_add_job(NAME bench.statistics PROGRAM bench_with_faults RANKS 2 ARGS ramp -S 1M -E 1M -N 11
+msv_add_job(NAME bench.statistics PROGRAM bench_with_faults RANKS 2 ARGS ramp -S 1M -E 1M --iterations 11
             MATCH "\n1048576\t1000.000\t1048.576\t1000.000\t6000.000\t3500.000\t8500.000\t2000.000\t10000.000\t6000.000\t11000.000\t0\n")
-msv_add_job(NAME bench.overlap PROGRAM bench_with_faults RANKS 2 ARGS known_overlap -E 0 -N 3 --csv
+msv_add_job(NAME bench.overlap PROGRAM bench_with_faults RANKS 2 ARGS known_overlap -E 0 --iterations 3 --csv
             MATCH "mpi,[^\n]*,250,1.000," "mpi,[^\n]*,4000,1.000," "missive,[^\n]*,250,-?0.000,"
                   "missive,[^\n]*,4000,-?0.000,")
 
