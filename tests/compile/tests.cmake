@@ -12,3 +12,13 @@ add_test(NAME compile.documentation
                  $<BOOL:${MISSIVE_MPI}> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${user_flags})
 
 add_test(NAME compile.layers COMMAND ${here}/layers ${PROJECT_SOURCE_DIR})
+
+# The sanitizers add symbols of their own.
+if(NOT MISSIVE_SANITIZE)
+    add_test(NAME compile.symbols
+             COMMAND ${here}/symbols ${CMAKE_NM} $<TARGET_FILE:missive> $<TARGET_FILE:missive_static>
+                     ${PROJECT_SOURCE_DIR}/include $<BOOL:${MISSIVE_MPI}>)
+endif()
+
+msv_add_test_program(cxx_caller ${here}/cxx_caller.cpp)
+msv_add_job(NAME cxx_caller PROGRAM cxx_caller RANKS 1 3)
