@@ -111,8 +111,8 @@ void msv_totals_add(const void *left, void *right, size_t count, void *context) 
         to->seen |= from->seen;
         for (size_t i = 0; i < limb_count; i++)
             to->limbs[i] = add_with_carry(from->limbs[i], to->limbs[i], &carry);
-        left = (const char *)left + msv_total_size(to);
-        right = (char *)right + msv_total_size(to);
+        left = (const char *)left + msv_total_size(to->first_limb == 0);
+        right = (char *)right + msv_total_size(to->first_limb == 0);
     }
 }
 
@@ -178,4 +178,17 @@ double msv_total_round(const msv_total *total, bool to_float) {
     double result = 0;
     memcpy(&result, &bits, sizeof result);
     return result;
+}
+
+void msv_total_store(const msv_total *total, void *out, size_t size) {
+    const double wide = msv_total_round(total, size == sizeof(float));
+    if (size == sizeof(double)) {
+        memcpy(out, &wide, sizeof wide);
+    } else if (isless(__builtin_fabs(wide), FLT_MIN)) {
+        /* A conversion would give zero if the processor flushes subnormals. */
+        const uint32_t bits = (uint32_t)(__builtin_fabs(wide) * 0x1p149) | (signbit(wide) ? 1U << 31 : 0);
+        memcpy(out, &bits, sizeof bits);
+    } else {
+        memcpy(out, &(float){(float)wide}, sizeof(float));
+    }
 }

@@ -20,7 +20,9 @@ enum {
     MSV_EXACT_PLUS_INFINITY = 2,
     MSV_EXACT_MINUS_INFINITY = 4,
     MSV_EXACT_MINUS_ZERO = 8,
-    MSV_EXACT_OTHER_FINITE = 16
+    MSV_EXACT_OTHER_FINITE = 16,
+    MSV_EXACT_FLOATS = 32,
+    MSV_EXACT_DOUBLES = 64
 };
 
 /* A running sum, which starts as all zero bits. Terms of each sign have a number of their own, so that no
@@ -55,8 +57,9 @@ typedef struct msv_total {
     uint64_t limbs[MSV_EXACT_LIMBS];
 } msv_total;
 
-static inline size_t msv_total_size(const msv_total *total) {
-    return offsetof(msv_total, limbs) + total->limb_count * sizeof *total->limbs;
+static inline size_t msv_total_size(bool of_products) {
+    return offsetof(msv_total, limbs) +
+           (of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS) * sizeof(uint64_t);
 }
 
 void msv_total_of(msv_total *total, const msv_accumulator *sum, bool of_products);
@@ -66,5 +69,8 @@ void msv_totals_add(const void *left, void *right, size_t count, void *context);
 
 /* The nearest float or double, ties to even. A sum is -0 if all its terms are. */
 double msv_total_round(const msv_total *total, bool to_float);
+
+/* The same, stored as the float or double that has `size` bytes. */
+void msv_total_store(const msv_total *total, void *out, size_t size);
 
 #endif

@@ -220,6 +220,8 @@ void msv_accumulate_arrays(msv_accumulator *sum, msv_simd simd, const msv_region
     const size_t size = x->type.size;
     const bool is_float = size == sizeof(float);
     const bool can_slice = rounds_to_nearest();
+    if (x->type.kind == MSV_KIND_REAL)
+        sum->seen |= is_float ? MSV_EXACT_FLOATS : MSV_EXACT_DOUBLES;
     for (size_t offset = 0; offset < x->bytes; offset += BLOCK * size) {
         const size_t bytes = msv_least(BLOCK * size, x->bytes - offset);
         const size_t count = msv_elements_in(bytes, x->type);

@@ -24,7 +24,7 @@ static void flush_subnormals(void) {
 
 /* Sums two parts apart and adds their totals, as two ranks would. */
 static double sum_in_parts(msv_simd simd, const char *x, const char *y, msv_type type, size_t count,
-                           size_t cut, bool to_float) {
+                           size_t cut, bool to_float, void *stored) {
     const size_t starts[3] = {0, cut * type.size, count * type.size};
     msv_total totals[2];
     for (size_t part = 0; part < 2; part++) {
@@ -36,6 +36,7 @@ static double sum_in_parts(msv_simd simd, const char *x, const char *y, msv_type
         msv_total_of(&totals[part], &sum, y != NULL);
     }
     msv_totals_add(&totals[0], &totals[1], 1, NULL);
+    msv_total_store(&totals[1], stored, to_float ? sizeof(float) : sizeof(double));
     return msv_total_round(&totals[1], to_float);
 }
 
@@ -52,9 +53,14 @@ static void check_everywhere(const void *x, const void *y, msv_type type, size_t
                 flush_subnormals();
             if (setting == 2)
                 fesetround(mode);
-            const double got = sum_in_parts(simd, x, y, type, count, cut, to_float);
+            union {
+                float narrow;
+                double wide;
+            } stored;
+            const double got = sum_in_parts(simd, x, y, type, count, cut, to_float, &stored);
             fesetenv(&usual);
             assert_same_double(got, expected);
+            assert_same_double(to_float ? stored.narrow : stored.wide, expected);
         }
 }
 
