@@ -5,10 +5,12 @@
 #ifndef MISSIVE_H
 #define MISSIVE_H
 
+#include <missive/batch.h>
 #include <missive/buffer.h>
 #include <missive/collective.h>
 #include <missive/comm.h>
 #include <missive/error.h>
+#include <missive/exact.h>
 #include <missive/layout.h>
 #include <missive/message.h>
 #include <missive/plan.h>

@@ -1,0 +1,98 @@
+/* A batch is one element of one allreduce. Each operation has a segment of it, and its own way to combine
+ * that. Data that only moves is OR-ed with the zeros of the other ranks. */
+#ifndef MSV_PATTERN_BATCH_H
+#define MSV_PATTERN_BATCH_H
+
+#include "data/reduce.h"
+#include "ops/operand.h"
+
+#include <missive/batch.h>
+
+/* The segments of those before MSV_ITEM_LOCATE hold the data as it is. */
+typedef enum msv_item_kind {
+    MSV_ITEM_REDUCE,
+    MSV_ITEM_ALLGATHER,
+    MSV_ITEM_BCAST,
+    MSV_ITEM_LOCATE, /* the segment holds pairs */
+    MSV_ITEM_SUM,    /* it holds an msv_total */
+    MSV_ITEM_DOT
+} msv_item_kind;
+
+/* Ends the segment of a move, and is zero for untyped data. Once OR-ed, the two members share a bit if ranks
+ * gave different types. The fingerprint cannot do this, since bytes match anything. */
+typedef struct msv_type_vote {
+    msv_type_code ones, zeros;
+} msv_type_vote;
+
+typedef struct msv_item {
+    msv_item_kind kind;
+    msv_reducer reducer;
+    size_t start, count; /* of the segment, in bytes and in the reducer's elements */
+    size_t own_start;    /* where this rank's data goes */
+    size_t bytes;        /* that this rank gives, or would as the root */
+    size_t result_bytes;
+    bool sends, receives;
+    msv_region sources[2]; /* the second is the owners' index, or the other array of a dot product */
+    msv_target target;
+    msv_buffer owners;
+    size_t value_at[2]; /* where a source that was a value lies among the batch's, or SIZE_MAX */
+    msv_type type;
+    msv_op op;
+    int root; /* -1 where there is none */
+    msv_site site;
+} msv_item;
+
+static inline bool msv_item_moves(const msv_item *item) {
+    return item->kind == MSV_ITEM_ALLGATHER || item->kind == MSV_ITEM_BCAST;
+}
+
+static inline void msv_item_each_layout(const msv_item *item, void (*visit)(const msv_layout *)) {
+    const msv_layout *layouts[] = {item->sources[0].layout, item->sources[1].layout,
+                                   item->target.region.layout, item->owners.layout};
+    for (size_t i = 0; i < MSV_LENGTH(layouts); i++)
+        if (layouts[i])
+            visit(layouts[i]);
+}
+
+/* What follows from the items. */
+typedef struct msv_batch_content {
+    size_t end;       /* of the last segment */
+    size_t alignment; /* of the strictest, which the element's size is a multiple of */
+    size_t bytes;     /* of the element */
+    size_t value_bytes;
+    uint32_t fingerprint;
+    bool has_moves;
+    msv_status arrivals;
+    msv_code fault; /* of the first operation that could not be queued */
+    msv_site fault_site;
+} msv_batch_content;
+
+/* Memory for elements of any type. */
+typedef msv_vec(max_align_t) msv_batch_room;
+
+struct msv_batch {
+    msv_comm *comm;
+    msv_subject subject;
+    msv_reduce_options combining;
+    msv_vec(msv_item) items;
+    msv_batch_content content;
+    msv_batch_room mine, combined, values;
+    msv_request *running;
+    bool doomed; /* it was freed while running, and goes when the request does */
+};
+
+/* msv_call_enter for a batch, which may be NULL. A batch that is running fails the call, which is still
+ * entered. */
+bool msv_batch_enter(msv_call *call, msv_batch *batch, const char *name, msv_site site);
+
+/* Why the call was not entered. */
+static inline msv_code msv_batch_refusal(const msv_batch *batch) {
+    return batch ? msv_call_refused().error : MSV_ERR_ARGUMENT;
+}
+
+/* The msv_combine of the batch that is `context`. */
+void msv_batch_combine(const void *left, void *right, size_t count, void *context);
+
+void msv_batch_destroy(msv_batch *batch);
+
+#endif
