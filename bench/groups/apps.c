@@ -30,8 +30,8 @@ static MPI_Datatype box_type(const box *b, MPI_Datatype element) {
 /* Frees the parts. */
 static MPI_Datatype joined_type(size_t count, MPI_Datatype *parts, const size_t *offsets) {
     enum { MOST_PARTS = 9 };
-    int ones[MOST_PARTS];
-    MPI_Aint places[MOST_PARTS];
+    int ones[MOST_PARTS] = {0};
+    MPI_Aint places[MOST_PARTS] = {0};
     for (size_t i = 0; i < count; i++) {
         ones[i] = 1;
         places[i] = (MPI_Aint)offsets[i];
