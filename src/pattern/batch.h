@@ -1,5 +1,6 @@
-/* A batch is one element of one allreduce. Each operation has a segment of it, and its own way to combine
- * that. Data that only moves is OR-ed with the zeros of the other ranks. */
+/* A batch is one element of one allreduce. The element is cut into segments, each with its own way to
+ * combine. Operations of one type and operator share a segment. So does all data that only moves, which is
+ * OR-ed with the zeros of the other ranks. */
 #ifndef MSV_PATTERN_BATCH_H
 #define MSV_PATTERN_BATCH_H
 
@@ -8,28 +9,43 @@
 
 #include <missive/batch.h>
 
-/* The segments of those before MSV_ITEM_LOCATE hold the data as it is. */
+/* Those before MSV_ITEM_LOCATE carry their data as it is. */
 typedef enum msv_item_kind {
     MSV_ITEM_REDUCE,
     MSV_ITEM_ALLGATHER,
     MSV_ITEM_BCAST,
-    MSV_ITEM_LOCATE, /* the segment holds pairs */
-    MSV_ITEM_SUM,    /* it holds an msv_total */
+    MSV_ITEM_LOCATE, /* carries pairs */
+    MSV_ITEM_SUM,    /* carries an msv_total */
     MSV_ITEM_DOT
 } msv_item_kind;
 
-/* Ends the segment of a move, and is zero for untyped data. Once OR-ed, the two members share a bit if ranks
+/* Follows the data of a move, and is zero for untyped data. Once OR-ed, the two members share a bit if ranks
  * gave different types. The fingerprint cannot do this, since bytes match anything. */
 typedef struct msv_type_vote {
     msv_type_code ones, zeros;
 } msv_type_vote;
 
-typedef struct msv_item {
-    msv_item_kind kind;
+typedef struct msv_segment {
     msv_reducer reducer;
-    size_t start, count; /* of the segment, in bytes and in the reducer's elements */
-    size_t own_start;    /* where this rank's data goes */
-    size_t bytes;        /* that this rank gives, or would as the root */
+    size_t start; /* in bytes */
+    size_t count; /* of the reducer's elements */
+    uint64_t key; /* equal where items may share the segment; 0 if none may */
+} msv_segment;
+
+typedef struct msv_transit {
+    void *to;
+    const void *from;
+    size_t bytes;
+} msv_transit;
+
+typedef struct msv_item {
+    msv_transit in, out;      /* to and from the element, once the batch is sealed */
+    bool plain_in, plain_out; /* they are mere copies */
+    msv_item_kind kind;
+    size_t segment, offset; /* where its data lies: an index, and bytes into that segment */
+    size_t count;           /* of the reducer's elements */
+    size_t own_offset;      /* of this rank's block in an allgather */
+    size_t bytes;           /* that this rank gives, or would as the root */
     size_t result_bytes;
     bool sends, receives;
     msv_region sources[2]; /* the second is the owners' index, or the other array of a dot product */
@@ -56,12 +72,11 @@ static inline void msv_item_each_layout(const msv_item *item, void (*visit)(cons
 
 /* What follows from the items. */
 typedef struct msv_batch_content {
-    size_t end;       /* of the last segment */
-    size_t alignment; /* of the strictest, which the element's size is a multiple of */
-    size_t bytes;     /* of the element */
+    size_t payload; /* the segments' bytes */
     size_t value_bytes;
     uint32_t fingerprint;
     bool has_moves;
+    bool sealed; /* the element is laid out */
     msv_status arrivals;
     msv_code fault; /* of the first operation that could not be queued */
     msv_site fault_site;
@@ -75,7 +90,9 @@ struct msv_batch {
     msv_subject subject;
     msv_reduce_options combining;
     msv_vec(msv_item) items;
+    msv_vec(msv_segment) segments;
     msv_batch_content content;
+    msv_buffer send, recv; /* of the allreduce */
     msv_batch_room mine, combined, values;
     msv_request *running;
     bool doomed; /* it was freed while running, and goes when the request does */
@@ -92,6 +109,9 @@ static inline msv_code msv_batch_refusal(const msv_batch *batch) {
 
 /* The msv_combine of the batch that is `context`. */
 void msv_batch_combine(const void *left, void *right, size_t count, void *context);
+
+/* Lays the element out, in the memory that queuing has reserved. */
+void msv_batch_seal(msv_batch *batch);
 
 void msv_batch_destroy(msv_batch *batch);
 

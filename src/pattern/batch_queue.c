@@ -1,4 +1,4 @@
-/* Checking operations, and giving each its segment of a batch. */
+/* Checking operations, and adding them to a batch. */
 #include "pattern/batch.h"
 
 #include "base/memory.h"
@@ -10,6 +10,7 @@ typedef struct draft {
     msv_call call;
     msv_batch *batch;
     msv_item item;
+    msv_reducer reducer;
     const msv_buffer *sources[2]; /* as they were given, or NULL */
 } draft;
 
@@ -19,18 +20,13 @@ static bool begin(draft *d, msv_batch *batch, msv_item_kind kind, const char *na
     return msv_batch_enter(&d->call, batch, name, site);
 }
 
+/* Whole units leave room to round the size up to any alignment. */
 static bool grow(msv_call *call, msv_batch_room *room, size_t bytes) {
     const size_t units = bytes / sizeof *room->data + 1;
     if (!msv_vec_make_room(room, sizeof *room->data, units))
         return msv_call_out_of_memory(call, bytes);
     room->len = msv_greatest(room->len, units);
     return true;
-}
-
-static void point_at_values(msv_batch *batch, msv_item *item) {
-    for (size_t i = 0; i < MSV_LENGTH(item->sources); i++)
-        if (item->value_at[i] != SIZE_MAX)
-            item->sources[i].base = (char *)batch->values.data + item->value_at[i];
 }
 
 static bool keep_values(draft *d) {
@@ -40,16 +36,12 @@ static bool keep_values(draft *d) {
         if (!d->sources[i] || d->sources[i]->form != MSV_FORM_VALUE)
             continue;
         const msv_region *value = &d->item.sources[i];
-        const size_t capacity = batch->values.cap;
         if (!grow(&d->call, &batch->values, batch->content.value_bytes + value->bytes))
             return false;
-        for (size_t earlier = 0; batch->values.cap != capacity && earlier < batch->items.len; earlier++)
-            point_at_values(batch, &batch->items.data[earlier]);
         d->item.value_at[i] = batch->content.value_bytes;
         msv_region_read(value, 0, (char *)batch->values.data + d->item.value_at[i], value->bytes);
         batch->content.value_bytes += value->bytes;
     }
-    point_at_values(batch, &d->item);
     return true;
 }
 
@@ -63,42 +55,49 @@ static uint32_t fingerprint_with(uint32_t fingerprint, const msv_item *item) {
 
 static bool too_large(draft *d) {
     return msv_call_fail(&d->call, MSV_ERR_COUNT,
-                         "with %s from each of %d ranks, a batch of %zu bytes would pass the limit of %zu",
+                         "%s, on %d ranks, would take a batch of %zu bytes past the limit of %zu",
                          msv_amount_name(d->item.bytes, d->item.type).text, d->call.comm->size,
-                         d->batch->content.end, MSV_BATCH_LIMIT);
+                         d->batch->content.payload, MSV_BATCH_LIMIT);
+}
+
+/* Gives the index of the item's segment, which may be a new one. The search is short, so that queuing takes
+ * constant time. */
+static size_t find_segment(msv_batch *batch, const draft *d) {
+    enum { SEARCHED = 32 };
+    const msv_item *item = &d->item;
+    uint64_t key = 0;
+    if (d->reducer.kernel)
+        key = msv_item_moves(item) ? 1 : (uint64_t)item->op << 32 | msv_type_encode(item->type);
+    for (size_t i = 0; key && i < msv_least(batch->segments.len, SEARCHED); i++)
+        if (batch->segments.data[i].key == key)
+            return i;
+    batch->segments.data[batch->segments.len] = (msv_segment){.reducer = d->reducer, .key = key};
+    return batch->segments.len++;
 }
 
 static bool append(draft *d) {
     msv_batch *batch = d->batch;
     msv_batch_content *content = &batch->content;
     msv_item *item = &d->item;
-    const size_t size = item->reducer.size;
-    const size_t alignment = msv_least(size & -size, _Alignof(max_align_t));
-    item->start = msv_round_up(content->end, alignment);
-    item->own_start += item->start;
-    if (item->count > (MSV_BATCH_LIMIT - item->start) / size)
+    if ((uint64_t)item->count * d->reducer.size > MSV_BATCH_LIMIT - content->payload)
         return too_large(d);
-
-    const size_t end = item->start + item->count * size;
-    const size_t strictest = msv_greatest(content->alignment, alignment);
-    const size_t bytes = msv_round_up(end, strictest);
-    if (!msv_vec_make_room(&batch->items, sizeof *item, batch->items.len + 1))
+    const size_t payload = content->payload + item->count * d->reducer.size;
+    content->sealed = false;
+    if (!msv_vec_make_room(&batch->items, sizeof *item, batch->items.len + 1) ||
+        !msv_vec_make_room(&batch->segments, sizeof(msv_segment), batch->segments.len + 1))
         return msv_call_out_of_memory(&d->call, (batch->items.len + 1) * sizeof *item);
-    if (!grow(&d->call, &batch->mine, bytes) || !grow(&d->call, &batch->combined, bytes) || !keep_values(d))
+    if (!grow(&d->call, &batch->mine, payload) || !grow(&d->call, &batch->combined, payload) ||
+        !keep_values(d))
         return false;
 
-    /* Runs write only this rank's own data, so what they leave out stays zero. */
-    char *mine = (char *)batch->mine.data;
-    memset(mine + content->end, 0, bytes - content->end);
-    if (msv_item_moves(item) && item->type.kind != MSV_KIND_BYTES) {
-        const msv_type_vote vote = {msv_type_encode(item->type), ~msv_type_encode(item->type)};
-        memcpy(mine + end - sizeof vote, &vote, sizeof vote);
+    if (item->count) {
+        item->segment = find_segment(batch, d);
+        item->offset = batch->segments.data[item->segment].count * d->reducer.size;
+        batch->segments.data[item->segment].count += item->count;
     }
     msv_item_each_layout(item, msv_layout_retain);
     batch->items.data[batch->items.len++] = *item;
-    content->end = end;
-    content->alignment = strictest;
-    content->bytes = bytes;
+    content->payload = payload;
     content->fingerprint = fingerprint_with(content->fingerprint, item);
     content->has_moves |= msv_item_moves(item);
     if (item->receives || item->kind == MSV_ITEM_BCAST) {
@@ -134,7 +133,7 @@ static bool check_overlap(draft *d) {
         return msv_call_fail(&d->call, MSV_ERR_OVERLAP,
                              "the source lies in the destination vector, which a run would move");
     const bool is_own_block = d->item.kind == MSV_ITEM_ALLGATHER && !target->vector &&
-                              (uintptr_t)source->base - (uintptr_t)target->region.base == d->item.own_start;
+                              (uintptr_t)source->base - (uintptr_t)target->region.base == d->item.own_offset;
     return is_own_block || msv_overlap_is_legal(target, source) ||
            msv_buffers_overlap(&d->call, source, &target->region);
 }
@@ -156,7 +155,7 @@ static bool resolve_buffers(draft *d, const msv_buffer *send, const msv_buffer *
     if (item->kind == MSV_ITEM_ALLGATHER) {
         if (item->bytes > MSV_BATCH_LIMIT / (size_t)d->call.comm->size)
             return too_large(d);
-        item->own_start = item->bytes * (size_t)d->call.comm->rank;
+        item->own_offset = item->bytes * (size_t)d->call.comm->rank;
         item->result_bytes = item->bytes * (size_t)d->call.comm->size;
     }
     return check_room(d, &item->target, item->result_bytes) && check_overlap(d);
@@ -193,7 +192,7 @@ static msv_code queue_reduction(msv_batch *batch, const char *name, bool rooted,
         d.item.receives = options->root == batch->comm->rank;
     }
     if (d.call.error || !resolve_buffers(&d, send, recv) ||
-        !msv_operator_bind(&d.call, op, options, &d.item.sources[0], &d.item.reducer))
+        !msv_operator_bind(&d.call, op, options, &d.item.sources[0], &d.reducer))
         return finish(&d);
     d.item.op = op;
     d.item.count = msv_elements_in(d.item.bytes, d.item.type);
@@ -213,7 +212,7 @@ msv_code msv_batch_reduce_at(msv_batch *batch, msv_buffer send, msv_buffer recv,
 }
 
 static msv_code finish_move(draft *d) {
-    d->item.reducer = (msv_reducer){.kernel = msv_kernel_for(MSV_BOR, MSV_BYTE_TYPE), .size = 1};
+    d->reducer = (msv_reducer){.kernel = msv_kernel_for(MSV_BOR, MSV_BYTE_TYPE), .size = 1};
     d->item.count = d->item.result_bytes + sizeof(msv_type_vote);
     return finish(d);
 }
@@ -257,7 +256,7 @@ static msv_code queue_exact(msv_batch *batch, const char *name, const msv_buffer
     d.sources[1] = y;
     item->type = item->target.region.type;
     item->bytes = item->result_bytes = item->type.size;
-    item->reducer = (msv_reducer){.combine = msv_totals_add, .size = msv_total_size(y != NULL)};
+    d.reducer = (msv_reducer){.combine = msv_totals_add, .size = msv_total_size(y != NULL)};
     item->count = 1;
     if (msv_is_float_or_double(item->type))
         check_room(&d, &item->target, item->bytes);

@@ -6,37 +6,40 @@
 #include "ops/steps.h"
 #include "pattern/exact.h"
 
-static void pack(msv_call *call, const msv_batch *batch) {
-    for (size_t i = 0; i < batch->items.len; i++) {
-        const msv_item *item = &batch->items.data[i];
-        char *place = (char *)batch->mine.data + item->own_start;
-        if (MSV_LIKELY(item->kind < MSV_ITEM_LOCATE)) {
-            msv_region_read(&item->sources[0], 0, place, item->sends ? item->bytes : 0);
-        } else if (item->kind == MSV_ITEM_LOCATE) {
-            if (!msv_pairs_join(call, &item->sources[0], &item->sources[1], place))
-                return;
-        } else {
-            msv_total total;
-            msv_terms_add_up(&total, &item->sources[0],
-                             item->kind == MSV_ITEM_DOT ? &item->sources[1] : NULL);
-            memcpy(place, &total, item->reducer.size);
-        }
+static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item) {
+    void *place = item->in.to;
+    if (item->kind == MSV_ITEM_LOCATE) {
+        (void)msv_pairs_join(call, &item->sources[0], &item->sources[1], place);
+    } else if (item->kind > MSV_ITEM_LOCATE) {
+        msv_total total;
+        msv_terms_add_up(&total, &item->sources[0], item->kind == MSV_ITEM_DOT ? &item->sources[1] : NULL);
+        memcpy(place, &total, msv_total_size(item->kind == MSV_ITEM_DOT));
+    } else {
+        msv_region_read(&item->sources[0], 0, place, item->bytes);
         /* A lone rank combines nothing, yet a logical operator gives 0 or 1. */
-        if (MSV_UNLIKELY(call->comm->size == 1) && item->op >= MSV_LAND && item->op <= MSV_LXOR &&
-            item->count)
+        if (item->op >= MSV_LAND && item->op <= MSV_LXOR)
             msv_kernel_for(MSV_LOR, item->type)(place, place, place, item->count);
+    }
+}
+
+MSV_INLINE void pack(msv_call *call, const msv_batch *batch) {
+    const msv_item *item = batch->items.data;
+    for (size_t left = batch->items.len; left; left--, item++) {
+        if (MSV_LIKELY(item->plain_in))
+            msv_copy(item->in.to, item->in.from, item->in.bytes);
+        else
+            pack_slowly(call, item);
     }
 }
 
 void msv_batch_combine(const void *left, void *right, size_t count, void *context) {
     const msv_batch *batch = context;
-    const msv_item *end = batch->items.data + batch->items.len;
-    for (size_t offset = 0; count--; offset += batch->content.bytes)
-        for (const msv_item *item = batch->items.data; item < end; item++) {
-            char *out = (char *)right + offset + item->start;
-            if (item->count)
-                msv_reducer_apply(&item->reducer, out, (const char *)left + offset + item->start, out,
-                                  item->count);
+    for (size_t offset = 0; count--; offset += batch->send.size)
+        for (size_t i = 0; i < batch->segments.len; i++) {
+            const msv_segment *segment = &batch->segments.data[i];
+            char *out = (char *)right + offset + segment->start;
+            msv_reducer_apply(&segment->reducer, out, (const char *)left + offset + segment->start, out,
+                              segment->count);
         }
 }
 
@@ -45,7 +48,7 @@ static bool check_types(msv_call *call, const msv_batch *batch) {
         const msv_item *item = &batch->items.data[i];
         msv_type_vote vote = {0};
         if (msv_item_moves(item))
-            memcpy(&vote, (char *)batch->combined.data + item->start + item->result_bytes, sizeof vote);
+            memcpy(&vote, (const char *)item->out.from + item->result_bytes, sizeof vote);
         if (vote.ones & vote.zeros)
             return msv_call_fail(
                 call, MSV_ERR_MISMATCH,
@@ -62,67 +65,57 @@ static bool unpack_pairs(msv_call *call, const msv_item *item, const msv_region 
            msv_pairs_split(call, pairs, item->type, item->count, values, has_owners ? &owners : NULL);
 }
 
-static MSV_NOINLINE bool unpack_slowly(msv_call *call, const msv_item *item, const char *segment) {
+static MSV_NOINLINE bool unpack_slowly(msv_call *call, const msv_item *item) {
+    const char *data = item->out.from;
     msv_target target = item->target;
     if (!msv_target_fit(call, &target, item->result_bytes))
         return false;
     if (item->kind == MSV_ITEM_LOCATE)
-        return unpack_pairs(call, item, &target.region, segment);
+        return unpack_pairs(call, item, &target.region, data);
     if (item->kind < MSV_ITEM_LOCATE) {
-        msv_region_write(&target.region, 0, segment, item->result_bytes);
+        msv_region_write(&target.region, 0, data, item->result_bytes);
         return true;
     }
     msv_total total;
     char rounded[sizeof(double)];
-    memcpy(&total, segment, item->reducer.size);
+    memcpy(&total, data, msv_total_size(item->kind == MSV_ITEM_DOT));
     msv_total_store(&total, rounded, item->result_bytes);
     msv_region_write(&target.region, 0, rounded, item->result_bytes);
     return true;
 }
 
-static void unpack(msv_call *call, const msv_batch *batch) {
+MSV_INLINE void unpack(msv_call *call, const msv_batch *batch) {
     if (batch->content.has_moves && !check_types(call, batch))
         return;
-    for (size_t i = 0; i < batch->items.len; i++) {
-        const msv_item *item = &batch->items.data[i];
-        const char *segment = (const char *)batch->combined.data + item->start;
-        if (!item->receives)
-            continue;
-        if (MSV_LIKELY(item->kind < MSV_ITEM_LOCATE && !item->target.vector))
-            msv_region_write(&item->target.region, 0, segment, item->result_bytes);
-        else if (!unpack_slowly(call, item, segment))
+    const msv_item *item = batch->items.data;
+    for (size_t left = batch->items.len; left; left--, item++) {
+        if (MSV_LIKELY(item->plain_out))
+            msv_copy(item->out.to, item->out.from, item->out.bytes);
+        else if (!unpack_slowly(call, item))
             return;
     }
 }
 
-/* The arguments of the allreduce. */
-typedef struct step {
-    msv_buffer send, recv;
-} step;
-
-MSV_INLINE void prepare(msv_call *call, msv_batch *batch, step *arguments) {
+MSV_INLINE void prepare(msv_call *call, msv_batch *batch) {
     const msv_batch_content *content = &batch->content;
     if (MSV_UNLIKELY(content->fault) && !call->error)
         msv_call_fail(call, content->fault, "the operation at %s:%d could not be queued",
                       content->fault_site.file, content->fault_site.line);
-    if (!call->error)
-        pack(call, batch);
-    if (!call->error)
-        call->subject = &batch->subject;
     call->fingerprint = content->fingerprint;
-    const msv_type element = msv_type_make(MSV_KIND_OPAQUE, msv_greatest(content->bytes, 1));
-    arguments->send = msv_buffer_make(MSV_FORM_SPAN, batch->mine.data, content->bytes != 0, element, true);
-    arguments->recv =
-        msv_buffer_make(MSV_FORM_SPAN, batch->combined.data, content->bytes != 0, element, false);
+    if (call->error)
+        return;
+    if (MSV_UNLIKELY(!content->sealed))
+        msv_batch_seal(batch);
+    call->subject = &batch->subject;
+    pack(call, batch);
 }
 
 msv_status msv_batch_run_at(msv_batch *batch, const msv_options *options, msv_site site) {
     msv_call call;
     if (!msv_batch_enter(&call, batch, "msv_batch_run", MSV_SITE(options, site)))
         return (msv_status){.error = msv_batch_refusal(batch)};
-    step arguments;
-    prepare(&call, batch, &arguments);
-    msv_reduce_run(&call, MSV_ALLREDUCE, arguments.send, arguments.recv, MSV_CUSTOM, &batch->combining);
+    prepare(&call, batch);
+    msv_reduce_run(&call, MSV_ALLREDUCE, batch->send, batch->recv, MSV_CUSTOM, &batch->combining);
     if (!call.error)
         unpack(&call, batch);
     return msv_call_leave(&call, batch->content.arrivals);
@@ -144,10 +137,9 @@ msv_request *msv_batch_start_at(msv_batch *batch, const msv_options *options, ms
     msv_call call;
     if (!msv_batch_enter(&call, batch, "msv_batch_start", MSV_SITE(options, site)))
         return NULL;
-    step arguments;
-    prepare(&call, batch, &arguments);
+    prepare(&call, batch);
     msv_request *request =
-        msv_reduce_start(&call, MSV_ALLREDUCE, arguments.send, arguments.recv, MSV_CUSTOM, &batch->combining);
+        msv_reduce_start(&call, MSV_ALLREDUCE, batch->send, batch->recv, MSV_CUSTOM, &batch->combining);
     if (request && !batch->running) {
         batch->running = request;
         msv_request_then(request, after_waiting, batch);

@@ -58,6 +58,7 @@ static double sum_over_ranks(msv_comm *comm, const char *name, const msv_buffer 
 
     msv_total mine;
     msv_total all;
+    all.seen = 0;
     msv_terms_add_up(&mine, &terms.x, y ? &terms.y : NULL);
     const msv_type element = msv_type_make(MSV_KIND_OPAQUE, msv_total_size(y != NULL));
     static const msv_reduce_options adding = {.combine = msv_totals_add, .commutes = true};

@@ -166,6 +166,57 @@ static void any_mix_equals_the_separate_calls(void **state) {
     free(memory);
 }
 
+static void a_batch_can_grow_between_runs(void **state) {
+    (void)state;
+    int copies[40] = {0};
+    int sums[40] = {0};
+    msv_batch *batch = msv_batch_new(test_world());
+    for (int count = 0; count < 40; count++) {
+        msv_batch_bcast(batch, msv_one(copies[count]), .root = count % ranks());
+        msv_batch_allreduce(batch, msv_value(count), msv_one(sums[count]), MSV_SUM);
+        for (int i = 0; i <= count; i++)
+            copies[i] = 100 * count + me();
+        msv_batch_run(batch);
+        for (int i = 0; i <= count; i++) {
+            assert_int_equal(copies[i], 100 * count + i % ranks());
+            assert_int_equal(sums[i], i * ranks());
+        }
+    }
+    msv_batch_free(batch);
+}
+
+static void *count_and_allocate(size_t bytes, size_t alignment, void *context) {
+    ++*(int *)context;
+    return aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+}
+
+static void release(void *block, void *context) {
+    (void)context;
+    free(block);
+}
+
+static void a_warm_batch_allocates_nothing(void **state) {
+    (void)state;
+    int allocations = 0;
+    int sum = 0;
+    msv_vec(int) all = {0};
+    msv_batch *batch = msv_batch_new(test_world());
+    for (int round = 0; round < 10; round++) {
+        if (round == 2)
+            msv_set_allocator(&(msv_allocator){count_and_allocate, release, &allocations});
+        msv_batch_clear(batch);
+        msv_batch_allreduce(batch, msv_value(round), msv_one(sum), MSV_SUM);
+        msv_batch_allgather(batch, msv_value(round), msv_into(&all));
+        run_or_start(batch, false);
+        run_or_start(batch, true);
+    }
+    msv_set_allocator(NULL);
+    assert_int_equal(allocations, 0);
+    assert_int_equal(sum, 9 * ranks());
+    msv_batch_free(batch);
+    msv_vec_free(&all);
+}
+
 static void values_survive_the_growth_of_a_large_batch(void **state) {
     (void)state;
     enum { COUNT = 10000 };
@@ -327,6 +378,7 @@ static void one_rank_s_mistake_fails_the_run_on_all(void **state) {
 
 RANK_TESTS(batch, cmocka_unit_test(a_kept_batch_reads_new_values_in_each_run),
            cmocka_unit_test(any_mix_equals_the_separate_calls),
+           cmocka_unit_test(a_batch_can_grow_between_runs), cmocka_unit_test(a_warm_batch_allocates_nothing),
            cmocka_unit_test(values_survive_the_growth_of_a_large_batch),
            cmocka_unit_test(batches_overlap_each_other_and_exact_sums_join_in),
            cmocka_unit_test(in_place_forms_and_untyped_ranks),
