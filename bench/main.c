@@ -3,7 +3,6 @@
 #include "sweep/run.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static int run_help(int argc, char **argv) {
@@ -30,25 +29,14 @@ BENCH_COMMAND(help) = {{.name = "help", .description = "prints this text"}, .run
 BENCH_COMMAND(list) = {
     {.name = "list", .description = "names the benchmarks and the groups"}, .run = run_list, .local = true};
 
-/* Whether a launcher started this process as a rank other than 0. */
-static bool is_later_rank(void) {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    for (size_t i = 0; i < MSV_LENGTH(variables); i++) {
-        const char *rank = getenv(variables[i]);
-        if (rank)
-            return strcmp(rank, "0") != 0;
-    }
-    return false;
-}
-
 int main(int argc, char **argv) {
     /* A script saved on Windows leaves a carriage return on each line's last word. */
     argv[argc - 1][strcspn(argv[argc - 1], "\r")] = '\0';
     if (argc < 2 || strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
-        bench_exit(is_later_rank() ? 0 : run_help(1, argv));
+        bench_exit(bench_launcher_rank() > 0 ? 0 : run_help(1, argv));
     const bench_command *command = (const bench_command *)bench_find(BENCH_COMMANDS, argv[1]);
     if (command && command->local)
-        bench_exit(is_later_rank() ? 0 : command->run(argc - 1, argv + 1));
+        bench_exit(bench_launcher_rank() > 0 ? 0 : command->run(argc - 1, argv + 1));
     bench_job_start();
     if (command)
         bench_exit(command->run(argc - 1, argv + 1));

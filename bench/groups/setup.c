@@ -1,6 +1,9 @@
 /* Calls that a program makes once, or once in many steps: each is timed with the call that undoes it. */
 #include "compare/compare.h"
 
+#if MSV_HAVE_MPI
+#include <missive/mpi_layout.h>
+#endif
 #include <stddef.h>
 
 enum { INDICES = 10000, PARTICLES = 1000 };
@@ -80,6 +83,10 @@ static void make_fields(MPI_Datatype *type) {
     LOOP(function, MPI_Datatype type; call(__VA_ARGS__, &type); drop_type(m, &type))
 
 LOOP(wrap_by_missive, drop_comm(m, msv_from_mpi(MPI_COMM_WORLD)))
+LOOP(import_by_missive, drop_layout(m, msv_layout_from_mpi(m->type, 1)))
+LOOP(export_by_missive, MPI_Datatype type = msv_layout_to_mpi(m->layout); drop_type(m, &type))
+TYPE_LOOP(import_by_mpi, MPI_Type_dup, m->type)
+TYPE_LOOP(export_by_mpi, MPI_Type_vector, 10, 1, 100, MPI_DOUBLE)
 COMM_LOOP(dup_by_mpi, MPI_Comm_dup, MPI_COMM_WORLD)
 COMM_LOOP(split_by_mpi, MPI_Comm_split, MPI_COMM_WORLD, bench_job.rank / 2, 0)
 COMM_LOOP(node_by_mpi, MPI_Comm_split_type, MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL)
@@ -144,6 +151,10 @@ static void run(void) {
     ROW("layout fields", PARTICLES * (sizeof(double[3]) + sizeof(int)), fields, "MPI_Type_create_struct");
     ROW("layout join", sizeof(double[2][10]), join, "MPI_Type_create_struct");
     ROW("layout nest", sizeof(double[10][10]), nest, "MPI_Type_create_hvector");
+#if MSV_HAVE_MPI
+    ROW("layout from a datatype", sizeof(double[10]), import, "MPI_Type_dup");
+    ROW("layout to a datatype", sizeof(double[10]), export, "MPI_Type_vector");
+#endif
 }
 
 BENCH_GROUP(setup) = {{"setup", "init, and making and freeing communicators and layouts", .order = 78}, run};

@@ -12,6 +12,16 @@
 
 bench_job_facts bench_job = {.size = 1};
 
+long bench_launcher_rank(void) {
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < MSV_LENGTH(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank)
+            return strtol(rank, NULL, 10);
+    }
+    return -1;
+}
+
 /* Half of a node's memory, shared evenly, on the node where that is least. */
 static size_t memory_share(void) {
     int neighbours = 1;

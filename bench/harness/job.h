@@ -35,6 +35,9 @@ extern bench_job_facts bench_job;
 /* Exit statuses. */
 enum { BENCH_FAILED = 1, BENCH_MISUSED = 2 };
 
+/* The rank that a launcher gave this process, known without MPI; -1 if none started it. */
+long bench_launcher_rank(void);
+
 void bench_job_start(void);
 /* Stops the job, if it was started, and ends the process. Collective. */
 _Noreturn void bench_exit(int status);

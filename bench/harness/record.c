@@ -17,9 +17,9 @@ const char *const bench_fact_names[BENCH_FACT_COUNT] = {
 enum { FACT = sizeof(((bench_record *)0)->facts[0]) };
 
 /* Keeps the first line, with each run of blanks as one space. */
-static void keep_line(char *fact, const char *text) {
+static void keep_line(char *fact, size_t capacity, const char *text) {
     size_t used = 0;
-    for (text += strspn(text, " \t"); *text && *text != '\n' && used + 1 < FACT;) {
+    for (text += strspn(text, " \t"); *text && *text != '\n' && used + 1 < capacity;) {
         const size_t blanks = strspn(text, " \t");
         fact[used++] = (char)(blanks ? ' ' : *text);
         text += blanks ? blanks : 1;
@@ -29,8 +29,7 @@ static void keep_line(char *fact, const char *text) {
     fact[used] = '\0';
 }
 
-/* The value of the first "key: value" line of a file of the kernel's, if there is one. */
-static void look_up(const char *path, const char *key, char *fact) {
+void bench_kernel_fact(const char *path, const char *key, char *value, size_t capacity) {
     FILE *file = fopen(path, "re");
     if (!file)
         return;
@@ -38,7 +37,7 @@ static void look_up(const char *path, const char *key, char *fact) {
     while (fgets(line, sizeof line, file)) {
         const char *colon = strchr(line, ':');
         if (colon && strncmp(line, key, strlen(key)) == 0) {
-            keep_line(fact, colon + 1);
+            keep_line(value, capacity, colon + 1);
             break;
         }
     }
@@ -47,8 +46,8 @@ static void look_up(const char *path, const char *key, char *fact) {
 
 static void describe_cpu(char *fact) {
     struct utsname machine;
-    keep_line(fact, uname(&machine) == 0 ? machine.machine : "unknown");
-    look_up("/proc/cpuinfo", "model name", fact);
+    keep_line(fact, FACT, uname(&machine) == 0 ? machine.machine : "unknown");
+    bench_kernel_fact("/proc/cpuinfo", "model name", fact, FACT);
 }
 
 static void describe_mpi(char *fact) {
@@ -57,9 +56,9 @@ static void describe_mpi(char *fact) {
     int length = 0;
     MPI_Get_library_version(version, &length);
     version[strcspn(version, ",")] = '\0';
-    keep_line(fact, version);
+    keep_line(fact, FACT, version);
 #else
-    keep_line(fact, "none");
+    keep_line(fact, FACT, "none");
 #endif
 }
 
@@ -69,7 +68,7 @@ static void describe_binding(char *fact) {
         char text[FACT];
     } cpu_list;
     cpu_list mine = {"unknown"};
-    look_up("/proc/self/status", "Cpus_allowed_list", mine.text);
+    bench_kernel_fact("/proc/self/status", "Cpus_allowed_list", mine.text, FACT);
     msv_vec(cpu_list) all = {0};
     msv_gather(bench_job.world, msv_one(mine), msv_into(&all));
     static const char more[] = " ...";
@@ -102,8 +101,8 @@ void bench_record_take(bench_record *record) {
     describe_cpu(record->facts[BENCH_FACT_cpu]);
     describe_mpi(record->facts[BENCH_FACT_mpi]);
     describe_binding(record->facts[BENCH_FACT_binding]);
-    keep_line(record->facts[BENCH_FACT_transport], msv_transport(bench_job.world));
-    keep_line(record->facts[BENCH_FACT_commit], BENCH_COMMIT);
+    keep_line(record->facts[BENCH_FACT_transport], FACT, msv_transport(bench_job.world));
+    keep_line(record->facts[BENCH_FACT_commit], FACT, BENCH_COMMIT);
     if (ranks_share_cpus())
         bench_warn("there are more ranks than CPUs, so times will say little");
 }

@@ -27,4 +27,7 @@ void bench_record_take(bench_record *record);
 /* As "# name: value" lines, on rank 0. */
 void bench_record_print(const bench_record *record, FILE *out);
 
+/* Sets `value` from the first "key: value" line of a file of the kernel's, if there is one. */
+void bench_kernel_fact(const char *path, const char *key, char *value, size_t capacity);
+
 #endif

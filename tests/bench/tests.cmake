@@ -16,9 +16,14 @@ msv_add_job(NAME bench.sweeps PROGRAM missive-bench RANKS 1 2 ARGS all -S 1 -E 4
 msv_add_job(NAME bench.lengths PROGRAM missive-bench RANKS 2 ARGS noncontig -E 20 --iterations 1 --only missive
             MATCH "noncontig%4 begin\n#[^\n]*\n0\t[^\n]*\t4\n1\t[^\n]*\n2\t[^\n]*\n3\t[^\n]*\n4\t[^\n]*\n5\t[^\n]*\n7\t[^\n]*\n9\t[^\n]*\n12\t[^\n]*\n16\t[^\n]*\n# bench"
                   "noncontig%1024 end"
-            NO_MATCH "mpi_bench" "%2048")
+            NO_MATCH "mpi_bench" "%2048" "length 1 of")
 msv_add_job(NAME bench.info PROGRAM missive-bench ENV MISSIVE_SIMD=Portable MISSIVE_FAN_IN=4 ARGS info
             MATCH "kernels +portable\n" "MISSIVE_SIMD=portable\n[^\n]*\n +default auto" "MISSIVE_FAN_IN=4\n")
+
+# `script` gives the launcher a terminal.
+add_test(NAME bench.progress
+         COMMAND script -qec "'${MSV_LAUNCH}' 1 '$<TARGET_FILE:missive-bench>' bcast -E 1 >/dev/null" /dev/null)
+set_tests_properties(bench.progress PROPERTIES PASS_REGULAR_EXPRESSION "bcast: length 1 of 1")
 
 # One line, once.
 set(twice "missive-bench: .*missive-bench: ")
