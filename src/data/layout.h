@@ -23,6 +23,13 @@ void msv_layout_read_privately(const msv_layout *layout, const void *base, size_
                                size_t bytes);
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes);
 
+/* For a message that arrives in order, in pieces below the layout's grain: the size of a buffer in which to
+ * hold them back, or 0. The second writes through it the piece at `offset` of a message from `start` up to
+ * `end`. */
+size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece);
+void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
+                           size_t offset, const char *packed, size_t bytes);
+
 /* Between two layouts that share no byte. */
 void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
                      const void *from_base, size_t from_offset, size_t bytes);

@@ -32,9 +32,11 @@ typedef enum msv_method {
     MSV_BY_BLOCK,     /* they are runs of bytes: one kernel call */
     MSV_BY_ROW,       /* they are short rows of blocks: one kernel call */
     MSV_BY_RUN,       /* they have a few runs: a call for each run, over many items */
-    MSV_BY_STRIP,     /* they interleave: as many together as share a cache line */
+    MSV_BY_STRIP,     /* they interleave: as many together as lie within MSV_STRIP_BYTES */
     MSV_BY_SHORT_RUNS /* they are the parts of a join, and all short runs: one kernel call */
 } msv_method;
+
+enum { MSV_STRIP_BYTES = 256 };
 
 typedef struct msv_pack_plan {
     msv_method method;

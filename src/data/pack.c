@@ -5,8 +5,11 @@
 
 enum {
     TILE_BYTES = 8192, /* of items that are swept once for each run; they stay in the nearest cache */
+    TILE_ROWS = 8,     /* of a transpose */
+    FEW_COLUMNS = 16,
     LEAST_BOUNCE = 8192,
     GREATEST_BOUNCE = 64 << 10,
+    GREATEST_HOLD = 256 << 10,
     LONGEST_PIECE = 128 << 10 /* that a transport packs for another core */
 };
 
@@ -78,10 +81,22 @@ static void move_strip(const msv_shape *column, char *array, char *packed, msv_l
         return;
     }
     const size_t block = column->item_bytes;
-    msv_strided_kernel *kernel = with->kernels->transposed[with->way];
-    if (!kernel || columns.stride != (ptrdiff_t)block || (block != 4 && block != 8))
-        kernel = with->kernels->strided[with->way][column->plan.block_class];
-    kernel(array, packed, &(msv_block_rows){block, loop_over(column, column->count), columns, 0});
+    const ptrdiff_t ahead = with->prefetches ? TILE_ROWS * column->stride : 0;
+    const msv_block_rows rows = {block, loop_over(column, column->count), columns, ahead};
+    msv_strided_kernel *in_registers = with->kernels->transposed[with->way];
+    msv_strided_kernel *plain = with->kernels->strided[with->way][column->plan.block_class];
+    if (in_registers && columns.stride == (ptrdiff_t)block && (block == 4 || block == 8)) {
+        in_registers(array, packed, &rows);
+    } else if (columns.count <= FEW_COLUMNS) {
+        plain(array, packed, &rows);
+    } else {
+        /* The packed lines of so many columns could all fall into one set of the cache. */
+        for (size_t row = 0; row < column->count; row += TILE_ROWS) {
+            const msv_loop some = loop_over(column, msv_least(TILE_ROWS, column->count - row));
+            plain(array + (ptrdiff_t)row * column->stride, packed + row * block,
+                  &(msv_block_rows){block, columns, some, ahead});
+        }
+    }
 }
 
 /* Gives where the tile's offsets or strides count from. */
@@ -110,7 +125,7 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
             move_by_run(item, item->bytes, tile_at(shape, array, first + done, step, with, &some), at, &some,
                         with);
         } else if (method == MSV_BY_STRIP) {
-            step = msv_least(count - done, MSV_LINE / shape->gap);
+            step = msv_least(count - done, MSV_STRIP_BYTES / shape->gap);
             char *corner = tile_at(shape, array, first + done, step, with, &some);
             move_strip(item, corner, at, some.items, with);
         } else {
@@ -257,5 +272,24 @@ void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, cons
         const size_t step = msv_least(bytes - done, room);
         msv_layout_read_privately(from, from_base, from_offset + done, bounce, step);
         msv_layout_write(to, to_base, to_offset + done, bounce, step);
+    }
+}
+
+size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece) {
+    return layout->facts.grain > piece ? msv_least(layout->facts.grain, GREATEST_HOLD) : 0;
+}
+
+void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
+                           size_t offset, const char *packed, size_t bytes) {
+    const size_t room = msv_layout_hold_bytes(layout, 0);
+    while (bytes) {
+        const size_t filled = (offset - start) % room;
+        const size_t step = msv_least(bytes, room - filled);
+        memcpy(held + filled, packed, step);
+        offset += step;
+        packed += step;
+        bytes -= step;
+        if (filled + step == room || offset == end)
+            msv_layout_write(layout, base, offset - filled - step, held, filled + step);
     }
 }

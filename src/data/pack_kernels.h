@@ -108,7 +108,7 @@ typedef struct msv_pack_kernels {
     msv_window_kernel *word_window[2], *byte_window[2];
     msv_runs_kernel *short_runs[2];
     /* For blocks of 4 or 8 bytes that touch in packed order along `outer`, and in the array along
-     * `inner`, which is at most a cache line long. */
+     * `inner`. */
     msv_strided_kernel *transposed[2];
 } msv_pack_kernels;
 

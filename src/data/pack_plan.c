@@ -70,7 +70,7 @@ static bool is_transposed(const msv_shape *shape) {
     const msv_shape *level = shape->item;
     for (; level->kind == MSV_SHAPE_STRIDED && level->gap > shape->gap; level = level->item)
         if (!level->item)
-            return shape->gap > 0 && shape->gap <= MSV_LINE / 2;
+            return shape->gap > 0 && shape->gap <= MSV_LINE;
     return false;
 }
 
@@ -117,7 +117,7 @@ void msv_shape_plan(msv_shape *shape) {
     plan->runs = shape->count * runs_of(shape->item);
     plan->method = method_of(shape);
     plan->grain = plan->method == MSV_BY_STRIP
-                      ? msv_least(shape->count, MSV_LINE / shape->gap) * shape->item_bytes
+                      ? msv_least(shape->count, MSV_STRIP_BYTES / shape->gap) * shape->item_bytes
                       : grain_of(shape->item);
     plan->ahead = distance_ahead(shape);
     plan->block_class = msv_block_class(shape->item_bytes);

@@ -210,12 +210,18 @@ MSV_TARGET_AVX512 MSV_INLINE void transpose_strip(char *array, char *packed, con
     const size_t side = MSV_LINE / block;
     for (size_t row = 0; row < outer.count; row += side) {
         const size_t rows = msv_least(side, outer.count - row);
-        const square_side in_array = {array + (ptrdiff_t)row * outer.stride, outer.stride, rows,
-                                      first_words(inner.count * block / MSV_WORD)};
-        const square_side in_packed = {packed + row * block, (ptrdiff_t)inner.pitch, inner.count,
-                                       first_words(rows * block / MSV_WORD)};
-        transpose_square(way == MSV_PACKING ? in_packed : in_array, way == MSV_PACKING ? in_array : in_packed,
-                         side);
+        for (size_t column = 0; column < inner.count; column += side) {
+            const size_t columns = msv_least(side, inner.count - column);
+            const square_side in_array = {array + (ptrdiff_t)row * outer.stride + column * block,
+                                          outer.stride, rows, first_words(columns * block / MSV_WORD)};
+            const square_side in_packed = {packed + row * block + column * inner.pitch,
+                                           (ptrdiff_t)inner.pitch, columns,
+                                           first_words(rows * block / MSV_WORD)};
+            for (size_t i = 0; blocks->ahead && i < side; i++)
+                msv_prefetch(in_array.first, blocks->ahead + (ptrdiff_t)i * outer.stride, way);
+            transpose_square(way == MSV_PACKING ? in_packed : in_array,
+                             way == MSV_PACKING ? in_array : in_packed, side);
+        }
     }
 }
 

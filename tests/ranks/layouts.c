@@ -236,6 +236,12 @@ static void messages(void **state) {
     compare_all(cases, MSV_LENGTH(cases));
 }
 
+/* Long enough that the receiver holds pieces back. */
+static void large_transposes(void **state) {
+    (void)state;
+    compare((operation_case){.run = sendrecv}, 15001 * (size_t)ROW, TRANSPOSED, TRANSPOSED);
+}
+
 static void collectives(void **state) {
     (void)state;
     const operation_case cases[] = {{bcast, false, false},     {gather, false, true},
@@ -331,7 +337,8 @@ static void wrong_views_are_refused(void **state) {
     msv_layout_free(three);
 }
 
-RANK_TESTS(layouts, cmocka_unit_test(messages), cmocka_unit_test(collectives), cmocka_unit_test(reductions),
+RANK_TESTS(layouts, cmocka_unit_test(messages), cmocka_unit_test(large_transposes),
+           cmocka_unit_test(collectives), cmocka_unit_test(reductions),
            cmocka_unit_test(large_broadcast_strided_at_the_root_alone),
            cmocka_unit_test(fields_of_structs_leave_the_others_untouched),
            cmocka_unit_test(wrong_views_are_refused));

@@ -127,7 +127,7 @@ static void transposes(void **state) {
     const size_t sizes[] = {1, 4, 4, 8, 8, 12, 16, 16, 32};
     for (size_t round = 0; round < 90; round++) {
         const size_t rows = test_between(2, 40);
-        const size_t columns = test_between(2, 40);
+        const size_t columns = test_between(2, 80);
         const ptrdiff_t row = (ptrdiff_t)(columns + test_below(3));
         const msv_axis axes[] = {
             {columns, 1}, {test_between(1, 2), 41 * row}, {rows, round % 7 ? row : -row}};
@@ -148,7 +148,7 @@ static void long_pieces(void **state) {
     (void)state;
     test_seed(5);
     const msv_axis rows[] = {{4100, 5}, {3, 1}};
-    const msv_axis columns[] = {{6, 1}, {2050, 7}};
+    const msv_axis columns[] = {{205, 1}, {60, 210}};
     test_layout from = test_layout_of_axes(sized(4), rows, 2);
     test_layout to = test_layout_of_axes(sized(4), columns, 2);
     char *source = array_room;
@@ -157,6 +157,18 @@ static void long_pieces(void **state) {
     msv_layout_copy(to.layout, destination, 0, from.layout, source, 0, from.bytes);
     for (size_t i = 0; i < from.bytes; i++)
         assert_int_equal(destination[to.offsets[i]], source[from.offsets[i]]);
+    const size_t room = msv_layout_hold_bytes(to.layout, 100);
+    char *held = against_guard(packed_room, room, true);
+    const size_t start = 1000;
+    const size_t end = to.bytes - 1000;
+    assert_true(room > 100 && 2 * room < end - start);
+    memset(destination, 0, (size_t)to.high);
+    for (size_t done = start, bytes; done < end; done += bytes) {
+        bytes = next_piece(end - done, false);
+        msv_layout_write_held(to.layout, destination, start, end, held, done, source + done, bytes);
+    }
+    for (size_t i = 0; i < to.bytes; i++)
+        assert_int_equal(destination[to.offsets[i]], i >= start && i < end ? source[i] : 0);
     check_and_free(from);
     check_and_free(to);
 }
