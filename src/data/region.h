@@ -4,6 +4,7 @@
 
 #include "data/copy.h"
 #include "data/layout.h"
+#include "data/publish.h"
 #include "data/type.h"
 
 typedef struct msv_region {
@@ -22,6 +23,14 @@ MSV_INLINE void msv_region_read(const msv_region *region, size_t offset, void *p
         msv_layout_read(region->layout, region->base, offset, packed, bytes);
     else if (bytes)
         msv_copy(packed, region->base + offset, bytes);
+}
+
+/* msv_region_read into memory that another core will read. */
+MSV_INLINE void msv_region_publish(const msv_region *region, size_t offset, void *shared, size_t bytes) {
+    if (bytes >= MSV_PUBLISH_LEAST && !region->layout && msv_publishing_pays())
+        msv_publish(shared, region->base + offset, bytes);
+    else
+        msv_region_read(region, offset, shared, bytes);
 }
 
 MSV_INLINE void msv_region_write(const msv_region *region, size_t offset, const void *packed, size_t bytes) {

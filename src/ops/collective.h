@@ -103,9 +103,12 @@ MSV_INLINE bool msv_collective_is_next(msv_collective *collective, msv_call *cal
 MSV_INLINE bool msv_collective_carried_soon(msv_collective *collective) {
     msv_comm *comm = collective->request.call->comm;
     msv_opening *opening = &collective->opening;
-    for (unsigned polls = comm->quick_polls; !msv_opening_poll(comm, opening); polls--)
+    for (unsigned polls = comm->quick_polls; !msv_opening_poll(comm, opening); polls--) {
         if (polls == 0)
             return false;
+        if (comm->flat)
+            msv_cpu_relax();
+    }
     return !(opening->flags & (MSV_RECORD_FAILED | MSV_RECORD_MISMATCH | MSV_RECORD_NO_DATA));
 }
 

@@ -134,7 +134,7 @@ static void start_round(msv_comm *comm, msv_opening *opening) {
     opening->incoming = &comm->records[1];
     if (!opening->reducer && msv_opening_is_clean(opening))
         frame_node(comm, opening->current);
-    opening->sent.active = opening->received.active = false;
+    opening->received.active = false;
     opening->next = 0;
 }
 
@@ -162,24 +162,40 @@ static void merge_incoming(msv_opening *opening, bool from_below) {
     }
 }
 
-static void start_hop(msv_comm *comm, msv_opening *opening, msv_hop hop) {
+static bool start_hop(msv_comm *comm, msv_opening *opening, msv_hop hop) {
     if (hop.kind == MSV_HOP_GIVE || hop.kind == MSV_HOP_SWAP) {
+        msv_parcel *parcel = &comm->parcels[comm->parcels_sent % MSV_PARCELS];
+        if (!msv_net_done(&parcel->departure))
+            return false;
         stamp(opening, opening->current);
-        msv_net_send(&comm->net, hop.peer, MSV_NET_OPENING, wire_of(opening->current),
-                     wire_size(opening, opening->current), &opening->sent);
+        const size_t bytes = wire_size(opening, opening->current);
+        memcpy(wire_of(&parcel->record), wire_of(opening->current), bytes);
+        msv_net_send(&comm->net, hop.peer, MSV_NET_OPENING, wire_of(&parcel->record), bytes,
+                     &parcel->departure);
+        comm->parcels_sent++;
     }
     if (hop.kind != MSV_HOP_GIVE)
         msv_net_receive(&comm->net, hop.peer, MSV_NET_OPENING, wire_of(opening->incoming),
                         sizeof(msv_record) - WIRE_START, &opening->received);
+    /* Now, while there is nothing else to do. */
+    (void)msv_net_done(&comm->parcels[comm->parcels_sent % MSV_PARCELS].departure);
+    return true;
+}
+
+bool msv_opening_has_left(msv_comm *comm) {
+    for (int i = 0; i < MSV_PARCELS; i++)
+        if (!msv_net_done(&comm->parcels[i].departure))
+            return false;
+    return true;
 }
 
 static bool hop_along(msv_comm *comm, msv_opening *opening) {
     for (; opening->next < comm->hop_count; opening->next++) {
         const msv_hop hop = comm->hops[opening->next];
-        if (opening->stage == MSV_OPENING_HOP_START)
-            start_hop(comm, opening, hop);
+        if (opening->stage == MSV_OPENING_HOP_START && !start_hop(comm, opening, hop))
+            return false;
         opening->stage = MSV_OPENING_HOP;
-        if (!msv_net_done(&opening->sent) || !msv_net_done(&opening->received))
+        if (!msv_net_done(&opening->received))
             return false;
         if (hop.kind == MSV_HOP_LEARN) {
             msv_opening_hear(opening, opening->incoming);

@@ -24,11 +24,12 @@ typedef struct msv_opening {
     bool diagnosing;
     int next; /* seat or hop */
     const msv_reducer
-        *reducer; /* lets the tree and the round combine the data; otherwise all of it is kept */
-    msv_record *cell;
+        *reducer;             /* lets the tree and the round combine the data; otherwise all of it is kept */
+    msv_record *cell;         /* A peer that reads it may take it out of this rank's cache. */
+    size_t expected;          /* of the other ranks' payloads */
     const msv_record *result; /* holds the combined data, or NULL if there is a part for each rank */
     msv_record *current, *incoming;
-    msv_net_request sent, received;
+    msv_net_request received;
 } msv_opening;
 
 /* Gives the place for this rank's `length` bytes, which are no more than the communicator carries. */
@@ -49,6 +50,9 @@ MSV_INLINE void msv_opening_post(msv_comm *comm, msv_opening *opening, const msv
     opening->result = NULL;
     if (MSV_LIKELY(comm->flat)) {
         msv_board_post(&comm->board, cell);
+        if (comm->size > 1)
+            msv_board_keep_step(&comm->board, length);
+        opening->expected = length;
         opening->stage = MSV_OPENING_FLAT;
     } else {
         opening->reducer = reducer;
@@ -78,6 +82,7 @@ MSV_INLINE bool msv_opening_poll(msv_comm *comm, msv_opening *opening) {
                 __builtin_prefetch(msv_board_cell(board, seat));
             return false;
         }
+        msv_board_expect(cell, opening->expected);
         msv_opening_hear(opening, cell);
     }
     opening->next = board->size;
@@ -95,6 +100,9 @@ MSV_INLINE msv_contribution msv_opening_part(const msv_comm *comm, int rank) {
     const msv_record *cell = msv_board_cell(&comm->board, rank);
     return (msv_contribution){msv_record_payload(cell), cell->length};
 }
+
+/* Whether MPI is done with all that this rank's openings have sent. */
+bool msv_opening_has_left(msv_comm *comm);
 
 /* Sets what the communicator's openings carry, and this rank's hops among the nodes' first ranks. */
 void msv_opening_plan(msv_comm *comm, const int *first_ranks, int nodes);

@@ -1,7 +1,7 @@
 /* What a link sends: envelopes, eager parts, bodies, grants and credit. */
 #include "ops/link.h"
 
-enum { LEAST_PIECE = 1024, PIECES = 16, FILE_NAME_BYTES = 255 };
+enum { LEAST_PIECE = 8192, PIECES = 4, FILE_NAME_BYTES = 255 };
 
 MSV_INLINE char *reserve(msv_link *link, size_t *bytes) {
     return link->ring ? msv_ring_reserve(link->ring, bytes)
@@ -65,7 +65,7 @@ MSV_INLINE bool put_envelope(msv_link *link, msv_transfer *transfer) {
     char *payload = reserve(link, &bytes);
     if (!payload)
         return false;
-    msv_region_read(&transfer->data.region, transfer->offset, payload, bytes);
+    msv_region_publish(&transfer->data.region, transfer->offset, payload, bytes);
 
     const bool needs_grant = !has_credit || eager < total || transfer->synchronous;
     msv_packet packet = {.kind = (uint8_t)(MSV_PACKET_MESSAGE | (has_credit ? MSV_PACKET_EAGER : 0) |
@@ -99,7 +99,7 @@ static bool put_pieces(msv_link *link, msv_transfer *transfer, msv_packet_kind k
         char *payload = msv_ring_reserve(link->ring, &bytes);
         if (!payload)
             return false;
-        msv_region_read(&transfer->data.region, transfer->offset + transfer->moved, payload, bytes);
+        msv_region_publish(&transfer->data.region, transfer->offset + transfer->moved, payload, bytes);
         commit(link, &(msv_packet){.kind = (uint8_t)kind, .length = (uint16_t)bytes}, payload);
         transfer->moved += bytes;
     }

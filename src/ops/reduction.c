@@ -119,6 +119,23 @@ MSV_INLINE void finish(msv_reduction *reduction) {
         msv_reduction_finish_slowly(reduction);
 }
 
+/* Not from this rank's cell, which has gone to a peer's cache, unless the result would overwrite it. */
+MSV_INLINE const char *own_input(const msv_reduction *reduction) {
+    const msv_comm *comm = reduction->base.request.call->comm;
+    const size_t bytes = reduction->count * reduction->reducer.size;
+    const bool overlaps = (uintptr_t)reduction->out - (uintptr_t)reduction->in < bytes;
+    const bool read_first =
+        reduction->first == 0 && reduction->reducer.kernel && comm->rank >= reduction->last - 1;
+    if (MSV_LIKELY(!overlaps || read_first))
+        return reduction->in;
+    return comm->spans ? msv_opening_part(comm, comm->rank).data
+                       : memcpy(comm->records->data, reduction->in, bytes);
+}
+
+MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, size_t offset) {
+    return rank == comm->rank ? own : msv_opening_part(comm, rank).data + offset;
+}
+
 MSV_INLINE void deliver(msv_reduction *reduction) {
     const msv_comm *comm = reduction->base.request.call->comm;
     const msv_record *combined = reduction->base.opening.result;
@@ -128,14 +145,15 @@ MSV_INLINE void deliver(msv_reduction *reduction) {
     const size_t bytes = reduction->wanted * reduction->reducer.size;
     char *out = reduction->out;
     if (MSV_LIKELY(!combined && reduction->last > 0)) {
-        const char *right = msv_opening_part(comm, reduction->last).data + low;
+        const char *own = own_input(reduction) + low;
+        const char *right = input(comm, reduction->last, own, low);
         for (int rank = reduction->last - 1; rank >= 0; rank--, right = out)
-            msv_reducer_apply(&reduction->reducer, out, msv_opening_part(comm, rank).data + low, right,
+            msv_reducer_apply(&reduction->reducer, out, input(comm, rank, own, low), right,
                               reduction->wanted);
     } else if (combined) {
         msv_copy(out, msv_record_payload(combined) + low, bytes);
     } else if (reduction->last == 0) {
-        memmove(out, comm->size == 1 ? reduction->in : msv_opening_part(comm, 0).data, bytes);
+        memmove(out, input(comm, 0, reduction->in, 0), bytes);
     }
     finish(reduction);
 }

@@ -7,6 +7,9 @@
 #include "base/cpu.h"
 #include "transport/node/arena.h"
 
+/* Beyond this, the readers' prefetchers take the lines away again before they are written. */
+enum { MSV_BOARD_OWNED_AHEAD = 512 };
+
 typedef struct msv_seat {
     msv_slot *slot;
     msv_shared *arena; /* NULL for a rank alone, whose slot is private memory */
@@ -47,14 +50,27 @@ MSV_INLINE bool msv_board_has(const msv_board *board, const msv_record *cell) {
     return atomic_load_explicit(&cell->round, memory_order_acquire) == board->round;
 }
 
-/* Takes the next cell back from its readers while this round is under way. Programs repeat their calls,
- * so the next payload is probably as long as this one. */
-MSV_INLINE void msv_board_prepare(const msv_board *board, size_t length) {
-    const msv_record *next = &board->own->cells[(board->round + 1) % MSV_BOARD_CELLS];
-    msv_cpu_own_line(next);
+/* After posting to ranks that all read each other. A line costs one trip between cores if its writer owns
+ * it and nobody looks too early, and two otherwise. So a rank takes its next cell back from the readers now,
+ * as far as this round's payload reached, since programs repeat their calls. And it waits for its post to
+ * be visible before it looks at the others': a late rank then leaves together with the early ones, and they
+ * arrive together next time. */
+MSV_INLINE void msv_board_keep_step(const msv_board *board, size_t length) {
+    msv_cpu_drain_stores();
+    if (length > MSV_BOARD_OWNED_AHEAD)
+        return;
+    msv_record *next = &board->own->cells[(board->round + 1) % MSV_BOARD_CELLS];
+    next->brief[0] = 0;
     if (length > MSV_RECORD_INLINE)
         for (size_t offset = 0; offset < length; offset += MSV_LINE)
-            msv_cpu_own_line(next->data + offset);
+            next->data[offset] = 0;
+}
+
+/* Starts to fetch a payload whose length is a guess, beside the line that tells the true one. */
+MSV_INLINE void msv_board_expect(const msv_record *cell, size_t length) {
+    if (length > MSV_RECORD_INLINE)
+        for (size_t offset = 0; offset < length; offset += MSV_LINE)
+            __builtin_prefetch(cell->data + offset);
 }
 
 #endif

@@ -55,7 +55,7 @@ static void write_input(msv_stream *stream, const msv_fold *fold, size_t bytes, 
     if (!place)
         return;
     if (!leaves_gap)
-        memcpy(place, fold->in + stream->written, bytes);
+        msv_region_publish(&(msv_region){.base = msv_unconst(fold->in)}, stream->written, place, bytes);
     msv_stream_commit(stream, bytes);
 }
 
@@ -152,9 +152,6 @@ bool msv_stream_fold(msv_stream *stream, const msv_fold *fold) {
     if (stream->taken >= fold->high)
         stream->taken = stream->length;
 
-    _Atomic uint64_t *gauge = &stream->board->own->gauges.consumed;
-    const size_t consumed = msv_least(stream->taken, stream->folded);
-    if (consumed != msv_gauge_read(stream, gauge))
-        msv_gauge_set(stream, gauge, consumed);
-    return stream->written == stream->length && consumed == stream->length && msv_stream_end(stream);
+    msv_stream_consume(stream, msv_least(stream->taken, stream->folded));
+    return stream->written == stream->length && stream->consumed == stream->length && msv_stream_end(stream);
 }

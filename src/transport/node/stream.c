@@ -1,7 +1,7 @@
 /* A stream's staging area and flow control, and the collectives that only copy. */
 #include "transport/node/stream.h"
 
-enum { LEAST_PIECE = 4096, GREATEST_PIECE = 16384, PIECES = 8 };
+enum { LEAST_PIECE = 16384, GREATEST_PIECE = 32768, PIECES = 4 };
 
 void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
                       bool lingers) {
@@ -44,9 +44,7 @@ static bool find_staging(msv_stream *stream) {
         bytes = MSV_STAGING_BYTES;
     }
     stream->window = stream->writable = bytes / stream->unit * stream->unit;
-    msv_gauges *gauges = &stream->board->own->gauges;
-    gauges->staging = (uint32_t)(stream->staging - (char *)arena->shared);
-    gauges->window = (uint32_t)stream->window;
+
     return true;
 }
 
@@ -67,8 +65,13 @@ char *msv_stream_reserve(msv_stream *stream, size_t *bytes) {
 }
 
 void msv_stream_commit(msv_stream *stream, size_t bytes) {
+    msv_gauges *gauges = &stream->board->own->gauges;
+    if (stream->written == 0) {
+        gauges->staging = (uint32_t)(stream->staging - (char *)stream->arena->shared);
+        gauges->window = (uint32_t)stream->window;
+    }
     stream->written += bytes;
-    msv_gauge_set(stream, &stream->board->own->gauges.written, stream->written);
+    msv_gauge_set(stream, &gauges->written, stream->written);
 }
 
 bool msv_stream_end(msv_stream *stream) {
@@ -89,7 +92,7 @@ static void write_piece(msv_stream *stream, const msv_spread *spread) {
     char *place = msv_stream_reserve(stream, &bytes);
     if (!place)
         return;
-    msv_region_read(spread->source, position, place, bytes);
+    msv_region_publish(spread->source, position, place, bytes);
     msv_stream_commit(stream, bytes);
     if (spread->copies_own)
         msv_region_copy(spread->target, msv_block_start(spread->blocks, stream->board->me) + position,
@@ -121,14 +124,14 @@ static void read_piece(msv_stream *stream, const msv_spread *spread) {
         }
     }
     stream->taken = end;
-    msv_gauge_set(stream, &stream->board->own->gauges.consumed, end);
+    msv_stream_consume(stream, end);
 }
 
 bool msv_stream_spread(msv_stream *stream, const msv_spread *spread) {
     const size_t to_write = spread->source ? spread->source->bytes : 0;
     if (!spread->target && stream->taken < stream->length) {
         stream->taken = stream->length;
-        msv_gauge_set(stream, &stream->board->own->gauges.consumed, stream->length);
+        msv_stream_consume(stream, stream->length);
     }
     if (stream->written < to_write)
         write_piece(stream, spread);

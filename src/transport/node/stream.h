@@ -25,7 +25,7 @@ typedef struct msv_stream {
     char *staging; /* NULL until the first write */
     size_t window;
     size_t writable; /* what the readers allowed when last looked at */
-    size_t written, folded, taken;
+    size_t written, folded, taken, consumed;
 } msv_stream;
 
 void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
@@ -69,6 +69,13 @@ MSV_INLINE size_t msv_gauge_read(const msv_stream *stream, const _Atomic uint64_
 
 MSV_INLINE void msv_gauge_set(const msv_stream *stream, _Atomic uint64_t *gauge, size_t position) {
     atomic_store_explicit(gauge, stream->origin + position, memory_order_release);
+}
+
+/* This rank needs nothing before `position` of any stream any more. */
+MSV_INLINE void msv_stream_consume(msv_stream *stream, size_t position) {
+    if (position != stream->consumed)
+        msv_gauge_set(stream, &stream->board->own->gauges.consumed, position);
+    stream->consumed = position;
 }
 
 /* Where a position of a seat's stream lies. `*bytes` is cut to what is contiguous there. */
