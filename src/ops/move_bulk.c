@@ -42,7 +42,11 @@ bool msv_move_prepare_bulk(msv_move *move) {
                NULL;
     if (move->route == MSV_BY_STREAM)
         return true;
-    if (move->sends && move->send.layout && !msv_source_stage(call, &move->send, &comm->staged_in))
+    /* MPI gathers to all in place only if all ranks do, which no rank knows here. */
+    const bool copies = (move->sends && move->send.layout) ||
+                        (move->in_place && !msv_to_root(move->operation) && !msv_from_root(move->operation));
+    move->in_place = move->in_place && !copies;
+    if (copies && !msv_source_stage(call, &move->send, &comm->staged_in))
         return false;
     move->staged =
         needs_staged_destination(move) ? msv_scratch_take(call, &comm->staged_out, move->base.arrived) : NULL;
