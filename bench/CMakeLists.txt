@@ -21,3 +21,6 @@ set_source_files_properties(info.c PROPERTIES COMPILE_DEFINITIONS "BENCH_BUILD=\
 
 msv_add_program(missive-bench)
 target_link_libraries(missive-bench PRIVATE bench_objects)
+
+add_subdirectory(verify)
+target_link_libraries(bench_objects PUBLIC missive_model)

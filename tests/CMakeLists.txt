@@ -17,7 +17,7 @@ msv_glob_sources(sources support/*.c)
 list(FILTER sources EXCLUDE REGEX "/(ranks|yield_when_idle)\\.c$")
 add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC missive_static missive_private PkgConfig::CMOCKA PkgConfig::MPFR)
+target_link_libraries(test_support PUBLIC missive_model PkgConfig::CMOCKA PkgConfig::MPFR)
 
 # msv_add_test_program(TARGET SOURCE...): a program with cmocka, MPFR and support/.
 function(msv_add_test_program target)
