@@ -1,0 +1,1 @@
+msv_add_job(NAME mpi_owned PROGRAM job_mpi_owned RANKS 3 TIMEOUT 120)
