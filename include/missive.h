@@ -11,6 +11,7 @@
 #include <missive/comm.h>
 #include <missive/error.h>
 #include <missive/exact.h>
+#include <missive/exchange.h>
 #include <missive/layout.h>
 #include <missive/message.h>
 #include <missive/plan.h>

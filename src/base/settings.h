@@ -20,6 +20,8 @@
       "treats each so many ranks as a node; 0 follows the hardware")                                     \
     X(fan_in, "MISSIVE_FAN_IN", 16, NULL, 2, 256,                                                        \
       "ranks of a node that meet in one step; more meet through a tree")                                 \
+    X(dense_ranks, "MISSIVE_DENSE_RANKS", 32, NULL, 0, INT32_MAX,                                        \
+      "across nodes, the most ranks whose sparse exchanges are an all-to-all")                           \
     X(split_bytes, "MISSIVE_SPLIT_BYTES", 1 << 30, NULL, 64, 1 << 30, "the most bytes in one MPI call")  \
     X(first_sequence, "MISSIVE_FIRST_SEQUENCE", 0, NULL, 0, UINT32_MAX,                                  \
       "where 32-bit counters start, to test their wrap")

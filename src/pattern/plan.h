@@ -17,6 +17,9 @@ typedef struct msv_plan_spec {
     bool disjoint; /* no two `send` layouts share a byte, so a backward copy needs no staging */
     bool reduces;  /* makes room for a reduction now, and not in the first one */
     bool agreed; /* the sizes follow from what the call's fingerprint covers, so the ends are not compared */
+    /* If given, the plan serves rows of any size, and its `recv` side follows its `send` side in one array.
+     * The entries are in order of peer, and these are the indices of their layouts, one after the other. */
+    const size_t *send_rows, *recv_rows;
 } msv_plan_spec;
 
 /* A collective step, to be made even after an error of the call's, when it ignores `spec` (`agreed` aside,

@@ -1,0 +1,49 @@
+/* What exchanges and plans share: lists of ranks, and messages that are sent or taken only to keep in step.
+ */
+#ifndef MSV_PATTERN_PEERS_H
+#define MSV_PATTERN_PEERS_H
+
+#include "ops/transfer.h"
+#include "pattern/workspace.h"
+
+#include <missive/comm.h>
+
+/* Fixed tags, beyond those that msv_comm_new_tag gives. Each call takes exactly the messages meant for it. */
+enum {
+    MSV_TAG_EXCHANGE = MSV_TAG_LAST - 1,
+    MSV_TAG_NEIGHBOUR = MSV_TAG_LAST - 2,
+    MSV_TAG_VERDICT = MSV_TAG_LAST - 3,
+    MSV_TAG_CONSENSUS = MSV_TAG_LAST - 4
+};
+
+/* Each is a rank of the communicator or MSV_NOBODY. */
+typedef struct msv_peers {
+    const int *ranks;
+    size_t count;
+} msv_peers;
+
+/* Reads a buffer of integers, which is used where it lies if it holds `int`. `what` names it in errors. */
+bool msv_peers_read(msv_workspace *work, const char *what, const msv_buffer *buffer, msv_peers *peers);
+
+/* An entry's place in a list, with the rank by which the list is to be ordered. */
+typedef struct msv_ranked {
+    int rank;
+    size_t index;
+} msv_ranked;
+
+/* By rank, and then by index. */
+void msv_ranked_sort(msv_ranked *list, size_t count);
+
+static inline msv_region msv_no_region(void) {
+    return msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+}
+
+/* One message, from start to finish. A receive into no region drops it, and so suits a call that has failed.
+ * It says whether the message held anything. */
+void msv_send_now(msv_call *call, int peer, int tag, msv_region data);
+bool msv_receive_now(msv_call *call, int peer, int tag, msv_region data);
+
+/* Raises the error of a rank whose partner could not take part. */
+MSV_COLD bool msv_peer_failed(msv_call *call, int peer);
+
+#endif

@@ -1,0 +1,193 @@
+/* Checking the arrays of a run against the plan and each other. */
+#include "pattern/plan_state.h"
+
+#include "ops/operator.h"
+
+typedef struct binding {
+    msv_call *call;
+    msv_plan *plan;
+    const msv_op *op; /* NULL for a copy */
+    const msv_plan_options *options;
+} binding;
+
+static bool is_number(msv_type type) {
+    return type.kind != MSV_KIND_BYTES && type.kind != MSV_KIND_OPAQUE;
+}
+
+/* An array may be made of rows or structs of the plan's elements. To be reduced, the plan's own rows or
+ * structs may be seen as numbers. */
+MSV_INLINE bool check_type(const binding *run, msv_type type) {
+    const msv_type planned = run->plan->type;
+    if (MSV_LIKELY(msv_types_match(type, planned)) || run->plan->any_type ||
+        (type.kind == MSV_KIND_OPAQUE && type.size % planned.size == 0) ||
+        (run->op && is_number(type) && planned.kind == MSV_KIND_OPAQUE && planned.size % type.size == 0))
+        return true;
+    return msv_call_fail(run->call, MSV_ERR_TYPE, "an array of %s was given to a plan for %s",
+                         msv_type_name(type).text, msv_type_name(planned).text);
+}
+
+MSV_INLINE bool check_array(const binding *run, const msv_buffer *buffer, const msv_region *region) {
+    if (MSV_UNLIKELY(region->layout || buffer->form == MSV_FORM_VALUE))
+        return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan takes whole arrays, and not %s",
+                             region->layout ? "a view" : "a value");
+    return check_type(run, region->type);
+}
+
+MSV_INLINE bool check_length(const binding *run, const char *what, const msv_region *array, size_t extent) {
+    if (MSV_LIKELY(array->bytes >= extent))
+        return true;
+    return msv_call_fail(run->call, MSV_ERR_TRUNCATE, "%s is too short: it holds %s, and the plan needs %s",
+                         what, msv_amount_name(array->bytes, array->type).text,
+                         msv_amount_name(msv_round_up(extent, array->type.size), array->type).text);
+}
+
+MSV_INLINE const msv_plan_form *form_of(const binding *run, msv_type type) {
+    msv_plan *plan = run->plan;
+    const size_t width = run->options->width;
+    size_t row_bytes = type.size;
+    if (MSV_UNLIKELY(width > 1 &&
+                     (!plan->any_type || __builtin_mul_overflow(row_bytes, width, &row_bytes)))) {
+        msv_call_fail(run->call, MSV_ERR_ARGUMENT, ".width is %zu, %s", width,
+                      plan->any_type ? "which overflows" : "but only a plan of ghosts takes one");
+        return NULL;
+    }
+    return !plan->any_type || row_bytes == plan->forms->row_bytes
+               ? plan->forms
+               : msv_plan_form_for(run->call, plan, row_bytes);
+}
+
+static bool choose_reducer(const binding *run, msv_type given, msv_reducer *reducer) {
+    const msv_plan *plan = run->plan;
+    const msv_op op = *run->op;
+    const bool as_given = plan->any_type || (plan->type.kind == MSV_KIND_OPAQUE && is_number(given));
+    if (op == MSV_MINLOC || op == MSV_MAXLOC)
+        return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan cannot reduce with %s, which gives owners",
+                             msv_op_name(op));
+    const msv_reduce_options custom = {.combine = run->options->combine, .context = run->options->context};
+    const msv_region values =
+        msv_region_of(NULL, plan->forms->bytes[MSV_SEND_SIDE], as_given ? given : plan->type);
+    return msv_operator_bind(run->call, op, custom.combine ? &custom : NULL, &values, reducer);
+}
+
+MSV_INLINE bool bind_one_array(const binding *run, const msv_buffer *buffer, msv_plan_array *array,
+                               msv_type *type) {
+    const msv_plan *plan = run->plan;
+    msv_region whole;
+    if (!msv_source_resolve(run->call, "the array", buffer, &whole) || !check_array(run, buffer, &whole))
+        return false;
+    if (MSV_UNLIKELY(buffer->read_only && plan->forms->bytes[!plan->from]))
+        return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "the array is const, and there is no .to");
+    array->form = form_of(run, whole.type);
+    if (!array->form)
+        return false;
+    const size_t *extent = array->form->extent;
+    const size_t shift = plan->any_type ? extent[MSV_SEND_SIDE] : 0;
+    if (!check_length(run, "the array", &whole,
+                      msv_greatest(extent[MSV_SEND_SIDE], shift + extent[MSV_RECV_SIDE])))
+        return false;
+    array->base[MSV_SEND_SIDE] = whole.base;
+    array->base[MSV_RECV_SIDE] = shift ? whole.base + shift : whole.base;
+    *type = whole.type;
+    return true;
+}
+
+static bool bind_two_arrays(const binding *run, const msv_buffer *from, const msv_buffer *to,
+                            msv_plan_array *array, msv_type *type) {
+    msv_call *call = run->call;
+    const int side = run->plan->from;
+    msv_region source;
+    msv_target target;
+    if (!msv_source_resolve(call, "the source", from, &source) || !check_array(run, from, &source) ||
+        !msv_target_resolve(call, "the destination", to, &target) || !check_array(run, to, &target.region) ||
+        (run->plan->any_type && !msv_check_types(call, source.type, target.region.type)))
+        return false;
+    *type = target.region.type.kind == MSV_KIND_BYTES ? source.type : target.region.type;
+    array->form = form_of(run, *type);
+    if (!array->form || !check_length(run, "the source", &source, array->form->extent[side]))
+        return false;
+    const size_t extent = array->form->extent[!side];
+    if (target.vector && run->op)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT,
+                             "a reduction reads its destination, so a vector needs msv_of");
+    if (target.vector && msv_target_meets(&target, &source))
+        return msv_call_fail(call, MSV_ERR_OVERLAP, "the source overlaps the vector that is its destination");
+    if (target.vector && !msv_target_fit(call, &target, msv_round_up(extent, target.unit)))
+        return false;
+    array->base[side] = source.base;
+    array->base[!side] = target.region.base;
+    return target.vector || check_length(run, "the destination", &target.region, extent);
+}
+
+static bool sides_meet(const msv_plan_array *a, int a_side, const msv_plan_array *b, int b_side) {
+    const msv_region left = msv_region_of(a->base[a_side], a->form->extent[a_side], MSV_BYTE_TYPE);
+    const msv_region right = msv_region_of(b->base[b_side], b->form->extent[b_side], MSV_BYTE_TYPE);
+    return msv_regions_meet(&left, &right);
+}
+
+/* Compares array `index` with itself and with those before it. */
+MSV_INLINE bool check_apart(const binding *run, size_t index) {
+    const msv_plan *plan = run->plan;
+    const msv_plan_array *array = &plan->arrays[index];
+    const int from = plan->from;
+    const bool in_place = array->base[from] == array->base[!from] && !plan->apart && !plan->any_type;
+    if (!in_place && sides_meet(array, from, array, !from))
+        return msv_call_fail(run->call, MSV_ERR_OVERLAP, "the source and the destination overlap%s",
+                             plan->apart ? ": this plan needs a second array, in .to" : "");
+    for (size_t i = 0; i < index; i++) {
+        const msv_plan_array *other = &plan->arrays[i];
+        if (sides_meet(array, !from, other, !from) || sides_meet(array, from, other, !from) ||
+            sides_meet(array, !from, other, from))
+            return msv_call_fail(run->call, MSV_ERR_OVERLAP, "arrays %zu and %zu of the run overlap", i + 1,
+                                 index + 1);
+    }
+    return true;
+}
+
+static bool check_lists(msv_call *call, const msv_plan_options *options) {
+    const size_t wanted = msv_buffer_given(&options->to) ? options->also.count : 0;
+    if (options->also_to.count != wanted &&
+        (msv_buffer_given(&options->to) || options->also_to.count != options->also.count))
+        return msv_call_fail(call, MSV_ERR_COUNT, ".also has %zu arrays, and .also_to has %zu",
+                             options->also.count, options->also_to.count);
+    return ((options->also.arrays || !options->also.count) &&
+            (options->also_to.arrays || !options->also_to.count) && options->also.count < SIZE_MAX) ||
+           msv_call_fail(call, MSV_ERR_ARGUMENT, "a list of %zu arrays is NULL or too long",
+                         options->also.count);
+}
+
+bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
+                   const msv_plan_options *options) {
+    static const msv_plan_options none;
+    const binding run = {call, plan, op, options ? options : &none};
+    const size_t count = 1 + run.options->also.count;
+    plan->from = op || run.options->backward ? MSV_RECV_SIDE : MSV_SEND_SIDE;
+    plan->folds = op || (run.options->backward && !plan->disjoint);
+    plan->bytes_due = 0;
+    if (options && (!check_lists(call, options) || !msv_plan_hold_arrays(call, plan, count)))
+        return false;
+
+    size_t widest = 1;
+    plan->message_type = plan->type;
+    for (size_t i = 0; i < count; i++) {
+        msv_plan_array *bound = &plan->arrays[i];
+        const msv_buffer *from = i ? &run.options->also.arrays[i - 1] : array;
+        const msv_buffer *to =
+            i && run.options->also_to.count ? &run.options->also_to.arrays[i - 1] : &run.options->to;
+        msv_type type = plan->type;
+        if (!(msv_buffer_given(to) ? bind_two_arrays(&run, from, to, bound, &type)
+                                   : bind_one_array(&run, from, bound, &type)) ||
+            !check_apart(&run, i))
+            return false;
+        bound->reducer = (msv_reducer){.size = bound->form->row_bytes};
+        if (op && !choose_reducer(&run, type, &bound->reducer))
+            return false;
+        if (plan->any_type) {
+            const bool alike = type.kind == plan->message_type.kind && type.size == plan->message_type.size;
+            plan->message_type = alike || i == 0 ? type : MSV_BYTE_TYPE;
+        }
+        widest = msv_greatest(widest, bound->reducer.size);
+        plan->bytes_due += bound->form->bytes[!plan->from];
+    }
+    plan->array_count = count;
+    return !plan->folds || msv_plan_hold_staging(call, plan, plan->bytes_due, widest);
+}

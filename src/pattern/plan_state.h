@@ -1,0 +1,77 @@
+/* What a plan holds. */
+#ifndef MSV_PATTERN_PLAN_STATE_H
+#define MSV_PATTERN_PLAN_STATE_H
+
+#include "data/reduce.h"
+#include "pattern/peers.h"
+#include "pattern/plan.h"
+
+/* The `send` layouts, and the `recv` layouts. A backward run receives into the former. */
+enum { MSV_SEND_SIDE, MSV_RECV_SIDE, MSV_SIDES };
+
+/* All that one side exchanges with one rank, which is one message. */
+typedef struct msv_plan_lane {
+    int peer;
+    size_t first, count; /* among the side's layouts */
+    msv_layout *group;   /* joins them, for all arrays of a run */
+    msv_transfer transfer;
+} msv_plan_lane;
+
+typedef struct msv_plan_side {
+    msv_plan_lane *lanes; /* in rising order of peer */
+    size_t lane_count, layout_count;
+    size_t lanes_below; /* with a lower rank than this one */
+    msv_plan_lane *own; /* the lane to this rank, or NULL */
+    size_t *rows;       /* of a plan that serves any type: the indices of all layouts, one after the other */
+} msv_plan_side;
+
+/* The layouts for one size of row. A plan of one type has one form. */
+typedef struct msv_plan_form {
+    struct msv_plan_form *next;
+    size_t row_bytes;
+    size_t extent[MSV_SIDES]; /* the least bytes of an array */
+    size_t bytes[MSV_SIDES];  /* in all layouts */
+    const msv_layout **layouts[MSV_SIDES];
+    const msv_layout *storage[];
+} msv_plan_form;
+
+/* An array of a run, with its destination. */
+typedef struct msv_plan_array {
+    const msv_plan_form *form;
+    char *base[MSV_SIDES];
+    msv_reducer reducer; /* without a function, it replaces */
+} msv_plan_array;
+
+typedef enum msv_plan_stage { MSV_PLAN_IDLE, MSV_PLAN_RUNNING, MSV_PLAN_WITHDRAWING } msv_plan_stage;
+
+struct msv_plan {
+    msv_request request;
+    msv_call call; /* that began the run */
+    msv_plan_stage stage;
+    int from;   /* the side that the run sends */
+    bool folds; /* the run receives into `staging` */
+    msv_type message_type;
+    msv_plan_array *arrays;
+    size_t array_count, array_capacity;
+    size_t bytes_due;
+
+    msv_comm *comm;
+    int tags[MSV_SIDES];
+    msv_type type;
+    bool any_type, apart, disjoint;
+    msv_plan_side sides[MSV_SIDES];
+    msv_plan_form *forms;
+    char *staging; /* two chunks for a fold, then the messages */
+    size_t staging_bytes, chunk_bytes;
+};
+
+/* Each makes what the plan does not yet have, or raises the error and leaves the plan as it was. */
+const msv_plan_form *msv_plan_form_for(msv_call *call, msv_plan *plan, size_t row_bytes);
+bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count);
+bool msv_plan_hold_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size);
+
+/* Checks the arguments of a run, and sets the plan's fields from `from` to `bytes_due`. */
+bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
+                   const msv_plan_options *options);
+
+#endif
