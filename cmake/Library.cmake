@@ -42,6 +42,9 @@ foreach(library missive missive_static)
     target_link_libraries(${library} PUBLIC ${MSV_MPI_LIBRARY} PRIVATE ${MSV_SYSTEM_LIBRARIES})
 endforeach()
 
+# The library leaves an exit handler, so it must stay loaded.
+target_link_options(missive PRIVATE LINKER:-z,nodelete)
+
 # Before 1.0, each minor release may change the binary interface.
 set_target_properties(missive PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

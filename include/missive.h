@@ -18,6 +18,7 @@
 #include <missive/reduce.h>
 #include <missive/request.h>
 #include <missive/scalar.h>
+#include <missive/timer.h>
 #include <missive/vector.h>
 
 #ifdef __cplusplus

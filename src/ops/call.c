@@ -1,5 +1,8 @@
 #include "ops/call.h"
 
+#include "ops/profile.h"
+#include "ops/seal.h"
+
 #include <stdio.h>
 
 enum { SCRATCH_LEAST = 4096, SCRATCH_KEPT = 1 << 20 };
@@ -13,10 +16,15 @@ bool msv_call_enter_guarded(msv_call *call) {
         return msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize");
     call->guard = comm->context;
     msv_context_lock(call->guard);
+    msv_seals_on_entering(call->guard);
+    if (comm->settings.profile)
+        msv_profile_enter(call);
     return true;
 }
 
-void msv_call_leave_guarded(msv_call *call) {
+void msv_call_leave_guarded(msv_call *call, size_t bytes) {
+    msv_profile_leave(call->guard, bytes);
+    msv_seals_on_leaving(call->guard);
     msv_context_unlock(call->guard);
 }
 

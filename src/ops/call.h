@@ -34,7 +34,7 @@ typedef struct msv_call {
 } msv_call;
 
 bool msv_call_enter_guarded(msv_call *call);
-void msv_call_leave_guarded(msv_call *call);
+void msv_call_leave_guarded(msv_call *call, size_t bytes);
 
 /* Raises an error that names the rank, the call and its site. Gives false. */
 MSV_COLD bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
@@ -47,12 +47,13 @@ MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name,
 
 MSV_INLINE void msv_call_end(msv_call *call) {
     if (MSV_UNLIKELY(call->guard))
-        msv_call_leave_guarded(call);
+        msv_call_leave_guarded(call, 0);
 }
 
 /* Ends the call, and gives `status` or else the call's error. */
 MSV_INLINE msv_status msv_call_leave(msv_call *call, msv_status status) {
-    msv_call_end(call);
+    if (MSV_UNLIKELY(call->guard))
+        msv_call_leave_guarded(call, call->error ? 0 : status.bytes);
     if (MSV_UNLIKELY(call->error))
         return (msv_status){.source = status.source, .tag = status.tag, .error = (msv_code)call->error};
     return status;

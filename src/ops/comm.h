@@ -12,6 +12,7 @@ typedef struct msv_member {
     msv_list posted; /* receives that name it */
     msv_list early;  /* its messages that no receive has matched */
     int board;       /* its slot, which names the communicator in packets; -1 if it is reached through MPI */
+    int job_rank;
 } msv_member;
 
 /* A rank's contribution to an opening step. */
@@ -44,7 +45,7 @@ typedef struct msv_scratch {
 } msv_scratch;
 
 struct msv_comm {
-    bool guarded;  /* calls take the slow entry: it locks, is profiled or is closed */
+    bool guarded;  /* calls take the slow entry: it locks, is checked, is profiled or is closed */
     bool spans;    /* some rank is reached through MPI */
     bool flat;     /* all ranks meet in one step, on one node */
     bool direct;   /* collectives skip the opening step and go straight to MPI */
@@ -63,7 +64,7 @@ struct msv_comm {
     msv_list posted_any; /* receives from any source */
     msv_list early;      /* all members' unmatched messages, in order of arrival */
     uint64_t receive_count;
-    msv_list requests; /* not yet waited for */
+    msv_list requests; /* the loans of those not yet waited for */
     int next_tag;
 
     msv_net net;

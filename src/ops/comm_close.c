@@ -1,45 +1,7 @@
-/* Closing communicators, and reporting what the program left behind. */
+/* Closing communicators. */
 #include "ops/comm_life.h"
-#include "ops/match.h"
-
-enum { LEAKS_LISTED = 6 };
-
-static void list_leak(char *lines, size_t count, const char *line) {
-    if (count < LEAKS_LISTED)
-        msv_text_append(lines, MSV_ERROR_TEXT, "\n  %s", line);
-}
-
-static void report_requests(msv_call *call) {
-    const msv_comm *comm = call->comm;
-    char lines[MSV_ERROR_TEXT] = "";
-    size_t count = 0;
-    MSV_LIST_EACH (node, &comm->requests) {
-        const msv_call *start = &MSV_CONTAINER(node, msv_started, in_comm)->call;
-        char line[400] = "";
-        msv_text_append(line, sizeof line, "rank %d: %s at %s:%d", comm->rank, start->name, start->site.file,
-                        start->site.line);
-        list_leak(lines, count++, line);
-    }
-    if (count)
-        msv_call_fail(call, MSV_ERR_LEAK, "%zu request%s on \"%s\" never waited for%s", count,
-                      count == 1 ? " was" : "s were", comm->name, lines);
-}
-
-static void report_messages(msv_call *call) {
-    msv_comm *comm = call->comm;
-    char lines[MSV_ERROR_TEXT] = "";
-    size_t count = 0;
-    MSV_LIST_EACH (node, &comm->early) {
-        msv_early *early = MSV_CONTAINER(node, msv_early, in_comm);
-        list_leak(lines, count++, msv_envelope_describe(comm, early->link, &early->envelope).text);
-        if (early->link && early->link->ring)
-            msv_link_owe(early->link, early->envelope.kind, early->capacity);
-        msv_early_free(comm, early);
-    }
-    if (count)
-        msv_call_fail(call, MSV_ERR_LEAK, "%zu message%s on \"%s\" never received%s", count,
-                      count == 1 ? " was" : "s were", comm->name, lines);
-}
+#include "ops/leaks.h"
+#include "ops/link.h"
 
 static bool letters_have_left(msv_comm *comm) {
     bool all = true;
@@ -73,7 +35,7 @@ static void start_closing(msv_comm *comm, const char *name, msv_site site) {
     farewell->call = (msv_call){.comm = comm, .name = name, .site = site};
     /* One rank may free what another leaves to msv_finalize. */
     msv_call_mix_text(&farewell->call, "close");
-    report_requests(&farewell->call);
+    msv_report_requests(&farewell->call);
     msv_meeting_init(&farewell->meeting, &farewell->call);
     msv_collective_launch(&farewell->meeting);
 }
@@ -93,7 +55,7 @@ static msv_code finish_closing(msv_comm *comm) {
     for (int seat = 0; seat < comm->board.size; seat++)
         while (seat != comm->board.me && msv_link_poll(comm->members[comm->board.seats[seat].rank].link)) {
         }
-    report_messages(call);
+    msv_report_messages(call);
     const msv_code error = (msv_code)call->error;
     msv_comm_dismantle(comm);
     msv_context_unlock(comm->context);

@@ -97,11 +97,16 @@ static void return_slot(msv_comm *comm) {
     comm->slot = -1;
 }
 
-/* Ranks may have been started with different environments. Rank 0's counts, and anyone may insist on MPI. */
+/* Ranks may have been started with different environments. Rank 0's counts, and anyone may insist on MPI,
+ * on checks or on a profile. */
 static void agree_on_settings(msv_comm *comm, const card *cards) {
     comm->settings = cards[0].settings;
-    for (int rank = 0; rank < comm->size; rank++)
+    for (int rank = 0; rank < comm->size; rank++) {
         comm->settings.transport |= cards[rank].settings.transport;
+        comm->settings.check |= cards[rank].settings.check;
+        comm->settings.profile |= cards[rank].settings.profile;
+        comm->members[rank].job_rank = cards[rank].job_rank;
+    }
     const uint32_t first = comm->board.round = comm->settings.first_sequence;
     comm->next_tag = first ? MSV_TAG_LAST + (int)(~first % 1024) : MSV_TAG_FIRST;
 }
@@ -217,8 +222,9 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
     /* Some MPIs spin in their blocking calls, which takes the core from the rank that is awaited. */
     if (context->locks || (comm->spans && comm->host.crowded))
         comm->flags |= MSV_RECORD_POLLS;
-    comm->guarded = context->locks;
-    comm->quick_polls = comm->host.crowded ? 0 : QUICK_POLLS;
+    const bool observed = comm->settings.check || comm->settings.profile;
+    comm->guarded = context->locks || observed;
+    comm->quick_polls = comm->host.crowded || observed ? 0 : QUICK_POLLS;
     msv_list_append(&context->comms, &comm->in_context);
 }
 

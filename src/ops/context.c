@@ -12,6 +12,9 @@ void msv_context_init(msv_context *context, msv_job job, const msv_settings *set
     msv_list_init(&context->mailboxes);
     msv_list_init(&context->collecting);
     msv_list_init(&context->busy_links);
+    msv_list_init(&context->seals.to_take);
+    msv_list_init(&context->seals.until_entering);
+    msv_list_init(&context->seals.until_polling);
 }
 
 void msv_context_destroy(msv_context *context) {

@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/pool.h"
 #include "base/settings.h"
+#include "ops/profile_table.h"
 #include "transport/net.h"
 #include "transport/node/arena.h"
 
@@ -12,7 +13,20 @@
 
 typedef struct msv_link msv_link;
 
-enum { MSV_FILES = 1024 };
+enum { MSV_FILES = 1024, MSV_PROFILE_CIRCLES = 16 };
+
+/* Ranks whose profiles make one table. */
+typedef struct msv_profile_circle {
+    msv_net net;
+    uint32_t order;
+} msv_profile_circle;
+
+typedef struct msv_profile {
+    msv_profile_table table;
+    msv_profile_circle circles[MSV_PROFILE_CIRCLES];
+    size_t circle_count, enrolling;
+    uint32_t enrolments;
+} msv_profile;
 
 typedef struct msv_context {
     msv_job job;
@@ -22,6 +36,7 @@ typedef struct msv_context {
     uint64_t events; /* grows whenever anything advances */
     uint32_t failed_tests;
     msv_pool pool;
+    size_t loan_count;
 
     msv_list comms;      /* in the order made */
     msv_list closed;     /* by finalizing; kept so that a late call gets a message */
@@ -40,6 +55,12 @@ typedef struct msv_context {
     /* Source files that have sent messages; an envelope names its site by an index here. */
     const char *files[MSV_FILES];
     size_t file_count, latest_file;
+
+    uint64_t stall_count;
+    struct {
+        msv_list to_take, until_entering, until_polling;
+    } seals;
+    msv_profile profile;
 } msv_context;
 
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);

@@ -2,6 +2,7 @@
 #include "ops/message.h"
 
 #include "ops/link.h"
+#include "ops/seal.h"
 
 #include <missive/message.h>
 
@@ -151,6 +152,9 @@ MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, 
             kept_in = msv_request_keep(&message->request, in.buffer, MSV_KEEP_TARGET);
             in.buffer = &kept_in;
         }
+        if (MSV_UNLIKELY(comm->settings.check))
+            msv_seal_request(&message->request, out.peer == MSV_NOBODY ? NULL : out.buffer,
+                             in.peer == MSV_NOBODY ? NULL : in.buffer);
         start(message, out, in, synchronous);
     }
     msv_call_end(&call);

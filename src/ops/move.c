@@ -2,10 +2,20 @@
  * constant operation into each blocking call, which leaves only what that operation needs. */
 #include "ops/move.h"
 
+#include "ops/seal.h"
 #include "ops/steps.h"
 
 MSV_INLINE bool is_rooted(msv_operation operation) {
     return msv_from_root(operation) || msv_to_root(operation);
+}
+
+MSV_INLINE bool rank_sends(msv_operation operation, bool is_root) {
+    return operation != MSV_BARRIER && (!msv_from_root(operation) || is_root);
+}
+
+MSV_INLINE bool rank_receives(msv_operation operation, bool is_root) {
+    return operation != MSV_BARRIER &&
+           (msv_to_root(operation) ? is_root : operation != MSV_BCAST || !is_root);
 }
 
 static MSV_NOINLINE bool settle_overlap(msv_move *move) {
@@ -133,9 +143,8 @@ MSV_INLINE void open_move(msv_move *move, msv_operation operation) {
     const bool is_root = comm->rank == move->root;
     msv_collective_sign(&move->base, operation, is_rooted(operation) ? move->root : -1);
     move->base.phase = MSV_PHASE_OPENING;
-    move->sends = operation != MSV_BARRIER && (!msv_from_root(operation) || is_root);
-    move->receives =
-        operation != MSV_BARRIER && (msv_to_root(operation) ? is_root : operation != MSV_BCAST || !is_root);
+    move->sends = rank_sends(operation, is_root);
+    move->receives = rank_receives(operation, is_root);
     move->placed = move->in_place = false;
     move->out = move->in = (msv_blocks){0};
 
@@ -328,6 +337,10 @@ static msv_request *start(msv_call *call, arguments given) {
          (arguments){given.operation, &started->send, &started->recv, given.root,
                      has_counts ? &started->counts : NULL},
          false);
+    const bool is_root = given.root == call->comm->rank;
+    if (MSV_UNLIKELY(call->comm->settings.check))
+        msv_seal_request(request, rank_sends(given.operation, is_root) ? &started->send : NULL,
+                         rank_receives(given.operation, is_root) ? &started->recv : NULL);
     msv_collective_launch(&started->move.base);
     return request;
 }

@@ -1,5 +1,7 @@
 /* The process's one context: starting, adopting and stopping. */
 #include "ops/comm_life.h"
+#include "ops/leaks.h"
+#include "ops/profile.h"
 
 #if MSV_HAVE_MPI
 #include "transport/mpi/handle.h"
@@ -20,6 +22,7 @@ static struct {
 
 static void on_mpi_stop(void) {
     msv_comms_close(&process.context, true, "MPI_Finalize", (msv_site){NULL, 0});
+    msv_profile_report(&process.context);
     msv_context_destroy(&process.context);
     msv_set_job(process.context.job.rank, NULL);
     process.has_world = false;
@@ -73,6 +76,8 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
         seed.host = msv_net_host(&seed.net);
         comm = msv_comm_make(&seed, &problem);
     }
+    if (comm && comm->settings.profile)
+        msv_profile_enrol(comm);
     if (!comm && !seed.failed)
         msv_fail(name, site, problem, "%s", msv_comm_problem(problem));
     return comm;
@@ -111,6 +116,7 @@ msv_comm *msv_init_at(int *argc, char ***argv, const msv_init_options *options, 
     if (msv_net_state() == MSV_JOB_NOT_STARTED) {
         msv_net_start(argc, argv, threads);
         process.started_mpi = true;
+        msv_watch_exit(&process.context, site);
     }
     if (process.world.in_context.next)
         msv_list_remove(&process.world.in_context);

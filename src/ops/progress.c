@@ -1,6 +1,9 @@
 /* Advancing what is under way, and how a rank spends a wait. */
 #include "ops/collective.h"
 #include "ops/link.h"
+#include "ops/profile.h"
+#include "ops/seal.h"
+#include "ops/watch.h"
 
 #include <sched.h>
 
@@ -42,30 +45,48 @@ void msv_await_many(msv_call *call, msv_request *const *requests, size_t count, 
     /* A thread that spins would keep the lock from the others. */
     const unsigned spins = comm->host.crowded || context->locks ? 0 : SPINS;
     unsigned idle = 0;
+    msv_watch watch;
+    watch.rests = 0;
+    msv_lateness lateness;
+    bool is_timed = false;
+    if (MSV_UNLIKELY(call->guard)) {
+        msv_seals_on_polling(context);
+        is_timed = msv_lateness_begin(&lateness, call);
+    }
     for (unsigned turn = 1; !is_over(&requests, &count, mode); turn++) {
         const uint64_t events = context->events;
         msv_request *first = requests[0];
+        if (MSV_UNLIKELY(is_timed))
+            msv_lateness_turn(&lateness, first);
         const bool focused = count == 1 && first->kind->advance;
         if (focused)
             first->kind->advance(first);
         if (!focused || (first->pending && (turn % FOCUSED_POLLS == 0 || idle == spins)))
             msv_progress(context);
-        if (context->events != events)
+        if (context->events != events) {
             idle = 0;
-        else if (idle < spins)
+        } else if (idle < spins) {
             idle++;
-        else
+        } else {
             rest(comm);
+            msv_watch_rest(&watch, (msv_waiting){call, requests, count, mode});
+        }
     }
+    if (MSV_UNLIKELY(is_timed))
+        msv_lateness_end(&lateness, context);
 }
 
 void msv_poll(msv_call *call) {
     const msv_comm *comm = call->comm;
     msv_context *context = comm->context;
     const uint64_t events = context->events;
+    if (MSV_UNLIKELY(call->guard))
+        msv_seals_on_polling(context);
     msv_progress(context);
-    if (context->events != events)
+    if (context->events != events) {
         context->failed_tests = 0;
-    else if (++context->failed_tests % TESTS_FOR_A_REST == 0 || comm->host.crowded)
+    } else if (++context->failed_tests % TESTS_FOR_A_REST == 0 || comm->host.crowded) {
         rest(comm);
+        (void)msv_watch_show_presence(context);
+    }
 }

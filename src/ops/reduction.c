@@ -2,6 +2,7 @@
  * operation into the blocking calls that programs make most. */
 #include "ops/reduction.h"
 
+#include "ops/seal.h"
 #include "ops/steps.h"
 
 #include <missive/scalar.h>
@@ -297,6 +298,10 @@ msv_request *msv_reduce_start(msv_call *call, msv_operation operation, msv_buffe
     init(&started->reduction,
          (arguments){operation, &started->send, &started->recv, op, options ? &started->options : NULL},
          false);
+    if (MSV_UNLIKELY(call->comm->settings.check))
+        msv_seal_request(
+            request, &started->send,
+            operation != MSV_REDUCE || started->reduction.root == call->comm->rank ? &started->recv : NULL);
     msv_collective_launch(&started->reduction.base);
     return request;
 }

@@ -2,6 +2,7 @@
 #include "ops/request.h"
 
 #include "data/region.h"
+#include "ops/profile.h"
 
 static msv_started *started_of(msv_request *request) {
     return MSV_CONTAINER(request, msv_started, request);
@@ -32,7 +33,8 @@ void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size,
     started->then = NULL;
     started->layout_count = 0;
     started->request = (msv_request){kind, &started->call, 1};
-    msv_list_append(&call->comm->requests, &started->in_comm);
+    started->profile_row = MSV_UNLIKELY(call->guard) ? msv_profile_current() : 0;
+    msv_loan_open(&started->loan, &started->call);
     return &started->request;
 }
 
@@ -60,12 +62,14 @@ void msv_request_then(msv_request *request, void (*then)(void *state, msv_status
 
 msv_status msv_request_finish(msv_request *request) {
     msv_started *started = started_of(request);
+    msv_loan_close(&started->loan);
     msv_status status = msv_call_leave(&started->call, request->kind->finish(request));
     if (started->then)
         started->then(started->then_state, &status);
     for (size_t i = 0; i < started->layout_count; i++)
         msv_layout_release(started->layouts[i]);
-    msv_list_remove(&started->in_comm);
+    if (MSV_UNLIKELY(started->profile_row))
+        msv_profile_add_bytes(started->call.comm->context, started->profile_row, status.bytes);
     msv_pool_give(&started->call.comm->context->pool, started, started->bytes);
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef MSV_OPS_REQUEST_H
 #define MSV_OPS_REQUEST_H
 
-#include "ops/call.h"
+#include "ops/loan.h"
 
 #include <missive/buffer.h>
 
@@ -59,8 +59,9 @@ enum { MSV_KEPT_LAYOUTS = 8 };
 
 /* What precedes such a request in memory. */
 typedef struct msv_started {
-    msv_list in_comm;
+    msv_loan loan;
     msv_call call;
+    uint64_t profile_row; /* of the start, or 0 */
     size_t bytes;
     char *extra;
     void (*then)(void *state, msv_status *status);
@@ -69,5 +70,9 @@ typedef struct msv_started {
     const msv_layout *layouts[MSV_KEPT_LAYOUTS];
     _Alignas(max_align_t) msv_request request;
 } msv_started;
+
+static inline msv_loan *msv_request_loan(msv_request *request) {
+    return &MSV_CONTAINER(request, msv_started, request)->loan;
+}
 
 #endif

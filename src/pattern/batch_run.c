@@ -3,6 +3,7 @@
 
 #include "ops/integers.h"
 #include "ops/operator.h"
+#include "ops/seal.h"
 #include "ops/steps.h"
 #include "pattern/exact.h"
 
@@ -143,6 +144,10 @@ msv_request *msv_batch_start_at(msv_batch *batch, const msv_options *options, ms
     if (request && !batch->running) {
         batch->running = request;
         msv_request_then(request, after_waiting, batch);
+        for (size_t i = 0; MSV_UNLIKELY(call.comm->settings.check) && i < batch->items.len; i++)
+            if (batch->items.data[i].receives)
+                msv_seal_steady(msv_request_loan(request), "a destination",
+                                &batch->items.data[i].target.region);
     }
     msv_call_end(&call);
     return request;

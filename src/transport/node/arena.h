@@ -4,6 +4,7 @@
 #define MSV_TRANSPORT_NODE_ARENA_H
 
 #include "base/list.h"
+#include "transport/node/bulletin.h"
 #include "transport/record.h"
 
 enum {
@@ -45,6 +46,7 @@ typedef struct msv_shared {
     uint64_t identity;
     msv_ring_entry directory[MSV_NODE_RANKS];
     msv_slot slots[MSV_BOARDS];
+    msv_bulletin bulletin;
     _Alignas(4096) char rings[MSV_RING_SPACE];
     char chunks[MSV_CHUNKS][MSV_CHUNK_BYTES];
     char staging[MSV_STAGING_BYTES];

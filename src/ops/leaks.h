@@ -1,0 +1,14 @@
+/* Reporting what the program has left behind. */
+#ifndef MSV_OPS_LEAKS_H
+#define MSV_OPS_LEAKS_H
+
+#include "ops/call.h"
+
+/* Each raises the error on the call that closes the communicator. The second drops the messages. */
+void msv_report_requests(msv_call *call);
+void msv_report_messages(msv_call *call);
+
+/* Has the process's exit fail, with a report, if it would succeed while MPI is still running. */
+void msv_watch_exit(msv_context *context, msv_site init_site);
+
+#endif

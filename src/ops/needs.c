@@ -1,0 +1,231 @@
+#include "ops/needs.h"
+
+#include "ops/collective.h"
+#include "ops/match.h"
+#include "ops/message.h"
+
+enum { NEEDS_LISTED = 3, RANKS_LISTED = 6, FILE_TAIL = 100, RECENT_MILLISECONDS = 500 };
+
+typedef struct visitor {
+    msv_need_visitor *visit;
+    void *state;
+} visitor;
+
+static void visit_transfer(const visitor *to, const msv_transfer *transfer, msv_need_kind kind) {
+    to->visit(to->state, &(msv_need){kind, transfer->call->comm, transfer->peer, transfer->tag, transfer});
+}
+
+static msv_need_kind need_of_send(const msv_transfer *send) {
+    const msv_link *link = send->call->comm->members[send->peer].link;
+    return link && !msv_list_empty(&link->sending) ? MSV_NEED_DATA : MSV_NEED_RECEIVE;
+}
+
+static void visit_message(const visitor *to, const msv_message *message) {
+    if (message->receives && !message->receive.done)
+        visit_transfer(to, &message->receive, message->receive.stamp ? MSV_NEED_MESSAGE : MSV_NEED_DATA);
+    if (message->sends && !message->send.done)
+        visit_transfer(to, &message->send, need_of_send(&message->send));
+}
+
+/* Whichever collective is awaited, the first in the queue has to end before it. */
+static void visit_collective(const visitor *to, const msv_comm *comm) {
+    const msv_collective *first = MSV_CONTAINER(comm->collectives.next, msv_collective, in_queue);
+    const bool opens = first->phase == MSV_PHASE_SIZING || first->phase == MSV_PHASE_OPENING;
+    const msv_board *board = &comm->board;
+    bool has_absentees = false;
+    for (int seat = 0; seat < board->size; seat++) {
+        if (seat == board->me || (opens && msv_board_has(board, msv_board_cell(board, seat))))
+            continue;
+        has_absentees = has_absentees || seat != 0;
+        to->visit(to->state, &(msv_need){.kind = opens ? MSV_NEED_JOINING : MSV_NEED_DATA,
+                                         .comm = comm,
+                                         .peer = board->seats[seat].rank});
+    }
+    if (!comm->spans || (opens && has_absentees))
+        return;
+    const bool hops = opens && first->opening.stage == MSV_OPENING_HOP;
+    to->visit(to->state, &(msv_need){.kind = opens ? MSV_NEED_NODES : MSV_NEED_DATA,
+                                     .comm = comm,
+                                     .peer = hops ? comm->hops[first->opening.next].peer : MSV_NOBODY});
+}
+
+static void visit_queue(const visitor *to, const msv_request *request, const msv_list *queue, size_t offset,
+                        msv_need_kind kind) {
+    MSV_LIST_EACH (node, queue) {
+        const msv_transfer *transfer = (const msv_transfer *)(const void *)((const char *)node - offset);
+        if (transfer->pending == &request->pending)
+            visit_transfer(to, transfer, kind);
+    }
+}
+
+/* Finds the transfers that count towards a pattern's request. */
+static void visit_counted(const visitor *to, const msv_request *request) {
+    const size_t in_queue = offsetof(msv_transfer, in_queue);
+    const size_t in_grants = offsetof(msv_transfer, in_grants);
+    const msv_comm *comm = request->call->comm;
+    visit_queue(to, request, &comm->posted_any, in_queue, MSV_NEED_MESSAGE);
+    for (const msv_member *member = comm->members; member < comm->members + comm->size; member++) {
+        visit_queue(to, request, &member->posted, in_queue, MSV_NEED_MESSAGE);
+        if (!member->link)
+            continue;
+        visit_queue(to, request, &member->link->ungranted, in_grants, MSV_NEED_RECEIVE);
+        visit_queue(to, request, &member->link->announcing, in_queue, MSV_NEED_DATA);
+        visit_queue(to, request, &member->link->sending, in_grants, MSV_NEED_DATA);
+        visit_queue(to, request, &member->link->receiving, in_grants, MSV_NEED_DATA);
+    }
+}
+
+void msv_needs_visit(const msv_request *request, msv_need_visitor *visit, void *state) {
+    const visitor to = {visit, state};
+    if (request->kind == &msv_message_kind) {
+        visit_message(&to, (const msv_message *)request);
+    } else if (request->kind == &msv_collective_kind) {
+        visit_collective(&to, request->call->comm);
+    } else if (request->kind == &msv_probe_kind) {
+        const msv_probe_request *probe = (const msv_probe_request *)request;
+        visit(state, &(msv_need){MSV_NEED_MESSAGE, request->call->comm, probe->peer, probe->tag, NULL});
+    } else {
+        visit_counted(&to, request);
+    }
+}
+
+void msv_waiting_visit(const msv_waiting *waiting, msv_need_visitor *visit, void *state) {
+    for (size_t i = 0; i < waiting->count; i++)
+        if (waiting->requests[i] && waiting->requests[i]->pending)
+            msv_needs_visit(waiting->requests[i], visit, state);
+}
+
+const msv_bulletin *msv_bulletin_of(const msv_comm *comm, int rank) {
+    const msv_link *link = rank >= 0 ? comm->members[rank].link : NULL;
+    return link && link->ring ? &link->ring->peer->bulletin : NULL;
+}
+
+bool msv_bulletin_is_recent(const msv_bulletin *bulletin) {
+    const uint64_t waited_at = atomic_load_explicit(&bulletin->waited_at, memory_order_relaxed);
+    return (double)(waited_at + RECENT_MILLISECONDS) > 1e3 * msv_time();
+}
+
+/* ---- In words ---- */
+
+void msv_call_describe(const msv_call *call, char *text, size_t capacity) {
+    msv_text_append(text, capacity, "%s", call->name);
+    if (!call->site.file)
+        return;
+    const size_t length = strlen(call->site.file);
+    msv_text_append(text, capacity, " at %s:%d", call->site.file + length - msv_least(length, FILE_TAIL),
+                    call->site.line);
+}
+
+typedef struct wording {
+    const msv_waiting *waiting;
+    const msv_request *request;
+    char *text;
+    size_t capacity;
+    size_t clauses;
+    /* The needs of a collective make one clause. */
+    char ranks[RANKS_LISTED * 16];
+    size_t rank_count;
+    bool moves, crosses_nodes;
+} wording;
+
+static bool open_clause(wording *words) {
+    if (words->clauses++ >= NEEDS_LISTED)
+        return false;
+    const char *joint = words->waiting->mode == MSV_AWAIT_ANY ? ", or" : ", and";
+    msv_text_append(words->text, words->capacity, "%s for ", words->clauses > 1 ? joint : "");
+    return true;
+}
+
+static void close_clause(const wording *words) {
+    const msv_call *start = words->request->call;
+    const msv_call *call = words->waiting->call;
+    if (start->name == call->name && start->site.line == call->site.line)
+        return;
+    msv_text_append(words->text, words->capacity, " (");
+    msv_call_describe(start, words->text, words->capacity);
+    msv_text_append(words->text, words->capacity, ")");
+}
+
+static void word_transfer(void *state, const msv_need *need) {
+    wording *words = state;
+    if (!open_clause(words))
+        return;
+    char tag[32] = "";
+    char peer[32] = "";
+    if (need->tag >= 0)
+        msv_text_append(tag, sizeof tag, " with tag %d", need->tag);
+    if (need->peer == MSV_ANY)
+        msv_text_append(peer, sizeof peer, "any rank");
+    else
+        msv_text_append(peer, sizeof peer, "rank %d", need->comm->members[need->peer].job_rank);
+    if (need->kind == MSV_NEED_MESSAGE)
+        msv_text_append(words->text, words->capacity, "a message%s from %s", tag, peer);
+    else if (need->kind == MSV_NEED_RECEIVE)
+        msv_text_append(words->text, words->capacity, "%s to receive a message%s", peer, tag);
+    else
+        msv_text_append(words->text, words->capacity, "%s to advance a message%s that is under way", peer,
+                        tag);
+    if (strcmp(need->comm->name, "world") != 0)
+        msv_text_append(words->text, words->capacity, " on \"%s\"", need->comm->name);
+    close_clause(words);
+}
+
+/* In a tree, a rank that has joined leaves its cell empty until those below it have. */
+static bool has_joined(const msv_need *need) {
+    const msv_bulletin *bulletin = msv_bulletin_of(need->comm, need->peer);
+    msv_stall stall;
+    return msv_bulletin_is_recent(bulletin) && msv_bulletin_read(bulletin, &stall) &&
+           stall.busy_slots >> need->comm->members[need->peer].board & 1;
+}
+
+static void note_absentee(void *state, const msv_need *need) {
+    wording *words = state;
+    words->moves = need->kind == MSV_NEED_DATA;
+    words->crosses_nodes = need->kind == MSV_NEED_NODES && need->comm->size > 2;
+    if (need->peer < 0 || (need->kind == MSV_NEED_JOINING && has_joined(need)))
+        return;
+    if (words->rank_count++ < RANKS_LISTED)
+        msv_text_append(words->ranks, sizeof words->ranks, "%s%d", words->rank_count > 1 ? ", " : "",
+                        need->comm->members[need->peer].job_rank);
+}
+
+static void word_collective(wording *words) {
+    if (!open_clause(words))
+        return;
+    words->ranks[0] = '\0';
+    words->rank_count = 0;
+    words->moves = words->crosses_nodes = false;
+    msv_needs_visit(words->request, note_absentee, words);
+    char *text = words->text;
+    const size_t capacity = words->capacity;
+    if (words->rank_count == 0 || words->moves)
+        msv_text_append(text, capacity, words->crosses_nodes ? "ranks on other nodes" : "the other ranks");
+    else
+        msv_text_append(text, capacity, "rank%s %s", words->rank_count > 1 ? "s" : "", words->ranks);
+    if (words->rank_count > RANKS_LISTED && !words->moves)
+        msv_text_append(text, capacity, " and %zu more", words->rank_count - RANKS_LISTED);
+    if (words->rank_count && words->crosses_nodes)
+        msv_text_append(text, capacity, ", or a rank that it waits for,");
+    const msv_comm *comm = words->request->call->comm;
+    msv_text_append(text, capacity, " to %s collective %llu of \"%s\"", words->moves ? "advance" : "join",
+                    (unsigned long long)comm->collective_count, comm->name);
+    close_clause(words);
+}
+
+void msv_waiting_describe(const msv_waiting *waiting, char *text, size_t capacity) {
+    wording words = {.waiting = waiting, .text = text, .capacity = capacity};
+    text[0] = '\0';
+    msv_call_describe(waiting->call, text, capacity);
+    msv_text_append(text, capacity, " waits");
+    for (size_t i = 0; i < waiting->count; i++) {
+        words.request = waiting->requests[i];
+        if (!words.request || !words.request->pending)
+            continue;
+        if (words.request->kind == &msv_collective_kind)
+            word_collective(&words);
+        else
+            msv_needs_visit(words.request, word_transfer, &words);
+    }
+    if (words.clauses > NEEDS_LISTED)
+        msv_text_append(text, capacity, ", and for %zu more", words.clauses - NEEDS_LISTED);
+}

@@ -1,0 +1,51 @@
+/* What a request that is not done lacks, and from whom. It is worked out from the queues when a wait has
+ * become long or is being timed, so an operation keeps no record for it. */
+#ifndef MSV_OPS_NEEDS_H
+#define MSV_OPS_NEEDS_H
+
+#include "ops/transfer.h"
+
+typedef enum msv_need_kind {
+    MSV_NEED_MESSAGE, /* that the peer sends */
+    MSV_NEED_RECEIVE, /* that it receives */
+    MSV_NEED_JOINING, /* that it starts the collective; its cell on the board is empty */
+    MSV_NEED_NODES,   /* that the other nodes do; the peer is the one being heard, or MSV_NOBODY */
+    MSV_NEED_DATA     /* both sides have started, and data is moving; the peer may be MSV_NOBODY */
+} msv_need_kind;
+
+typedef struct msv_need {
+    msv_need_kind kind;
+    const msv_comm *comm;
+    int peer; /* of a message also MSV_ANY */
+    int tag;
+    const msv_transfer *transfer; /* NULL for a collective or a probe */
+} msv_need;
+
+typedef void msv_need_visitor(void *state, const msv_need *need);
+
+/* The request cannot be done until each need is met. It may have others that are not known yet. */
+void msv_needs_visit(const msv_request *request, msv_need_visitor *visit, void *state);
+
+/* A blocking wait. Entries may be NULL or done. */
+typedef struct msv_waiting {
+    const msv_call *call;
+    msv_request *const *requests;
+    size_t count;
+    msv_await_mode mode;
+} msv_waiting;
+
+void msv_waiting_visit(const msv_waiting *waiting, msv_need_visitor *visit, void *state);
+
+/* "msv_recv at a.c:7 waits for a message with tag 0 from rank 1". Ranks have their numbers in the job. */
+void msv_waiting_describe(const msv_waiting *waiting, char *text, size_t capacity);
+
+/* Appends "msv_recv at a.c:7". */
+void msv_call_describe(const msv_call *call, char *text, size_t capacity);
+
+/* What a rank says about itself, or NULL if it is this one or is reached through MPI. */
+const msv_bulletin *msv_bulletin_of(const msv_comm *comm, int rank);
+
+/* Whether the process is in a long wait, or keeps testing, as far as its bulletin tells. */
+bool msv_bulletin_is_recent(const msv_bulletin *bulletin);
+
+#endif

@@ -1,0 +1,93 @@
+#include "ops/watch.h"
+
+#include <math.h>
+
+/* A proof takes about five looks. They become rarer as the wait goes on. */
+static const double first_interval = 0.02, last_interval = 0.2;
+
+enum { HINTS = 3 };
+
+typedef struct notice {
+    char text[MSV_STALL_TEXT + 200 * (HINTS + 1)];
+    int hinted[HINTS];
+    size_t hint_count;
+} notice;
+
+static void hint_about(notice *told, const msv_need *need, int rank) {
+    const msv_bulletin *bulletin = msv_bulletin_of(need->comm, rank);
+    const unsigned long long loans =
+        bulletin ? atomic_load_explicit(&bulletin->loans, memory_order_relaxed) : 0;
+    /* Between nodes, only a message that has stopped halfway shows it. */
+    if (bulletin ? loans == 0 || msv_bulletin_is_recent(bulletin) : need->kind != MSV_NEED_DATA)
+        return;
+    const int job_rank = need->comm->members[rank].job_rank;
+    for (size_t i = 0; i < told->hint_count; i++)
+        if (told->hinted[i] == job_rank)
+            return;
+    if (told->hint_count == HINTS)
+        return;
+    told->hinted[told->hint_count++] = job_rank;
+    if (bulletin)
+        msv_text_append(told->text, sizeof told->text,
+                        "\n  rank %d is outside Missive with %llu request%s pending", job_rank, loans,
+                        loans == 1 ? "" : "s");
+    else
+        msv_text_append(told->text, sizeof told->text,
+                        "\n  rank %d may be outside Missive with a request pending", job_rank);
+}
+
+static void hint(void *state, const msv_need *need) {
+    if (need->peer >= 0)
+        hint_about(state, need, need->peer);
+    for (int seat = 0; need->peer == MSV_ANY && seat < need->comm->board.size; seat++)
+        hint_about(state, need, need->comm->board.seats[seat].rank);
+}
+
+static MSV_COLD void tell(const msv_waiting *waiting, unsigned seconds) {
+    const int job_rank = waiting->call->comm->context->job.rank;
+    char wait[MSV_STALL_TEXT];
+    msv_waiting_describe(waiting, wait, sizeof wait);
+    notice told = {0};
+    msv_text_append(told.text, sizeof told.text,
+                    "missive: notice: rank %d has waited for %u s, and goes on waiting\n  rank %d: %s",
+                    job_rank, seconds, job_rank, wait);
+    msv_waiting_visit(waiting, hint, &told);
+    if (told.hint_count)
+        msv_text_append(told.text, sizeof told.text,
+                        "\n  requests advance only while their rank waits or tests in Missive");
+    msv_report(told.text);
+}
+
+double msv_watch_show_presence(msv_context *context) {
+    const double now = msv_time();
+    if (context->arena.shared)
+        atomic_store_explicit(&context->arena.shared->bulletin.waited_at, (uint64_t)(1e3 * now),
+                              memory_order_relaxed);
+    return now;
+}
+
+/* Another thread may have finished the requests during the rest. */
+static bool is_over(const msv_waiting *waiting) {
+    const bool any = waiting->mode == MSV_AWAIT_ANY;
+    for (size_t i = 0; i < waiting->count; i++)
+        if (waiting->requests[i] && !waiting->requests[i]->pending == any)
+            return any;
+    return !any;
+}
+
+void msv_watch_long_wait(msv_watch *watch, const msv_waiting *waiting) {
+    const msv_comm *comm = waiting->call->comm;
+    const double now = msv_watch_show_presence(comm->context);
+    if (watch->rests == MSV_UNWATCHED_RESTS)
+        *watch = (msv_watch){.rests = watch->rests, .start = now, .next_look = now + first_interval};
+    if (now < watch->next_look || is_over(waiting))
+        return;
+    const double waited = now - watch->start;
+    watch->next_look = now + fmin(fmax(waited / 4, first_interval), last_interval);
+    const unsigned patience = comm->settings.wait_notice;
+    if (patience && waited >= patience && !watch->has_told) {
+        watch->has_told = true;
+        tell(waiting, patience);
+    }
+    msv_deadlock_look(&watch->stalling, waiting);
+}
