@@ -51,6 +51,7 @@ typedef struct bench_race {
     bool (*check)(void *state); /* whether this rank now holds the right data */
     int checks;                 /* how often, where rounds differ as by their root; 0 is once */
     int legs;                   /* what a round's time is divided by, as 2 in a ping-pong; 0 is 1 */
+    size_t cycle; /* a batch is a multiple of so many rounds, so that all sides meet the same roots */
 } bench_race;
 
 /* In a bench_race's initialiser, last. Without MPI it stands for nothing. */

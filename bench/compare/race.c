@@ -34,7 +34,8 @@ static double time_batch(const runner *self, void *state) {
 }
 
 /* Warms the side up, sets its rounds, and gives the time that a batch should take. */
-static double calibrate(runner *self, void *state) {
+static double calibrate(runner *self, const bench_race *race) {
+    void *state = race->state;
     (void)time_batch(self, state);
     for (;; self->rounds *= 4) {
         double seconds = time_batch(self, state);
@@ -49,15 +50,15 @@ static double calibrate(runner *self, void *state) {
                 continue;
         }
         const double each = seconds / (double)self->rounds;
-        self->rounds = (size_t)fmax(1, BATCH_SECONDS / each);
+        self->rounds = msv_round_up((size_t)fmax(1, BATCH_SECONDS / each), msv_greatest(race->cycle, 1));
         return each * (double)self->rounds;
     }
 }
 
-static size_t plan_batches(runner *runners, size_t sides, void *state, double effort) {
+static size_t plan_batches(runner *runners, size_t sides, const bench_race *race, double effort) {
     double lap = 0;
     for (size_t i = 0; i < sides; i++)
-        lap += calibrate(&runners[i], state);
+        lap += calibrate(&runners[i], race);
     const double batches = effort * fmax(LEAST_BATCHES, ROW_SECONDS / lap);
     return (size_t)fmin(fmax(batches, 3), MOST_BATCHES) | 1;
 }
@@ -82,7 +83,7 @@ static void run_batches(const bench_race *race, runner *runners, size_t sides, s
 bench_outcome bench_race_time(const bench_race *race, double effort) {
     runner runners[MOST_SIDES];
     const size_t sides = line_up(race, runners);
-    const size_t batches = effort > 0 ? plan_batches(runners, sides, race->state, effort) : 1;
+    const size_t batches = effort > 0 ? plan_batches(runners, sides, race, effort) : 1;
     double *ratios = bench_alloc((sides + 1) * batches * sizeof *ratios);
     for (size_t i = 0; i < sides; i++)
         runners[i].seconds = ratios + (i + 1) * batches;

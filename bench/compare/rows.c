@@ -27,6 +27,8 @@ void bench_collective_row(bench_setup setup, const char *remark) {
         .reset = bench_call_reset,
         .check = bench_call_check,
         .checks = bench_is_rooted(collective) ? 2 : 1,
+        /* From the job's size, which all ranks share; and capped, or a long row would take minutes. */
+        .cycle = bench_is_rooted(collective) ? msv_least((size_t)bench_job.size, 4) : 1,
         .rivals = {{name, has_type ? collective->mpi[setup.started] : NULL},
                    BENCH_IF_MPI({"hand packing", setup.kind == BENCH_VIEW ? bench_call_by_hand : NULL})}});
     bench_call_free(call);
