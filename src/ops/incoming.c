@@ -67,6 +67,13 @@ static void prepare_grant(msv_transfer *transfer, msv_link *link, const msv_pack
         if (unpacks && !transfer->staging)
             transfer->failed = !msv_call_out_of_memory(transfer->call, msv_body_staging(transfer->total));
     }
+    const msv_layout *layout = transfer->data.region.layout;
+    const size_t held = link->ring && layout ? msv_layout_hold_bytes(layout, MSV_CHUNK_BYTES) : 0;
+    if (held && !transfer->failed) {
+        transfer->staging =
+            msv_allocate_aligned(held, MSV_LINE); /* Without it, the receive is just slower. */
+        transfer->holds = transfer->staging != NULL;
+    }
     if (transfer->failed)
         transfer->total = transfer->eager;
     msv_list_append(&link->granting, &transfer->in_grants);

@@ -128,8 +128,13 @@ void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet
 
 /* Writes the next bytes of a receive's message, unless it has failed. */
 static inline void msv_receive_take(msv_transfer *transfer, const char *payload, size_t bytes) {
-    if (MSV_LIKELY(!transfer->failed))
-        msv_region_write(&transfer->data.region, transfer->offset + transfer->moved, payload, bytes);
+    const msv_region *region = &transfer->data.region;
+    const size_t start = transfer->offset;
+    if (MSV_UNLIKELY(transfer->holds))
+        msv_layout_write_held(region->layout, region->base, start, start + transfer->total, transfer->staging,
+                              start + transfer->moved, payload, bytes);
+    else if (MSV_LIKELY(!transfer->failed))
+        msv_region_write(region, start + transfer->moved, payload, bytes);
     transfer->moved += bytes;
 }
 

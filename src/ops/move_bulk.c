@@ -126,8 +126,10 @@ static void send_next_blocks(msv_move *move) {
 static bool copy_own_piece(msv_move *move) {
     const msv_comm *comm = comm_of(move);
     const size_t total = has_own_block(move) ? msv_block_bytes(&move->out, comm->rank) : 0;
-    const size_t bytes = msv_least(total - move->own_copied,
-                                   move->sends_pending || move->receives_pending ? OWN_PIECE : total);
+    const size_t grain = total && move->recv.region.layout ? msv_facts(move->recv.region.layout)->grain : 0;
+    const size_t piece =
+        move->sends_pending || move->receives_pending ? msv_greatest(OWN_PIECE, grain) : total;
+    const size_t bytes = msv_least(total - move->own_copied, piece);
     if (bytes == 0)
         return true;
     msv_region_copy(&move->recv.region, msv_block_start(&move->in, comm->rank) + move->own_copied,

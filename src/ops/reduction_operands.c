@@ -1,5 +1,6 @@
 /* The less common arguments of reductions: own operators, owners, views, overlap and scattered results. */
 #include "ops/integers.h"
+#include "ops/operator.h"
 #include "ops/reduction.h"
 
 #define GIVEN(reduction, option) ((reduction)->options && msv_buffer_given(&(reduction)->options->option))
@@ -9,44 +10,18 @@ static msv_call *call_of(const msv_reduction *reduction) {
 }
 
 bool msv_reduction_bind_slowly(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
     const msv_reduce_options *options = reduction->options;
-    const msv_op op = reduction->op;
-    const msv_type type = reduction->base.type;
-    if (!msv_op_name(op))
-        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%d is not an operator", (int)op);
-    if (!msv_has_owners(op) && (GIVEN(reduction, owners) || GIVEN(reduction, index)))
-        return msv_call_fail(call, MSV_ERR_ARGUMENT,
-                             ".owners and .index need MSV_MINLOC or MSV_MAXLOC, not %s", msv_op_name(op));
-    if ((op == MSV_CUSTOM) != (options && options->combine))
-        return msv_call_fail(call, MSV_ERR_ARGUMENT,
-                             "MSV_CUSTOM and .combine go together, and only one is given");
-    if (type.size > INT_MAX)
-        return msv_call_fail(call, MSV_ERR_TYPE, "elements of 2 GiB or more cannot be reduced");
-    if (op == MSV_CUSTOM) {
-        reduction->reducer = (msv_reducer){NULL, options->combine, options->context, type.size};
-        reduction->commutes = options->commutes;
-        return true;
-    }
-    if (msv_has_owners(op))
-        reduction->reducer.size = msv_pair_size(type);
-    return reduction->reducer.kernel || (type.kind == MSV_KIND_BYTES && reduction->send.bytes == 0) ||
-           msv_call_fail(call, MSV_ERR_TYPE, "%s does not apply to %s elements%s", msv_op_name(op),
-                         msv_type_name(type).text,
-                         type.kind <= MSV_KIND_OPAQUE ? "; msv_as names the scalars inside them" : "");
+    reduction->commutes = reduction->op != MSV_CUSTOM || (options && options->commutes);
+    return msv_operator_bind(call_of(reduction), reduction->op, options, &reduction->send,
+                             &reduction->reducer);
 }
 
 static bool make_pairs(msv_reduction *reduction) {
     msv_call *call = call_of(reduction);
-    const size_t size = reduction->base.type.size;
     const size_t pair_size = reduction->reducer.size;
-    msv_region index = msv_region_of(NULL, 0, MSV_BYTE_TYPE);
-    if (GIVEN(reduction, index) && !msv_integers_resolve(call, ".index", &reduction->options->index, &index))
+    msv_region index;
+    if (!msv_index_resolve(call, reduction->options, reduction->count, &index))
         return false;
-    const size_t indices = index.bytes / index.type.size;
-    if (GIVEN(reduction, index) && indices != 1 && indices != reduction->count)
-        return msv_call_fail(call, MSV_ERR_COUNT, ".index has %zu values, for %zu elements", indices,
-                             reduction->count);
     if (reduction->count > PTRDIFF_MAX / pair_size)
         return msv_call_fail(call, MSV_ERR_COUNT, "the size of %zu values with their owners overflows",
                              reduction->count);
@@ -54,14 +29,7 @@ static bool make_pairs(msv_reduction *reduction) {
     if (!pair)
         return false;
     reduction->in = memset(pair, 0, reduction->count * pair_size);
-    int64_t owner = call->comm->rank;
-    for (size_t i = 0; i < reduction->count; i++, pair += pair_size) {
-        if (i < indices && !msv_integer_read(call, ".index", &index, i, &owner))
-            return false;
-        msv_region_read(&reduction->send, i * size, pair, size);
-        memcpy(pair + pair_size / 2, &owner, sizeof owner);
-    }
-    return true;
+    return msv_pairs_join(call, &reduction->send, &index, pair);
 }
 
 bool msv_reduction_stage_input(msv_reduction *reduction) {
@@ -96,20 +64,6 @@ bool msv_reduction_stage_output(msv_reduction *reduction) {
                                                              reduction->wanted, &reduction->owners));
 }
 
-static void split_pairs(msv_reduction *reduction) {
-    const size_t size = reduction->base.type.size;
-    const size_t pair_size = reduction->reducer.size;
-    const char *pair = reduction->out;
-    for (size_t i = 0; i < reduction->wanted; i++, pair += pair_size) {
-        int64_t owner = 0;
-        memcpy(&owner, pair + pair_size / 2, sizeof owner);
-        msv_region_write(&reduction->recv.region, i * size, pair, size);
-        if (GIVEN(reduction, owners) &&
-            !msv_integer_write(call_of(reduction), ".owners", &reduction->owners, i, owner))
-            return;
-    }
-}
-
 void msv_reduction_finish_slowly(msv_reduction *reduction) {
     const msv_op op = reduction->op;
     const msv_type type = reduction->base.type;
@@ -120,7 +74,8 @@ void msv_reduction_finish_slowly(msv_reduction *reduction) {
     else if (reduction->last == 0 && (op == MSV_LAND || op == MSV_LOR || op == MSV_LXOR))
         msv_kernel_for(MSV_LOR, type)(reduction->out, reduction->out, reduction->out, reduction->wanted);
     if (msv_has_owners(op))
-        split_pairs(reduction);
+        (void)msv_pairs_split(call_of(reduction), reduction->out, type, reduction->wanted,
+                              &reduction->recv.region, GIVEN(reduction, owners) ? &reduction->owners : NULL);
     else if (reduction->staged)
         msv_region_write(&reduction->recv.region, 0, reduction->out, reduction->wanted * type.size);
 }

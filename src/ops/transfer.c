@@ -5,7 +5,7 @@ const msv_request_kind msv_counting_request = {NULL, NULL};
 
 /* Says whether there is anything to do. */
 MSV_INLINE bool begin(msv_transfer *transfer) {
-    transfer->failed = false;
+    transfer->failed = transfer->holds = false;
     transfer->staging = NULL;
     transfer->stamp = 0;
     transfer->total = 0;

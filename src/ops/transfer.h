@@ -18,6 +18,7 @@ typedef struct msv_transfer {
     bool done, failed;
 
     bool synchronous, announced, awaits_grant;
+    bool holds; /* a receive collects pieces in `staging`, for a layout that wants longer ones */
     uint8_t flags;
     uint32_t serial;
     size_t eager, moved, piece;
