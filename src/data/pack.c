@@ -7,6 +7,7 @@ enum {
     TILE_BYTES = 8192, /* of items that are swept once for each run; they stay in the nearest cache */
     TILE_ROWS = 8,     /* of a transpose */
     FEW_COLUMNS = 16,
+    PIECE_PREFETCHED = 4096, /* the processor's own prefetching then takes over */
     LEAST_BOUNCE = 8192,
     GREATEST_BOUNCE = 64 << 10,
     GREATEST_HOLD = 256 << 10,
@@ -252,6 +253,9 @@ static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void
 }
 
 void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes) {
+    /* Stores wait for their lines a few at a time, so a short piece asks for all of them first. */
+    for (size_t at = 0; bytes < MSV_PUBLISH_LEAST && at < bytes; at += MSV_LINE)
+        msv_cpu_own_line((char *)packed + at);
     if (bytes >= MSV_PUBLISH_LEAST && bytes <= LONGEST_PIECE &&
         msv_least(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
         read_through_draft(layout, base, offset, packed, bytes);
@@ -260,6 +264,9 @@ void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, 
 }
 
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes) {
+    /* The piece is in another core's cache, and short blocks would fetch it line by line. */
+    for (size_t at = 0; at < msv_least(bytes, PIECE_PREFETCHED); at += MSV_LINE)
+        __builtin_prefetch((const char *)packed + at);
     move(layout, base, offset, packed, bytes, MSV_UNPACKING);
 }
 
