@@ -9,11 +9,14 @@
 #include <missive/buffer.h>
 #include <missive/collective.h>
 #include <missive/comm.h>
+#include <missive/darray.h>
 #include <missive/error.h>
 #include <missive/exact.h>
 #include <missive/exchange.h>
+#include <missive/grid.h>
 #include <missive/layout.h>
 #include <missive/message.h>
+#include <missive/npy.h>
 #include <missive/plan.h>
 #include <missive/reduce.h>
 #include <missive/request.h>

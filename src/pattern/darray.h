@@ -1,0 +1,45 @@
+/* The whole description of a distributed array, for the plans and files that are made from it. */
+#ifndef MSV_PATTERN_DARRAY_H
+#define MSV_PATTERN_DARRAY_H
+
+#include "ops/operand.h"
+#include "pattern/box.h"
+#include "pattern/grid.h"
+
+#include <missive/darray.h>
+
+typedef struct msv_darray_state {
+    struct msv_darray_facts facts;
+    int order[MSV_MOST_DIMS];
+    msv_box owned;
+    msv_frame frame;
+    msv_cutting cutting;
+    uint32_t digest; /* of all that the ranks agreed on */
+    char name[240];  /* the same in words */
+} msv_darray_state;
+
+static inline const msv_darray_state *msv_darray_state_of(msv_darray *array) {
+    return (const msv_darray_state *)array;
+}
+
+/* As msv_grid_enter. The call's fingerprint then covers the array. */
+bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_site site);
+
+/* Completes a tile that has its type, its axes and what it owns: ghosts, memory, and the part of its name
+ * that tells of them. `options->ghosts` applies to the first `cut_dims` axes. Raises its error. */
+bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darray_options *options,
+                        int cut_dims);
+
+static inline msv_box_list msv_darray_boxes(msv_call *call, const msv_darray_state *array) {
+    return (msv_box_list){
+        .call = call, .type = array->facts.type, .dims = array->facts.dims, .order = array->order};
+}
+
+/* Each checks a buffer that should hold `elements` of the array's, and makes it a plain span of just those. A
+ * vector that is a target is sized for them. */
+bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size_t elements,
+                       msv_buffer *buffer);
+bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, size_t elements,
+                       msv_buffer *buffer);
+
+#endif
