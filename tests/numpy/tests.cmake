@@ -1,0 +1,4 @@
+# The first Python on the path may not be the one that has NumPy.
+find_program(MSV_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME npy.numpy COMMAND ${MSV_PYTHON} ${CMAKE_CURRENT_LIST_DIR}/test_numpy.py
+                                ${MSV_LAUNCH} $<IF:$<BOOL:${MISSIVE_MPI}>,4,1> $<TARGET_FILE:job_npy_copy>)
