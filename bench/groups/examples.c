@@ -3,10 +3,12 @@
 
 #include "../../examples/twins/allgather_missive.h"
 #include "../../examples/twins/bfs_missive.h"
+#include "../../examples/twins/heat_missive.h"
 #include "../../examples/twins/sample_sort_missive.h"
 #if MSV_HAVE_MPI
 #include "../../examples/twins/allgather_mpi.h"
 #include "../../examples/twins/bfs_mpi.h"
+#include "../../examples/twins/heat_mpi.h"
 #include "../../examples/twins/sample_sort_mpi.h"
 #endif
 
@@ -18,6 +20,7 @@ typedef struct program {
     doubles mine, all;
     sorter sorter;
     search search;
+    heat heat;
 } program;
 
 /* Calls `name_with_missive` or `name_with_mpi`. */
@@ -53,6 +56,17 @@ static bool explored(const program *p) {
     return levels_are_right(&p->search);
 }
 
+static void diffuse_plate(program *p) {
+    p->heat.size = (size_t)sqrt((double)p->size);
+    p->heat.step = 0;
+    p->heat.last_step = 200;
+    RUN_EITHER(p, heat, &p->heat);
+}
+
+static bool diffused(const program *p) {
+    return bench_job.rank != 0 || heat_error(&p->heat) <= heat_tolerance(&p->heat);
+}
+
 static void by_missive(void *state, size_t rounds) {
     program *p = state;
     for (p->plain = false; rounds--;)
@@ -70,6 +84,7 @@ static void by_twin(void *state, size_t rounds) {
 /* The other rounds overwrite their results as they make their input. */
 static void reset(void *state) {
     ((program *)state)->all.len = 0;
+    ((program *)state)->heat.whole.len = 0;
 }
 
 static bool check(void *state) {
@@ -87,6 +102,7 @@ static void race(const char *name, const char *unit, program p) {
     msv_vec_free(&p.all);
     sorter_free(&p.sorter);
     search_free(&p.search);
+    heat_free(&p.heat);
 }
 
 static void run(void) {
@@ -97,6 +113,8 @@ static void run(void) {
         race("deep search", "vertices", (program){*size, 20, .round = explore, .is_right = explored});
         race("shallow search", "vertices", (program){*size, *size, .round = explore, .is_right = explored});
     }
+    for (size_t edge = 64; edge <= 512; edge *= 8)
+        race("heat", "cells", (program){edge * edge, .round = diffuse_plate, .is_right = diffused});
 }
 
 BENCH_GROUP(examples) = {{"examples", "whole examples beside their plain-MPI twins", .order = 90}, run};

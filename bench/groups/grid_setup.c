@@ -1,0 +1,46 @@
+/* What a stencil code pays once: a periodic 3-D grid, and the exchange of its six faces. */
+#include "compare/compare.h"
+
+enum { EDGE = 64 };
+
+static void by_missive(void *state, size_t rounds) {
+    (void)state;
+    while (rounds--) {
+        msv_grid *grid = msv_grid_new(bench_job.world, msv_ints(0, 0, 0), .periodic = {true, true, true});
+        msv_darray *array = msv_darray_new(grid, double, msv_ints(EDGE, EDGE, EDGE), .ghosts = 1);
+        msv_plan_free(msv_plan_halo(array));
+        msv_darray_free(array);
+        msv_grid_free(grid);
+    }
+}
+
+#if MSV_HAVE_MPI
+static void by_mpi(void *state, size_t rounds) {
+    (void)state;
+    while (rounds--) {
+        int dims[3] = {0};
+        MPI_Comm grid = MPI_COMM_NULL;
+        MPI_Dims_create(bench_job.size, 3, dims);
+        MPI_Cart_create(MPI_COMM_WORLD, 3, dims, (int[]){1, 1, 1}, 0, &grid);
+        for (int axis = 0; axis < 3; axis++) {
+            int counts[3] = {EDGE, EDGE, EDGE};
+            counts[axis] = 1;
+            MPI_Datatype face = MPI_DATATYPE_NULL;
+            MPI_Type_create_subarray(3, (int[]){EDGE + 2, EDGE + 2, EDGE + 2}, counts, (int[3]){0},
+                                     MPI_ORDER_C, MPI_DOUBLE, &face);
+            MPI_Type_commit(&face);
+            MPI_Type_free(&face);
+        }
+        MPI_Comm_free(&grid);
+    }
+}
+#endif
+
+static void run(void) {
+    if (bench_row(0, 0, "grid and halo plan"))
+        bench_measure(
+            &(bench_race){.missive = by_missive, BENCH_RIVALS({"MPI_Cart_create + types", by_mpi})});
+}
+
+BENCH_GROUP(grid_setup) = {{"grid-setup", "making and freeing a grid, an array and a halo plan", .order = 52},
+                           run};
