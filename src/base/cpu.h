@@ -22,6 +22,16 @@ static inline void msv_cpu_relax(void) {
 #endif
 }
 
+/* Asks for a cache line in a state that can be written without another trip. */
+static inline void msv_cpu_own_line(const void *line) {
+#if defined(__x86_64__)
+    /* The builtin gives a read prefetch unless the whole file is built for this instruction. */
+    __asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* Holds later loads back until earlier stores are visible. It only shapes timing; nothing depends on it. */
 static inline void msv_cpu_drain_stores(void) {
 #if defined(__x86_64__)

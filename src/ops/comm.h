@@ -55,6 +55,7 @@ struct msv_comm {
     int rank, size;
     unsigned quick_polls; /* that a blocking collective makes before it starts a proper wait */
     size_t carried_from_all, carried_from_one; /* the most that an opening step takes from a rank */
+    size_t fetched_ahead; /* the most of each rank's payload that is fetched on a guess */
     msv_board board;
     msv_list collectives; /* started and not finished; the first is under way */
     uint64_t collective_count;

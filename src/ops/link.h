@@ -11,7 +11,7 @@
 #include "transport/node/ring.h"
 
 enum {
-    MSV_NODE_EAGER = 64 << 10,
+    MSV_NODE_EAGER = 2 * MSV_RING_GREATEST_PIECE,
     MSV_CREDIT = 1 << 20,
     MSV_CREDIT_RETURNED = MSV_CREDIT / 4, /* at a time */
     MSV_ENVELOPE_CHARGE = 256,

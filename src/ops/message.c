@@ -80,8 +80,9 @@ static void start_both(msv_message *message) {
         (void)msv_buffers_overlap(call, source, &target->region);
         return;
     }
-    /* A message to oneself is copied only once if its receive is already there. */
-    const bool receive_first = !meet && message->send.peer == call->comm->rank;
+    /* A long send does better if its receive is already there, and a short one if it leaves at once. */
+    const bool receive_first =
+        !meet && (source->bytes > MSV_LETTER_CAPACITY || message->send.peer == call->comm->rank);
     if (receive_first)
         msv_transfer_receive(&message->receive);
     msv_transfer_send(&message->send, false);

@@ -166,6 +166,11 @@ MSV_INLINE void open_move(msv_move *move, msv_operation operation) {
         }
     }
     char *payload = msv_opening_begin(comm, &move->base.opening, length);
+    if (is_rooted(operation)) {
+        const uint64_t each = move->base.signature.bytes;
+        move->base.opening.expected = each <= limit ? (size_t)each : length;
+        move->base.opening.expected_seat = msv_to_root(operation) && is_root ? -1 : move->root;
+    }
     if (length)
         pack(move, operation, payload, flags == 0);
     msv_collective_post(&move->base, flags, length, NULL);

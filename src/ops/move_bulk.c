@@ -4,7 +4,7 @@
 #include "ops/link.h"
 #include "ops/move.h"
 
-enum { OWN_PIECE = 16 << 10, SENDS_ON_A_NODE = 4, SENDS_BETWEEN_NODES = 64 };
+enum { OWN_PIECE = 64 << 10, SENDS_ON_A_NODE = 4, SENDS_BETWEEN_NODES = 64 };
 
 static msv_comm *comm_of(const msv_move *move) {
     return move->base.request.call->comm;
@@ -71,7 +71,7 @@ static void start_stream(msv_move *move) {
                                 .first = from_root ? move->root : 0,
                                 .last = from_root ? move->root : comm->size - 1,
                                 .copies_own = has_own_block(move)};
-    msv_stream_begin(&move->stream, &comm->board, &comm->context->arena, length, 1,
+    msv_stream_begin(&move->stream, &comm->board, &comm->context->arena, length, 1, !from_root,
                      move->base.opening.flags & MSV_RECORD_POLLS);
 }
 
@@ -175,6 +175,13 @@ static void hand_to_mpi(msv_move *move) {
         task.count = move->send.bytes;
         task.counts = counts;
         task.displs = displs;
+    }
+    /* MPI works in place only if all ranks do, so all put their own block there first. */
+    if (move->operation == MSV_ALLGATHER || move->operation == MSV_ALLGATHERV) {
+        const size_t start = task.displs ? (size_t)task.displs[comm->rank] : (size_t)comm->rank * task.count;
+        if (!task.in_place && move->send.bytes)
+            memcpy((char *)task.recv + start, move->send.base, move->send.bytes);
+        task.in_place = true;
     }
     msv_net_collect(&comm->net, &task, &move->task);
 }

@@ -60,6 +60,7 @@ void msv_opening_plan(msv_comm *comm, const int *first_ranks, int nodes) {
     comm->flat = !comm->spans && (uint32_t)comm->size <= comm->settings.fan_in;
     comm->direct = comm->spans && comm->settings.collectives == MSV_SETTING_MPI;
     comm->carried_from_all = comm->carried_from_one = MSV_RECORD_CAPACITY;
+    comm->fetched_ahead = MSV_RECORD_CAPACITY / msv_greatest((size_t)comm->size - 1, 1);
     if (!comm->spans)
         return;
     const size_t share = FRAME_SPACE / (size_t)comm->size / sizeof(frame) * sizeof(frame);

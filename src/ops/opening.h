@@ -24,9 +24,12 @@ typedef struct msv_opening {
     bool diagnosing;
     int next; /* seat or hop */
     const msv_reducer
-        *reducer;             /* lets the tree and the round combine the data; otherwise all of it is kept */
-    msv_record *cell;         /* A peer that reads it may take it out of this rank's cache. */
-    size_t expected;          /* of the other ranks' payloads */
+        *reducer;     /* lets the tree and the round combine the data; otherwise all of it is kept */
+    msv_record *cell; /* A peer that reads it may take it out of this rank's cache. */
+    /* A guess, for fetching ahead: the length of the payloads that this rank reads or writes next, and
+     * the one seat that it reads, or -1 for all. */
+    size_t expected;
+    int expected_seat;
     const msv_record *result; /* holds the combined data, or NULL if there is a part for each rank */
     msv_record *current, *incoming;
     msv_net_request received;
@@ -35,6 +38,8 @@ typedef struct msv_opening {
 /* Gives the place for this rank's `length` bytes, which are no more than the communicator carries. */
 MSV_INLINE char *msv_opening_begin(msv_comm *comm, msv_opening *opening, size_t length) {
     opening->cell = msv_board_next(&comm->board);
+    opening->expected = length;
+    opening->expected_seat = -1;
     return msv_record_place(opening->cell, length);
 }
 
@@ -51,8 +56,7 @@ MSV_INLINE void msv_opening_post(msv_comm *comm, msv_opening *opening, const msv
     if (MSV_LIKELY(comm->flat)) {
         msv_board_post(&comm->board, cell);
         if (comm->size > 1)
-            msv_board_keep_step(&comm->board, length);
-        opening->expected = length;
+            msv_board_keep_step(&comm->board, opening->expected);
         opening->stage = MSV_OPENING_FLAT;
     } else {
         opening->reducer = reducer;
@@ -82,7 +86,8 @@ MSV_INLINE bool msv_opening_poll(msv_comm *comm, msv_opening *opening) {
                 __builtin_prefetch(msv_board_cell(board, seat));
             return false;
         }
-        msv_board_expect(cell, opening->expected);
+        if (opening->expected_seat < 0 || opening->expected_seat == seat)
+            msv_board_expect(cell, msv_least(opening->expected, comm->fetched_ahead));
         msv_opening_hear(opening, cell);
     }
     opening->next = board->size;

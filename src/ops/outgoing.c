@@ -42,11 +42,17 @@ static MSV_NOINLINE bool tell_file(msv_link *link, size_t file) {
     return true;
 }
 
-/* Short enough that the receiver starts early, long enough to be worth a header. */
-MSV_INLINE size_t piece_for(const msv_link *link, size_t total) {
+/* Each piece costs a trip between the cores, and lets the receiver start earlier. A peer that this rank
+ * expects a message from is probably busy writing it, so then only the cost counts. */
+MSV_INLINE size_t piece_for(const msv_link *link, const msv_transfer *transfer) {
     if (!link->ring)
         return MSV_LETTER_CAPACITY;
-    return msv_greatest(LEAST_PIECE, msv_least(total / PIECES / LEAST_PIECE * LEAST_PIECE, MSV_CHUNK_BYTES));
+    const size_t greatest = transfer->data.region.layout ? MSV_CHUNK_BYTES : MSV_RING_GREATEST_PIECE;
+    if (transfer->total <= LEAST_PIECE ||
+        !msv_list_empty(&transfer->call->comm->members[transfer->peer].posted))
+        return greatest;
+    return msv_greatest(LEAST_PIECE,
+                        msv_least(transfer->total / PIECES / LEAST_PIECE * LEAST_PIECE, greatest));
 }
 
 MSV_INLINE bool put_envelope(msv_link *link, msv_transfer *transfer) {
@@ -60,7 +66,7 @@ MSV_INLINE bool put_envelope(msv_link *link, msv_transfer *transfer) {
     size_t eager = msv_link_eager(link, total);
     const bool has_credit = eager + MSV_ENVELOPE_CHARGE <= link->credit;
     eager = has_credit ? eager : 0;
-    transfer->piece = piece_for(link, total);
+    transfer->piece = piece_for(link, transfer);
     size_t bytes = msv_least(eager, transfer->piece);
     char *payload = reserve(link, &bytes);
     if (!payload)

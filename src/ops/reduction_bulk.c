@@ -34,7 +34,7 @@ static void start_stream(msv_reduction *reduction) {
                    .unread = prefix ? comm->rank == comm->size - 1
                                     : reduction->operation == MSV_REDUCE && reduction->receives};
     msv_stream_begin(&reduction->stream, &comm->board, &comm->context->arena, reduction->count * size, size,
-                     reduction->base.opening.flags & MSV_RECORD_POLLS);
+                     reduction->operation == MSV_ALLREDUCE, reduction->base.opening.flags & MSV_RECORD_POLLS);
 }
 
 /* A scattered result that is too large for one call is reduced to each rank in turn. */

@@ -43,8 +43,7 @@ bool msv_arena_make(msv_arena *arena) {
     *arena =
         (msv_arena){.shared = shared, .card = {identity, process_identity, shared, getpid(), descriptor}};
     msv_list_init(&arena->rings_with_chunks);
-    for (; arena->free_chunk_count < MSV_CHUNKS; arena->free_chunk_count++)
-        arena->free_chunks[arena->free_chunk_count] = (uint8_t)(MSV_CHUNKS - 1 - arena->free_chunk_count);
+
     return true;
 }
 

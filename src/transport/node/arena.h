@@ -48,7 +48,7 @@ typedef struct msv_shared {
     msv_slot slots[MSV_BOARDS];
     msv_bulletin bulletin;
     _Alignas(4096) char rings[MSV_RING_SPACE];
-    char chunks[MSV_CHUNKS][MSV_CHUNK_BYTES];
+    char chunks[MSV_CHUNKS * MSV_CHUNK_BYTES];
     char staging[MSV_STAGING_BYTES];
 } msv_shared;
 
@@ -69,8 +69,7 @@ typedef struct msv_arena {
     bool slot_taken[MSV_BOARDS];
     size_t ring_count, ring_bytes;
     msv_list rings_with_chunks;
-    uint8_t free_chunks[MSV_CHUNKS];
-    size_t free_chunk_count;
+    uint32_t busy_chunks; /* a bit each */
     bool staging_busy;
     const struct msv_board *staging_readers; /* whose ranks may still be reading the staging area */
     uint64_t staging_read_until;

@@ -56,9 +56,9 @@ MSV_INLINE bool msv_board_has(const msv_board *board, const msv_record *cell) {
  * be visible before it looks at the others': a late rank then leaves together with the early ones, and they
  * arrive together next time. */
 MSV_INLINE void msv_board_keep_step(const msv_board *board, size_t length) {
-    msv_cpu_drain_stores();
     if (length > MSV_BOARD_OWNED_AHEAD)
         return;
+    msv_cpu_drain_stores();
     msv_record *next = &board->own->cells[(board->round + 1) % MSV_BOARD_CELLS];
     next->brief[0] = 0;
     if (length > MSV_RECORD_INLINE)

@@ -50,12 +50,17 @@ static void combine(const msv_stream *stream, const msv_fold *fold, char *out, s
                           bytes / stream->unit);
 }
 
+static void publish(char *shared, const char *from, size_t bytes) {
+    const msv_region source = msv_region_of(from, bytes, MSV_BYTE_TYPE);
+    msv_region_publish(&source, 0, shared, bytes);
+}
+
 static void write_input(msv_stream *stream, const msv_fold *fold, size_t bytes, bool leaves_gap) {
     char *place = msv_stream_reserve(stream, &bytes);
     if (!place)
         return;
     if (!leaves_gap)
-        msv_region_publish(&(msv_region){.base = msv_unconst(fold->in)}, stream->written, place, bytes);
+        publish(place, fold->in + stream->written, bytes);
     msv_stream_commit(stream, bytes);
 }
 
@@ -109,7 +114,9 @@ static void combine_own_block(msv_stream *stream, const msv_fold *fold, size_t b
     if (bytes == 0)
         return;
     char *gap = msv_stream_at(stream, board->me, position, &bytes);
-    combine(stream, fold, gap, position, bytes);
+    _Alignas(MSV_LINE) char aside[GREATEST_BLOCK + MSV_STREAM_ELEMENT];
+    combine(stream, fold, aside, position, bytes);
+    publish(gap, aside, bytes);
     stream->folded += bytes;
     msv_gauge_set(stream, &board->own->gauges.folded, stream->folded);
     if (stream->folded % block == 0)

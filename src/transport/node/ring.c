@@ -1,6 +1,6 @@
 #include "transport/node/ring.h"
 
-enum { LEAST_RING = 2048, GREATEST_RING = 160 << 10, CHUNKS_FOR_ONE_RING = MSV_CHUNKS / 2 };
+enum { LEAST_RING = 2048, GREATEST_RING = 160 << 10, CHUNKS_FOR_ONE_RING = MSV_CHUNKS * 3 / 4 };
 
 /* Headers take at most a quarter of a ring. */
 static uint32_t header_count(size_t ring_bytes) {
@@ -65,15 +65,13 @@ static void reclaim(msv_ring *ring) {
     msv_arena *arena = ring->arena;
     const uint32_t consumed = atomic_load_explicit(&ring->out->consumed, memory_order_acquire);
     for (; ring->reclaimed != consumed; ring->reclaimed++) {
-        const int32_t held = ring->holds[ring->reclaimed & ring->out_mask];
-        if (held >= 0) {
-            ring->data_free += (size_t)held;
-            continue;
-        }
-        arena->free_chunks[arena->free_chunk_count++] = (uint8_t)~held;
-        if (--ring->chunks_held == 0)
-            msv_list_remove(&ring->holding_chunks);
+        const struct msv_ring_hold held = ring->holds[ring->reclaimed & ring->out_mask];
+        ring->data_free += held.data_bytes;
+        ring->chunks &= ~held.chunks;
+        arena->busy_chunks &= ~held.chunks;
     }
+    if (!ring->chunks)
+        msv_list_remove(&ring->holding_chunks);
 }
 
 static char *take_data(msv_ring *ring, size_t bytes) {
@@ -88,24 +86,41 @@ static char *take_data(msv_ring *ring, size_t bytes) {
     const size_t start = rounded > to_end ? 0 : ring->data_head;
     ring->data_head = start + rounded;
     ring->data_free -= skipped + rounded;
-    ring->holds[ring->sent & ring->out_mask] = (int32_t)(skipped + rounded);
+    ring->holds[ring->sent & ring->out_mask] =
+        (struct msv_ring_hold){.data_bytes = (uint32_t)(skipped + rounded)};
     return ring->data + start;
 }
 
-static char *take_chunk(msv_ring *ring) {
+/* The chunks that start a free run of `count`, if the ring may have that many more. */
+static uint32_t free_runs(const msv_ring *ring, size_t count) {
+    const size_t held = (size_t)__builtin_popcount(ring->chunks);
+    uint32_t starts = held + count <= CHUNKS_FOR_ONE_RING ? ~ring->arena->busy_chunks : 0;
+    while (--count)
+        starts &= starts >> 1;
+    return starts;
+}
+
+/* A ring that holds nothing takes a single chunk rather than wait for other rings. */
+static char *take_chunks(msv_ring *ring, size_t *bytes) {
     msv_arena *arena = ring->arena;
-    if (ring->chunks_held == CHUNKS_FOR_ONE_RING)
-        reclaim(ring);
-    if (arena->free_chunk_count == 0)
+    size_t count = (*bytes + MSV_CHUNK_BYTES - 1) / MSV_CHUNK_BYTES;
+    if (!free_runs(ring, count))
         MSV_LIST_EACH (node, &arena->rings_with_chunks)
             reclaim(MSV_CONTAINER(node, msv_ring, holding_chunks));
-    if (ring->chunks_held == CHUNKS_FOR_ONE_RING || arena->free_chunk_count == 0)
+    if (!free_runs(ring, count) && !ring->chunks)
+        count = 1;
+    const uint32_t starts = free_runs(ring, count);
+    if (!starts)
         return NULL;
-    const uint8_t chunk = arena->free_chunks[--arena->free_chunk_count];
-    if (ring->chunks_held++ == 0)
+    const int first = __builtin_ctz(starts);
+    const uint32_t run = ((1U << count) - 1) << first;
+    if (!ring->chunks)
         msv_list_append(&arena->rings_with_chunks, &ring->holding_chunks);
-    ring->holds[ring->sent & ring->out_mask] = ~(int32_t)chunk;
-    return arena->shared->chunks[chunk];
+    ring->chunks |= run;
+    arena->busy_chunks |= run;
+    ring->holds[ring->sent & ring->out_mask] = (struct msv_ring_hold){.chunks = run};
+    *bytes = msv_least(*bytes, count * MSV_CHUNK_BYTES);
+    return arena->shared->chunks + (size_t)first * MSV_CHUNK_BYTES;
 }
 
 char *msv_ring_reserve_slowly(msv_ring *ring, size_t *bytes) {
@@ -115,12 +130,12 @@ char *msv_ring_reserve_slowly(msv_ring *ring, size_t *bytes) {
             return NULL;
     }
     if (*bytes <= MSV_RING_INLINE) {
-        ring->holds[ring->sent & ring->out_mask] = 0;
+        ring->holds[ring->sent & ring->out_mask] = (struct msv_ring_hold){0};
         return ring->out->headers[ring->sent & ring->out_mask].brief;
     }
     if (*bytes > msv_greatest(ring->data_bytes / 16, MSV_RING_LEAST_PIECE)) {
-        char *chunk = take_chunk(ring);
-        if (chunk || ring->chunks_held)
+        char *chunk = take_chunks(ring, bytes);
+        if (chunk || ring->chunks)
             return chunk;
         /* Up to half of the data area always fits once it is empty, wherever its head is. */
         *bytes = msv_least(*bytes, ring->data_bytes / 2 / MSV_LINE * MSV_LINE);

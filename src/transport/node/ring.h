@@ -1,13 +1,20 @@
 /* Packets between two processes on a node. Each direction has a ring of one-line headers in the sender's
- * arena. A payload lies in its header's line, in the ring's own data area, or in a chunk of the pool that
+ * arena. A payload lies in its header's line, in the ring's own data area, or in chunks of the pool that
  * all rings share. The ring alone is enough to make progress, so a peer that holds chunks blocks no other. */
 #ifndef MSV_TRANSPORT_NODE_RING_H
 #define MSV_TRANSPORT_NODE_RING_H
 
+#include "base/cpu.h"
 #include "transport/node/arena.h"
 #include "transport/packet.h"
 
-enum { MSV_RING_INLINE = 32, MSV_RING_HEADERS = 256, MSV_RING_LEAST_PIECE = 512 };
+enum {
+    MSV_RING_INLINE = 32,
+    MSV_RING_HEADERS = 256,
+    MSV_RING_AHEAD = 6,
+    MSV_RING_LEAST_PIECE = 512,
+    MSV_RING_GREATEST_PIECE = 60 << 10
+};
 
 typedef struct msv_ring_header {
     _Alignas(MSV_LINE) _Atomic uint32_t sequence; /* written last */
@@ -34,12 +41,13 @@ typedef struct msv_ring {
     uint32_t out_mask, sent, reclaimed;
     char *data;
     size_t data_bytes, data_head, data_free;
-    size_t chunks_held;
+    uint32_t chunks; /* that it holds, a bit each */
     msv_list holding_chunks;
     msv_arena *arena;
     msv_arena_card peer_card;
-    /* What each unconsumed packet holds: bytes of the data area, or else the complement of its chunk. */
-    int32_t holds[MSV_RING_HEADERS];
+    struct msv_ring_hold {
+        uint32_t data_bytes, chunks;
+    } holds[MSV_RING_HEADERS]; /* what each unconsumed packet keeps from being reused */
 } msv_ring;
 
 /* Maps the peer and makes the outgoing half, leaving space for `peers_to_come` more. */
@@ -51,12 +59,12 @@ void msv_ring_close(msv_ring *ring);
 
 char *msv_ring_reserve_slowly(msv_ring *ring, size_t *bytes);
 
-/* Where to write the next payload, or NULL if that has to wait. `*bytes`, at most a chunk, may come back
+/* Where to write the next payload, or NULL if that has to wait. `*bytes` may come back
  * smaller, but not below MSV_RING_LEAST_PIECE. A commit must follow. */
 MSV_INLINE char *msv_ring_reserve(msv_ring *ring, size_t *bytes) {
     if (*bytes > MSV_RING_INLINE || ring->sent - ring->reclaimed > ring->out_mask)
         return msv_ring_reserve_slowly(ring, bytes);
-    ring->holds[ring->sent & ring->out_mask] = 0;
+    ring->holds[ring->sent & ring->out_mask] = (struct msv_ring_hold){0};
     return ring->out->headers[ring->sent & ring->out_mask].brief;
 }
 
@@ -66,6 +74,8 @@ MSV_INLINE void msv_ring_commit(msv_ring *ring, const msv_packet *packet, const 
         header->offset = (uint32_t)(payload - (const char *)ring->arena->shared);
     header->packet = *packet;
     atomic_store_explicit(&header->sequence, ++ring->sent, memory_order_release);
+    /* For a burst: far enough ahead that the receiver is not yet looking at it. */
+    msv_cpu_own_line(&ring->out->headers[(ring->sent + MSV_RING_AHEAD) & ring->out_mask]);
 }
 
 /* The next packet, which stays until it is consumed; or NULL. */

@@ -1,11 +1,13 @@
 /* A stream's staging area and flow control, and the collectives that only copy. */
 #include "transport/node/stream.h"
 
-enum { LEAST_PIECE = 16384, GREATEST_PIECE = 32768, PIECES = 4 };
+enum { LEAST_PIECE = 8192, GREATEST_PIECE = 65536, PIECES = 4 };
 
+/* Each piece costs a trip between the cores, and helps only a reader that has nothing to write. */
 void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
-                      bool lingers) {
-    const size_t piece = msv_greatest(LEAST_PIECE, msv_least(length / PIECES / 1024 * 1024, GREATEST_PIECE));
+                      bool all_write, bool lingers) {
+    const size_t wanted = all_write ? length : length / PIECES;
+    const size_t piece = msv_least(msv_round_up(wanted + !wanted, LEAST_PIECE), GREATEST_PIECE);
     *stream = (msv_stream){.board = board,
                            .arena = arena,
                            .origin = board->streamed,

@@ -29,7 +29,7 @@ typedef struct msv_stream {
 } msv_stream;
 
 void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
-                      bool lingers);
+                      bool all_write, bool lingers);
 
 /* Copies the streams of seats `first` to `last`, but not this rank's own, into their blocks of `target`. */
 typedef struct msv_spread {
