@@ -80,9 +80,9 @@ typedef struct msv_status {
     char start_;          \
     const struct msv_options_need_names *guard_
 
-/* A call without options passes NULL, and so builds no struct. */
+/* A call without options passes NULL, and so builds no struct. Their text may be longer than ISO C allows. */
 #define MSV_OPTIONS_(type, ...) \
-    (sizeof(#__VA_ARGS__) > 1 ? &(const type){.start_ = 0, __VA_ARGS__} : (const type *)0)
+    (__extension__ sizeof(#__VA_ARGS__) > 1 ? &(const type){.start_ = 0, __VA_ARGS__} : (const type *)0)
 
 /* The expansion of a call macro with 1 to 5 required arguments. Callers append an empty argument. */
 #define MSV_CALL1_(function, type, a, ...) function(a, MSV_OPTIONS_(type, __VA_ARGS__), MSV_HERE)
