@@ -8,8 +8,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Ids that are close share a home, so a rank with a range of them has few homes to write to. */
-enum { IDS_IN_BLOCK = 4096 };
+/* Ids that are close share a home, so a rank with a range of them has few homes to write to. There, a short
+ * run of them shares cache lines. */
+enum { IDS_IN_BLOCK = 4096, IDS_IN_RUN = 8 };
 
 typedef struct claim {
     uint64_t id;
@@ -96,7 +97,7 @@ static void send_claims_home(mesh *m, const msv_buffer *owned, const msv_buffer 
 }
 
 static owner *look_up(owner *table, size_t slots, uint64_t id) {
-    size_t at = scramble(id) & (slots - 1);
+    size_t at = (scramble(id / IDS_IN_RUN) + id % IDS_IN_RUN) & (slots - 1);
     while (table[at].claim && table[at].claim->id != id)
         at = (at + 1) & (slots - 1);
     return &table[at];

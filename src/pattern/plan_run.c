@@ -12,16 +12,11 @@ static void advance(msv_request *request) {
 
 static const msv_request_kind plan_request = {.advance = advance};
 
-MSV_INLINE msv_region view(const msv_layout *layout, char *base, msv_type type) {
-    const msv_buffer buffer = msv_layout_buffer(layout, base);
-    return (msv_region){buffer.data, buffer.layout, msv_facts(layout)->bytes, type};
-}
-
 /* A lane's message: its layouts in the first array, then in the second, and so on. */
 MSV_INLINE msv_region message_of(const msv_plan *plan, int side, const msv_plan_lane *lane) {
     const msv_plan_array *arrays = plan->arrays;
     if (lane->count == 1 && plan->array_count == 1)
-        return view(arrays->form->layouts[side][lane->first], arrays->base[side], plan->message_type);
+        return msv_plan_view(arrays, side, lane->first, plan->message_type);
     msv_layout_group_clear(lane->group);
     for (size_t k = 0; k < plan->array_count; k++)
         for (size_t i = lane->first; i < lane->first + lane->count; i++)
@@ -77,46 +72,9 @@ static void copy_own(const msv_plan *plan) {
     for (size_t k = 0; k < plan->array_count; k++) {
         const msv_plan_array *array = &plan->arrays[k];
         for (size_t i = 0; i < from->count; i++) {
-            const msv_region source = view(array->form->layouts[plan->from][from->first + i],
-                                           array->base[plan->from], MSV_BYTE_TYPE);
-            const msv_region target = view(array->form->layouts[!plan->from][to->first + i],
-                                           array->base[!plan->from], MSV_BYTE_TYPE);
+            const msv_region source = msv_plan_view(array, plan->from, from->first + i, MSV_BYTE_TYPE);
+            const msv_region target = msv_plan_view(array, !plan->from, to->first + i, MSV_BYTE_TYPE);
             msv_region_copy(&target, 0, &source, 0, source.bytes);
-        }
-    }
-}
-
-/* Combines `values`, which it may change, into the owners: a chunk at a time, or one by one if an owner
- * stands twice. */
-static void fold(const msv_plan *plan, const msv_reducer *reducer, const msv_region *owners, char *values) {
-    const size_t size = reducer->size;
-    const size_t step =
-        owners->layout && msv_facts(owners->layout)->overlaps ? size : plan->chunk_bytes / size * size;
-    const bool aligned = (uintptr_t)values % msv_least(size & -size, plan->chunk_bytes) == 0;
-    for (size_t done = 0; done < owners->bytes; done += step) {
-        const size_t bytes = msv_least(step, owners->bytes - done);
-        char *right = values + done;
-        if (reducer->kernel || reducer->combine) {
-            if (!aligned)
-                right = memcpy(plan->staging + plan->chunk_bytes, right, bytes);
-            msv_region_read(owners, done, plan->staging, bytes);
-            msv_reducer_apply(reducer, right, plan->staging, right, bytes / size);
-        }
-        msv_region_write(owners, done, right, bytes);
-    }
-}
-
-static void fold_lanes(const msv_plan *plan) {
-    const msv_plan_side *side = &plan->sides[MSV_SEND_SIDE];
-    for (const msv_plan_lane *lane = side->lanes; lane < side->lanes + side->lane_count; lane++) {
-        char *values = lane->transfer.data.region.base;
-        for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++) {
-            for (size_t i = lane->first; i < lane->first + lane->count; i++) {
-                const msv_region owners =
-                    view(array->form->layouts[MSV_SEND_SIDE][i], array->base[MSV_SEND_SIDE], MSV_BYTE_TYPE);
-                fold(plan, &array->reducer, &owners, values);
-                values += owners.bytes;
-            }
         }
     }
 }
@@ -144,7 +102,7 @@ static msv_status finish(msv_call *call, msv_plan *plan) {
         }
     }
     if (plan->folds)
-        fold_lanes(plan);
+        msv_plan_fold(plan);
     return msv_status_of(plan->bytes_due, plan->message_type);
 }
 

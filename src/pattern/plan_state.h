@@ -74,4 +74,14 @@ bool msv_plan_hold_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t 
 bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
                    const msv_plan_options *options);
 
+/* Combines what a run has staged into the owners, in order of rank. */
+void msv_plan_fold(const msv_plan *plan);
+
+/* What one of a side's layouts names in an array. */
+MSV_INLINE msv_region msv_plan_view(const msv_plan_array *array, int side, size_t index, msv_type type) {
+    const msv_layout *layout = array->form->layouts[side][index];
+    const msv_buffer buffer = msv_layout_buffer(layout, array->base[side]);
+    return (msv_region){buffer.data, buffer.layout, msv_facts(layout)->bytes, type};
+}
+
 #endif

@@ -7,7 +7,8 @@
 #include "ops/integers.h"
 #include "ops/steps.h"
 
-/* A share as the opening carries it. The list leaves out the rank's own, and the data follows it. */
+/* A share as the opening carries it. The list leaves out the rank's own, and the data follows it. It is never
+ * empty, since the opening does not record an empty part. */
 typedef struct notice {
     int rank;
     uint32_t count; /* of the list */
@@ -36,6 +37,7 @@ MSV_INLINE msv_region share_of(const msv_load *load, size_t index, size_t offset
 MSV_INLINE void write_notices(const exchange *x, notice *notices, size_t count, bool with_data) {
     const msv_shares shares = x->load->shares;
     char *data = (char *)(notices + count);
+    *notices = (notice){MSV_NOBODY, 1, 0};
     for (size_t i = 0, offset = 0, end = 0; i < shares.count; offset += shares.list[i++].bytes) {
         if (shares.list[i].rank == x->work->call->comm->rank)
             continue;
@@ -62,7 +64,7 @@ MSV_INLINE void open_exchange(exchange *x) {
     for (size_t i = 0; !call->error && i < load->shares.count; total += load->shares.list[i++].bytes)
         if (load->shares.list[i].rank == comm->rank)
             x->own = share_of(load, i, total);
-    const size_t count = load->shares.count - (x->own.bytes > 0);
+    const size_t count = msv_greatest(load->shares.count - (x->own.bytes > 0), 1);
     const size_t listed = count * sizeof(notice);
     const size_t whole = listed + total - x->own.bytes;
     const bool lists = x->is_dense && !call->error && listed <= comm->carried_from_all;
@@ -83,10 +85,7 @@ static bool step(msv_collective *opening) {
 
 /* The size of a rank's share for this one. If the data was carried, `*data` is where. */
 MSV_INLINE size_t read_notice(const msv_comm *comm, int sender, const char **data) {
-    const msv_contribution part = msv_opening_part(comm, sender);
-    if (part.bytes == 0)
-        return 0;
-    const notice *first = (const notice *)(const void *)part.data;
+    const notice *first = (const notice *)(const void *)msv_opening_part(comm, sender).data;
     const notice *found = first;
     for (size_t left = first->count; left > 1; left -= left / 2)
         found += found[left / 2].rank <= comm->rank ? left / 2 : 0;

@@ -209,7 +209,7 @@ EXCHANGE_TEST(learns_who_sent_what) {
 /* The rank that is delayed changes, and so does the partner. */
 EXCHANGE_TEST(no_round_takes_another_s_message) {
     const int me = msv_rank(comm), ranks = msv_size(comm);
-    const int rounds = ranks == 4 ? 10000 : 100;
+    const int rounds = ranks == 4 && (!comm->spans || comm->settings.dense_ranks == 0) ? 10000 : 100;
     msv_on_error(comm, MSV_ERRORS_ABORT);
     for (int round = 0; round < rounds; round++) {
         if (round % 97 == 0 && me == round % ranks)

@@ -60,6 +60,8 @@ static void reduce_ghosts(msv_comm *comm, msv_plan *plan, const mesh *m) {
     static uint64_t chained[MOST_VALUES], expected[MOST_POINTS], latest[MOST_POINTS];
     static int32_t pairs[MOST_VALUES][2], uses[MOST_POINTS];
     static int8_t bytes[MOST_VALUES][2]; /* they put the pairs out of alignment in the message */
+    static float floats[MOST_VALUES][2];
+    static double doubles[MOST_VALUES][2], singles[MOST_VALUES];
     uint64_t factor = 31;
     for (size_t point = 0; point < m->points; point++) {
         expected[point] = latest[point] = point;
@@ -77,14 +79,21 @@ static void reduce_ghosts(msv_comm *comm, msv_plan *plan, const mesh *m) {
     for (size_t i = 0; i < count; i++) {
         chained[i] = i < m->owned ? m->point[i] : (i - m->owned) << 8 | (uint64_t)msv_rank(comm);
         pairs[i][0] = pairs[i][1] = bytes[i][0] = bytes[i][1] = 1;
+        singles[i] = doubles[i][0] = floats[i][0] = 1;
+        doubles[i][1] = floats[i][1] = 2;
     }
     msv_plan_reduce(plan, msv_span(chained + m->owned, m->ghosts), MSV_CUSTOM,
                     .to = msv_span(chained, m->owned), .combine = chain, .context = &factor);
-    msv_plan_reduce(plan, msv_as(int8_t, msv_span(bytes, count)), MSV_SUM,
-                    .also = msv_arrays(msv_as(int32_t, msv_span(pairs, count))), .width = 2);
+    msv_plan_reduce(plan, msv_as(int8_t, msv_span(bytes, count)), MSV_SUM, .width = 2,
+                    .also = msv_arrays(msv_as(int32_t, msv_span(pairs, count)),
+                                       msv_as(float, msv_span(floats, count)),
+                                       msv_as(double, msv_span(doubles, count))));
+    msv_plan_reduce(plan, msv_span(singles, count), MSV_SUM);
     for (size_t i = 0; i < count; i++) {
         const int32_t total = i < m->owned ? uses[m->point[i]] : 1;
         assert_true(pairs[i][0] == total && pairs[i][1] == total && bytes[i][1] == total);
+        assert_true(singles[i] == total && doubles[i][0] == total && doubles[i][1] == 2 * total &&
+                    floats[i][0] == doubles[i][0] && floats[i][1] == doubles[i][1]);
         assert_true(i >= m->owned || chained[i] == expected[m->point[i]]);
     }
     msv_plan_run(plan, msv_span(chained, count), .backward = true);
