@@ -62,18 +62,13 @@ static void prepare_grant(msv_transfer *transfer, msv_link *link, const msv_pack
         transfer->piece = link->comm->settings.split_bytes;
         if (unpacks || (envelope->kind & MSV_PACKET_SCATTERED))
             transfer->piece = msv_least(transfer->piece, MSV_BODY_STAGED_PIECE);
-        if (unpacks)
-            transfer->staging = msv_allocate_aligned(msv_body_staging(transfer->total), MSV_LINE);
-        if (unpacks && !transfer->staging)
+        if (unpacks && !msv_transfer_take_staging(transfer, msv_body_staging(transfer->total)))
             transfer->failed = !msv_call_out_of_memory(transfer->call, msv_body_staging(transfer->total));
     }
     const msv_layout *layout = transfer->data.region.layout;
     const size_t held = link->ring && layout ? msv_layout_hold_bytes(layout, MSV_CHUNK_BYTES) : 0;
-    if (held && !transfer->failed) {
-        transfer->staging =
-            msv_allocate_aligned(held, MSV_LINE); /* Without it, the receive is just slower. */
-        transfer->holds = transfer->staging != NULL;
-    }
+    if (held && !transfer->failed) /* Without it, the receive is just slower. */
+        transfer->holds = msv_transfer_take_staging(transfer, held);
     if (transfer->failed)
         transfer->total = transfer->eager;
     msv_list_append(&link->granting, &transfer->in_grants);

@@ -89,7 +89,7 @@ static inline void msv_link_owe(msv_link *link, unsigned flags, size_t eager) {
 }
 
 static inline void msv_transfer_complete(msv_transfer *transfer) {
-    if (MSV_UNLIKELY(transfer->staging))
+    if (MSV_UNLIKELY(transfer->staging) && !transfer->kept)
         msv_free(transfer->staging);
     transfer->done = true;
     --*transfer->pending;

@@ -14,6 +14,25 @@ MSV_INLINE bool begin(msv_transfer *transfer) {
     return !transfer->done;
 }
 
+bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes) {
+    msv_scratch *kept = transfer->kept;
+    if (kept && bytes <= kept->capacity) {
+        transfer->staging = kept->data;
+        return true;
+    }
+    transfer->staging = msv_allocate_aligned(bytes, MSV_LINE);
+    if (kept && transfer->staging) {
+        msv_free(kept->data);
+        *kept = (msv_scratch){transfer->staging, bytes};
+    }
+    return transfer->staging;
+}
+
+size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes) {
+    const msv_link *link = comm->members[peer].link;
+    return peer == comm->rank || (link && link->ring) ? 0 : msv_body_staging(bytes);
+}
+
 static void fail_for_memory(msv_transfer *transfer, size_t bytes) {
     transfer->failed = !msv_call_out_of_memory(transfer->call, bytes);
     transfer->total = 0;
@@ -64,8 +83,7 @@ static MSV_NOINLINE void send_between_nodes(msv_comm *comm, msv_link *link, msv_
             comm->errors.mode = MSV_ERRORS_ABORT;
         fail_for_memory(send, sizeof *link);
     } else if (send->data.region.layout) {
-        send->staging = msv_allocate_aligned(msv_body_staging(send->total), MSV_LINE);
-        if (!send->staging)
+        if (!msv_transfer_take_staging(send, msv_body_staging(send->total)))
             fail_for_memory(send, msv_body_staging(send->total));
     }
     if (!link || (send->failed && send->tag >= 0))

@@ -13,6 +13,8 @@ typedef struct msv_transfer {
     msv_target data; /* a send uses the region alone */
     size_t offset;   /* within a layout: where the region's `bytes` start, in packed order */
     int peer, tag;   /* of a receive, once it is done: the message's */
+    msv_scratch
+        *kept; /* may be NULL; holds any staging from one message to the next, and is the caller's to free */
 
     size_t total; /* bytes in the message */
     bool done, failed;
@@ -33,6 +35,7 @@ MSV_INLINE void msv_transfer_init(msv_transfer *transfer, msv_call *call, size_t
     transfer->call = call;
     transfer->pending = pending;
     transfer->data.vector = NULL;
+    transfer->kept = NULL;
     transfer->offset = 0;
     transfer->peer = peer;
     transfer->tag = tag;
@@ -49,6 +52,11 @@ static inline void msv_transfer_slice(msv_transfer *transfer, const msv_region *
 /* The peer is a rank or MSV_NOBODY; in a receive also MSV_ANY, as may be the tag. */
 void msv_transfer_send(msv_transfer *transfer, bool synchronous);
 void msv_transfer_receive(msv_transfer *transfer);
+
+/* Sets `staging`, or gives false. It raises no error. */
+bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes);
+/* The staging that a message through a layout needs, if the peer is on another node. */
+size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes);
 
 /* Ends a receive that nothing has matched, and says whether it did. */
 bool msv_transfer_cancel(msv_transfer *transfer);
