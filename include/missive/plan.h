@@ -14,9 +14,9 @@
  * msv_plan_free(ghosts);
  * @endcode
  *
- * Making a plan is collective. A run involves only the ranks that exchange something, and allocates nothing,
- * except that the first run with more arrays or another element size makes room for the later ones. A
- * constructor keeps none of its arguments, and gives NULL on all ranks if it fails while errors are returned.
+ * Making a plan is collective. A run involves only the ranks that exchange something. It allocates nothing,
+ * except that the first of a new kind, such as with more arrays, makes room for the later ones. A constructor
+ * keeps none of its arguments, and gives NULL on all ranks if it fails while errors are returned.
  */
 #ifndef MISSIVE_PLAN_H
 #define MISSIVE_PLAN_H

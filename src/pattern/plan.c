@@ -112,8 +112,10 @@ void msv_plan_release(msv_plan *plan) {
         free_form(plan, form);
     }
     for (int side = 0; side < MSV_SIDES; side++) {
-        for (size_t i = 0; i < plan->sides[side].lane_count; i++)
+        for (size_t i = 0; i < plan->sides[side].lane_count; i++) {
             msv_layout_release(plan->sides[side].lanes[i].group);
+            msv_free(plan->sides[side].lanes[i].staging.data);
+        }
         msv_free(plan->sides[side].lanes);
         msv_free(plan->sides[side].rows);
     }
@@ -166,6 +168,23 @@ static bool lay_lanes(msv_call *call, const msv_plan_spec *spec, const msv_ranke
     return side->rows;
 }
 
+/* Makes room for what one array needs between nodes. */
+static bool hold_lane_staging(msv_call *call, const msv_plan *plan, int which) {
+    const msv_plan_side *side = &plan->sides[which];
+    for (msv_plan_lane *lane = side->lanes; lane < side->lanes + side->lane_count; lane++) {
+        size_t bytes = 0;
+        bool scattered = lane->count > 1;
+        for (size_t i = lane->first; i < lane->first + lane->count; i++) {
+            bytes += msv_facts(plan->forms->layouts[which][i])->bytes;
+            scattered |= msv_layout_buffer(plan->forms->layouts[which][i], NULL).layout != NULL;
+        }
+        bytes = scattered ? msv_transfer_staging_bytes(call->comm, lane->peer, bytes) : 0;
+        if (bytes && !msv_scratch_take(call, &lane->staging, bytes))
+            return false;
+    }
+    return true;
+}
+
 static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan) {
     msv_call *call = work->call;
     plan->comm = call->comm;
@@ -186,9 +205,10 @@ static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan)
     }
     msv_ranked_sort(order, spec->count);
     plan->forms = new_form(call, plan, spec->type.size);
-    return plan->forms && lay_lanes(call, spec, order, MSV_SEND_SIDE, plan) &&
-           lay_lanes(call, spec, order, MSV_RECV_SIDE, plan) &&
-           msv_plan_hold_arrays(call, plan, FIRST_ARRAYS) &&
+    for (int side = 0; side < MSV_SIDES; side++)
+        if (!plan->forms || !lay_lanes(call, spec, order, side, plan) || !hold_lane_staging(call, plan, side))
+            return false;
+    return msv_plan_hold_arrays(call, plan, FIRST_ARRAYS) &&
            (!spec->reduces ||
             msv_plan_hold_staging(call, plan, plan->forms->bytes[MSV_SEND_SIDE], spec->type.size));
 }

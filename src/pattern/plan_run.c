@@ -24,23 +24,28 @@ MSV_INLINE msv_region message_of(const msv_plan *plan, int side, const msv_plan_
     return (msv_region){arrays->base[side], lane->group, msv_facts(lane->group)->bytes, plan->message_type};
 }
 
+MSV_INLINE msv_transfer *prepare(msv_plan *plan, int side, msv_plan_lane *lane) {
+    msv_transfer *transfer = &lane->transfer;
+    msv_transfer_init(transfer, &plan->call, &plan->request.pending, lane->peer, plan->tags[plan->from]);
+    transfer->kept = &lane->staging;
+    transfer->data.region = plan->stage == MSV_PLAN_RUNNING ? message_of(plan, side, lane) : msv_no_region();
+    transfer->done = true; /* unless it is started */
+    return transfer;
+}
+
 static void post_receives(msv_plan *plan) {
     const int to = !plan->from;
     const msv_plan_side *side = &plan->sides[to];
     size_t staged = 2 * plan->chunk_bytes;
     for (size_t i = 0; i < side->lane_count; i++) {
         msv_plan_lane *lane = &side->lanes[i];
-        msv_transfer *transfer = &lane->transfer;
-        msv_transfer_init(transfer, &plan->call, &plan->request.pending, lane->peer, plan->tags[plan->from]);
+        msv_transfer *transfer = prepare(plan, to, lane);
         msv_region *region = &transfer->data.region;
-        *region = plan->stage == MSV_PLAN_RUNNING ? message_of(plan, to, lane) : msv_no_region();
         if (plan->folds && region->bytes) {
             *region = msv_region_of(plan->staging + staged, region->bytes, region->type);
             staged += region->bytes;
         }
-        if (lane == side->own)
-            transfer->done = true;
-        else
+        if (lane != side->own)
             msv_transfer_receive(transfer);
     }
 }
@@ -50,13 +55,8 @@ static void post_sends(msv_plan *plan) {
     const msv_plan_side *side = &plan->sides[plan->from];
     for (size_t step = 0, i = side->lanes_below; step < side->lane_count; step++, i++) {
         msv_plan_lane *lane = &side->lanes[i < side->lane_count ? i : i - side->lane_count];
-        msv_transfer *transfer = &lane->transfer;
-        msv_transfer_init(transfer, &plan->call, &plan->request.pending, lane->peer, plan->tags[plan->from]);
-        transfer->data.region =
-            plan->stage == MSV_PLAN_RUNNING ? message_of(plan, plan->from, lane) : msv_no_region();
-        if (lane == side->own)
-            transfer->done = true;
-        else
+        msv_transfer *transfer = prepare(plan, plan->from, lane);
+        if (lane != side->own)
             msv_transfer_send(transfer, false);
     }
 }

@@ -14,6 +14,7 @@ typedef struct msv_plan_lane {
     int peer;
     size_t first, count; /* among the side's layouts */
     msv_layout *group;   /* joins them, for all arrays of a run */
+    msv_scratch staging; /* of the transfer */
     msv_transfer transfer;
 } msv_plan_lane;
 
