@@ -17,11 +17,17 @@ typedef struct step {
 } step;
 
 /* X(member, MPI type, operator) */
-#define REDUCTIONS(X)                                                                            \
-    X(sums[0], MPI_DOUBLE, SUM)                                                                  \
-    X(maxima[0], MPI_DOUBLE, MAX) X(counts[0], MPI_INT64_T, SUM) X(least, MPI_INT, MIN)          \
-        X(sums[1], MPI_DOUBLE, SUM) X(maxima[1], MPI_DOUBLE, MAX) X(counts[1], MPI_INT64_T, SUM) \
-            X(sums[2], MPI_DOUBLE, SUM)
+/* clang-format off */
+#define REDUCTIONS(X)              \
+    X(sums[0], MPI_DOUBLE, SUM)    \
+    X(maxima[0], MPI_DOUBLE, MAX)  \
+    X(counts[0], MPI_INT64_T, SUM) \
+    X(least, MPI_INT, MIN)         \
+    X(sums[1], MPI_DOUBLE, SUM)    \
+    X(maxima[1], MPI_DOUBLE, MAX)  \
+    X(counts[1], MPI_INT64_T, SUM) \
+    X(sums[2], MPI_DOUBLE, SUM)
+/* clang-format on */
 
 #define EACH_ROUND(s, rounds, work)                 \
     while (rounds--) {                              \

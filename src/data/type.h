@@ -5,22 +5,32 @@
 #include <missive/type.h>
 
 /* X(ID, C type, kind). Where long double is double, the first row of a kind and size counts. */
-#define MSV_SIGNED_TYPES(X)        \
-    X(I8, int8_t, MSV_KIND_SIGNED) \
-    X(I16, int16_t, MSV_KIND_SIGNED) X(I32, int32_t, MSV_KIND_SIGNED) X(I64, int64_t, MSV_KIND_SIGNED)
-#define MSV_UNSIGNED_TYPES(X)                                               \
-    X(U8, uint8_t, MSV_KIND_UNSIGNED)                                       \
-    X(U16, uint16_t, MSV_KIND_UNSIGNED) X(U32, uint32_t, MSV_KIND_UNSIGNED) \
-        X(U64, uint64_t, MSV_KIND_UNSIGNED)
-#define MSV_REAL_TYPES(X) \
-    X(FLOAT, float, MSV_KIND_REAL) X(DOUBLE, double, MSV_KIND_REAL) X(LONG_DOUBLE, long double, MSV_KIND_REAL)
+/* clang-format off */
+#define MSV_SIGNED_TYPES(X)          \
+    X(I8, int8_t, MSV_KIND_SIGNED)   \
+    X(I16, int16_t, MSV_KIND_SIGNED) \
+    X(I32, int32_t, MSV_KIND_SIGNED) \
+    X(I64, int64_t, MSV_KIND_SIGNED)
+#define MSV_UNSIGNED_TYPES(X)           \
+    X(U8, uint8_t, MSV_KIND_UNSIGNED)   \
+    X(U16, uint16_t, MSV_KIND_UNSIGNED) \
+    X(U32, uint32_t, MSV_KIND_UNSIGNED) \
+    X(U64, uint64_t, MSV_KIND_UNSIGNED)
+#define MSV_REAL_TYPES(X)            \
+    X(FLOAT, float, MSV_KIND_REAL)   \
+    X(DOUBLE, double, MSV_KIND_REAL) \
+    X(LONG_DOUBLE, long double, MSV_KIND_REAL)
 #define MSV_COMPLEX_TYPES(X)                             \
     X(FLOAT_COMPLEX, float _Complex, MSV_KIND_COMPLEX)   \
     X(DOUBLE_COMPLEX, double _Complex, MSV_KIND_COMPLEX) \
-        X(LONG_DOUBLE_COMPLEX, long double _Complex, MSV_KIND_COMPLEX)
+    X(LONG_DOUBLE_COMPLEX, long double _Complex, MSV_KIND_COMPLEX)
 #define MSV_SCALAR_TYPES(X)      \
     X(BOOL, bool, MSV_KIND_BOOL) \
-    MSV_SIGNED_TYPES(X) MSV_UNSIGNED_TYPES(X) MSV_REAL_TYPES(X) MSV_COMPLEX_TYPES(X)
+    MSV_SIGNED_TYPES(X)          \
+    MSV_UNSIGNED_TYPES(X)        \
+    MSV_REAL_TYPES(X)            \
+    MSV_COMPLEX_TYPES(X)
+/* clang-format on */
 
 typedef enum msv_scalar_id {
 #define MSV_SCALAR_ID(id, ...) MSV_##id,
