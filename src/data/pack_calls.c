@@ -84,8 +84,12 @@ static bool fill_through_copy(msv_buffer destination, const msv_region *from, ms
 static bool copy_buffer(pack_call call, msv_buffer source, msv_buffer destination, msv_status *status) {
     msv_region from;
     msv_region to;
-    if (is_vector(source))
-        return REFUSE(call, MSV_ERR_ARGUMENT, "the source is a vector to fill; msv_of gives its content");
+    if (is_vector(source) && source.data) {
+        const msv_any_vec *vector = source.data;
+        source = msv_buffer_as(
+            (msv_type){source.size, source.kind},
+            msv_buffer_make(MSV_FORM_SPAN, vector->data, vector->len * source.count, MSV_BYTE_TYPE, true));
+    }
     if (!region_of(call, "source", source, &from) || !region_of(call, "destination", destination, &to) ||
         !check_ends(call, destination, &from, &to))
         return false;

@@ -229,7 +229,7 @@ static void pack_fills_vectors_and_may_work_in_place(void **state) {
     msv_pack(msv_value(9), msv_into(&list));
     msv_pack(msv_span(a + 1, 2), msv_append(&list));
     assert_int_equal(msv_pack(msv_of(list), msv_append(&list)).count, 3);
-    msv_unpack(msv_of(list), msv_view(a, transposed));
+    msv_unpack(msv_into(&list), msv_view(a, transposed));
     assert_memory_equal(a, ((int[]){9, 1, 3, 3, 9, 1}), sizeof a);
     assert_int_equal(msv_pack(MSV_NONE, msv_into(&list)).error, MSV_OK);
     assert_int_equal(list.len, 0);
@@ -255,7 +255,6 @@ static void mistakes_in_pack_write_nothing(void **state) {
            "layout of the source is NULL");
     failed(msv_pack(msv_view((int *)NULL, three), msv_span(a, 8)), MSV_ERR_ARGUMENT, "source is NULL");
     failed(msv_pack(msv_span(values, 1), msv_span(a, -1)), MSV_ERR_COUNT, "-1");
-    failed(msv_pack(msv_into(&list), msv_span(a, 8)), MSV_ERR_ARGUMENT, "msv_of");
     assert_memory_equal(a, (int[8]){0}, sizeof a);
     assert_int_equal(msv_pack(msv_view(values, folded), msv_span(a, 8)).count, 4);
     assert_memory_equal(a, ((int[8]){1, 2, 2, 3}), sizeof a);
