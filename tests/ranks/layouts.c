@@ -321,8 +321,9 @@ static void wrong_views_are_refused(void **state) {
     msv_layout *folded = msv_layout_strided(int, 2, 2, 1);
     msv_layout *three = msv_layout_strided(int, 3, 1, 2);
     msv_on_error(world, MSV_ERRORS_RETURN);
-    expect_error(msv_allreduce(world, msv_span(values, 4), msv_view(a, folded), MSV_SUM), MSV_ERR_OVERLAP,
-                 "layout");
+    if (collectives_are_checked())
+        expect_error(msv_allreduce(world, msv_span(values, 4), msv_view(a, folded), MSV_SUM), MSV_ERR_OVERLAP,
+                     "layout");
     expect_error(msv_recv(world, msv_view(a, folded), 0), MSV_ERR_OVERLAP, "layout");
     expect_error(msv_send(world, msv_view(reals, three), 0), MSV_ERR_TYPE, "float");
     expect_error(msv_send(world, msv_view(values, NULL), 0), MSV_ERR_ARGUMENT, "layout");

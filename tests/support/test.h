@@ -4,8 +4,11 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -22,6 +25,12 @@
 #define assert_null(pointer) assert_true((pointer) == NULL)
 #define fail() __builtin_trap()
 #endif
+
+/* Whether collectives compare their ranks' calls, and so survive one rank's error. */
+static inline bool collectives_are_checked(void) {
+    const char *setting = getenv("MISSIVE_COLLECTIVES");
+    return !setting || strcmp(setting, "mpi") != 0;
+}
 
 /* Scrambles a number: the way to give rank r's element i a value that any rank can work out. */
 uint64_t test_hash(uint64_t value);

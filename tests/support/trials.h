@@ -20,10 +20,4 @@
 #define assert_error(comm, code, words) assert_no_problem(test_take_error(comm, code, words))
 const char *test_take_error(msv_comm *comm, msv_code code, const char *words);
 
-/* Whether collectives compare their ranks' calls, and so survive one rank's error. */
-static inline bool collectives_are_checked(void) {
-    const char *setting = getenv("MISSIVE_COLLECTIVES");
-    return !setting || strcmp(setting, "mpi") != 0;
-}
-
 #endif
