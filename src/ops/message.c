@@ -26,7 +26,8 @@ static void advance_message(msv_request *request) {
 
 MSV_INLINE msv_status message_status(const msv_message *message) {
     if (MSV_UNLIKELY(message->copy))
-        msv_free(message->copy);
+        msv_pool_give(&message->request.call->comm->context->pool, message->copy,
+                      message->send.data.region.bytes);
     if (MSV_UNLIKELY(message->cancelled))
         return (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY, .cancelled = true};
     if (message->receives)
@@ -58,16 +59,12 @@ MSV_INLINE bool check_address(msv_call *call, int peer, int tag, bool receives) 
 }
 
 /* The receive may overwrite what has not left yet. Most such sends are over by now, and need no copy. */
-static bool copy_unsent(msv_message *message) {
+static void copy_unsent(msv_message *message) {
     msv_region *source = &message->send.data.region;
     if (message->send.done)
-        return true;
-    message->copy = msv_allocate_aligned(source->bytes, 1);
-    if (!message->copy)
-        return msv_call_out_of_memory(message->request.call, source->bytes);
+        return;
     msv_region_read(source, 0, message->copy, source->bytes);
     *source = msv_region_of(message->copy, source->bytes, source->type);
-    return true;
 }
 
 static void start_both(msv_message *message) {
@@ -80,6 +77,13 @@ static void start_both(msv_message *message) {
         (void)msv_buffers_overlap(call, source, &target->region);
         return;
     }
+    /* A call that fails for lack of memory has neither sent nor received, so it can be repeated. */
+    if (meet)
+        message->copy = msv_pool_take(&call->comm->context->pool, source->bytes);
+    if (meet && !message->copy) {
+        (void)msv_call_out_of_memory(call, source->bytes);
+        return;
+    }
     /* A long send does better if its receive is already there, and a short one if it leaves at once. */
     const bool receive_first =
         !meet && (source->bytes > MSV_LETTER_CAPACITY || message->send.peer == call->comm->rank);
@@ -87,8 +91,14 @@ static void start_both(msv_message *message) {
         msv_transfer_receive(&message->receive);
     msv_transfer_send(&message->send, false);
     message->sends = true;
-    message->receives = !meet || copy_unsent(message);
-    if (message->receives && !receive_first)
+    if (MSV_UNLIKELY(message->send.failed)) {
+        message->receives = receive_first && !msv_transfer_cancel(&message->receive);
+        return;
+    }
+    message->receives = true;
+    if (meet)
+        copy_unsent(message);
+    if (!receive_first)
         msv_transfer_receive(&message->receive);
 }
 
