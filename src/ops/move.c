@@ -199,8 +199,12 @@ MSV_INLINE void deliver(msv_move *move, msv_operation operation) {
     const msv_comm *comm = move->base.request.call->comm;
     if (msv_is_variable(operation))
         msv_move_read_counts(move);
-    if (!move->receives || !place_late(move, operation))
+    if (!move->receives)
         return;
+    if (MSV_UNLIKELY(!place_late(move, operation))) {
+        msv_target_restore(&move->recv);
+        return;
+    }
     const int first = msv_from_root(operation) ? move->root : 0;
     const int last = msv_from_root(operation) ? move->root : comm->size - 1;
     for (int sender = first; sender <= last; sender++) {
@@ -260,6 +264,8 @@ static bool step(msv_collective *collective) {
     }
     if (collective->phase == MSV_PHASE_CONFIRMING) {
         const msv_verdict verdict = msv_collective_poll(collective);
+        if (verdict == MSV_ABANDONED && move->receives)
+            msv_target_restore(&move->recv);
         if (verdict != MSV_AGREED)
             return verdict == MSV_ABANDONED;
         collective->phase = MSV_PHASE_MOVING;

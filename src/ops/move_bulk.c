@@ -33,13 +33,33 @@ static bool needs_staged_destination(const msv_move *move) {
            (move->recv.region.layout || (move->counts && msv_buffer_given(&move->counts->recv_displs)));
 }
 
+static bool receives_from(const msv_move *move, int peer) {
+    return move->receives && peer != comm_of(move)->rank &&
+           (!msv_from_root(move->operation) || peer == move->root) && msv_block_bytes(&move->in, peer) > 0;
+}
+
+static bool sends_to(const msv_move *move, int peer) {
+    return move->sends && peer != comm_of(move)->rank &&
+           (!msv_to_root(move->operation) || peer == move->root) && msv_block_bytes(&move->out, peer) > 0;
+}
+
+/* Now, while the other ranks can still be told that there is no memory for one. */
+static bool make_links(const msv_move *move) {
+    msv_comm *comm = comm_of(move);
+    for (int peer = 0; peer < comm->size; peer++)
+        if (!comm->members[peer].link && (sends_to(move, peer) || receives_from(move, peer)) &&
+            !msv_link_between_nodes(comm, peer))
+            return msv_call_out_of_memory(move->base.request.call, sizeof(msv_link));
+    return true;
+}
+
 bool msv_move_prepare_bulk(msv_move *move) {
     msv_call *call = move->base.request.call;
     msv_comm *comm = call->comm;
     move->route = choose_route(move);
     if (move->route == MSV_BY_MESSAGES)
-        return msv_scratch_take(call, &comm->transfers, 2 * (size_t)comm->size * sizeof(msv_transfer)) !=
-               NULL;
+        return msv_scratch_take(call, &comm->transfers, 2 * (size_t)comm->size * sizeof(msv_transfer)) &&
+               (!comm->spans || make_links(move));
     if (move->route == MSV_BY_STREAM)
         return true;
     /* MPI gathers to all in place only if all ranks do, which no rank knows here. */
@@ -94,8 +114,7 @@ static void start_messages(msv_move *move) {
     move->next_shift = move->sends ? 1 : comm->size;
     move->own_copied = 0;
     for (int peer = 0; move->receives && peer < comm->size; peer++) {
-        const bool is_sender = peer != comm->rank && (!msv_from_root(move->operation) || peer == move->root);
-        if (!is_sender || msv_block_bytes(&move->in, peer) == 0)
+        if (!receives_from(move, peer))
             continue;
         msv_transfer *transfer = transfer_for(move, peer, false);
         msv_transfer_init(transfer, move->base.request.call, &move->receives_pending, peer,
@@ -112,7 +131,7 @@ static void send_next_blocks(msv_move *move) {
     const size_t window = comm->spans ? SENDS_BETWEEN_NODES : SENDS_ON_A_NODE;
     for (; move->next_shift < comm->size && move->sends_pending < window; move->next_shift++) {
         const int peer = (comm->rank + move->next_shift) % comm->size;
-        if ((msv_to_root(move->operation) && peer != move->root) || msv_block_bytes(&move->out, peer) == 0)
+        if (!sends_to(move, peer))
             continue;
         msv_transfer *transfer = transfer_for(move, peer, true);
         msv_transfer_init(transfer, move->base.request.call, &move->sends_pending, peer, MSV_TAG_COLLECTIVE);
@@ -145,7 +164,12 @@ static bool step_messages(msv_move *move) {
     const bool own_is_done = copy_own_piece(move);
     if (move->sends_pending || move->receives_pending)
         msv_links_progress(comm->context);
-    return own_is_done && move->next_shift == comm->size && !move->sends_pending && !move->receives_pending;
+    if (!own_is_done || move->next_shift < comm->size || move->sends_pending || move->receives_pending)
+        return false;
+    /* A block was dropped for lack of memory, and a vector must not pass the gap off as data. */
+    if (MSV_UNLIKELY(move->base.request.call->error) && move->receives && move->recv.vector)
+        move->recv.vector->len = move->recv.appends ? move->recv.held : 0;
+    return true;
 }
 
 /* ---- MPI's collectives ---- */

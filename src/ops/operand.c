@@ -57,7 +57,7 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the layout of %s overlaps itself", what);
     if (is_vector(buffer))
         *target = (msv_target){msv_region_of(NULL, 0, target->region.type), buffer->data, buffer->count,
-                               buffer->form == MSV_FORM_APPEND};
+                               buffer->form == MSV_FORM_APPEND, ((const msv_any_vec *)buffer->data)->len};
     return true;
 }
 
@@ -75,7 +75,9 @@ bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
                              msv_amount_name(bytes, type).text, target->unit);
     const size_t kept = target->appends ? vector->len : 0;
     if (kept + count > vector->cap) {
-        msv_any_vec grown = {vector->data, kept, vector->cap};
+        /* A program that outlives an error may need the old content back. */
+        const bool may_restore = call->comm->errors.mode == MSV_ERRORS_RETURN;
+        msv_any_vec grown = {vector->data, may_restore ? vector->len : kept, vector->cap};
         if (!msv_vec_make_room(&grown, target->unit, kept + count))
             return msv_call_out_of_memory(call, kept * target->unit + bytes);
         *vector = grown;

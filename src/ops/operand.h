@@ -13,6 +13,7 @@ typedef struct msv_target {
     msv_any_vec *vector;
     size_t unit; /* the size of the vector's own elements, which msv_as may have hidden */
     bool appends;
+    size_t held; /* the length of the vector before the call */
 } msv_target;
 
 /* `what` names the buffer in errors: "the source", ".send_counts". */
@@ -55,6 +56,12 @@ MSV_INLINE bool msv_target_resolve(msv_call *call, const char *what, const msv_b
 MSV_INLINE bool msv_target_fit(msv_call *call, msv_target *target, size_t bytes) {
     return MSV_LIKELY(!target->vector && bytes <= target->region.bytes) ||
            msv_target_fit_slowly(call, target, bytes);
+}
+
+/* For a call that fails after fitting its target, and before writing to it. */
+static inline void msv_target_restore(const msv_target *target) {
+    if (target->vector)
+        target->vector->len = target->held;
 }
 
 MSV_INLINE bool msv_check_types(msv_call *call, msv_type source, msv_type target) {

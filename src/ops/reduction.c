@@ -140,7 +140,11 @@ MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, si
 MSV_INLINE void deliver(msv_reduction *reduction) {
     const msv_comm *comm = reduction->base.request.call->comm;
     const msv_record *combined = reduction->base.opening.result;
-    if (!place_late(reduction) || reduction->wanted == 0)
+    if (MSV_UNLIKELY(!place_late(reduction))) {
+        msv_target_restore(&reduction->recv);
+        return;
+    }
+    if (reduction->wanted == 0)
         return;
     const size_t low = reduction->first * reduction->reducer.size;
     const size_t bytes = reduction->wanted * reduction->reducer.size;
@@ -217,6 +221,8 @@ static bool step(msv_collective *collective) {
         if (verdict == MSV_AGREED) {
             collective->phase = MSV_PHASE_MOVING;
             msv_reduction_start_bulk(reduction);
+        } else if (verdict == MSV_ABANDONED && reduction->receives) {
+            msv_target_restore(&reduction->recv);
         }
     }
     if (verdict != MSV_AGREED)
