@@ -2,10 +2,10 @@
 msv_glob_sources(sources model/*.c)
 add_library(missive_model STATIC ${sources})
 target_include_directories(missive_model PUBLIC .)
-target_link_libraries(missive_model PUBLIC missive_static missive_private)
+target_link_libraries(missive_model PUBLIC missive_static missive_private m)
 
 set(passed MATCH "no wrong byte")
-set(soak PROGRAM missive-bench ARGS verify --seconds 1)
+set(soak TIMEOUT 20 PROGRAM missive-bench ARGS verify --seconds 1)
 msv_add_job(NAME soak.node RANKS 1 2 5 ${soak} --seed 1 ${passed})
 msv_add_job(NAME soak.mpi RANKS 3 ENV MISSIVE_TRANSPORT=mpi ${soak} --seed 2 ${passed})
 msv_add_job(NAME soak.nodes_of_3 RANKS 5 ${soak} --seed 3 ${passed}

@@ -5,6 +5,7 @@
 #include "harness/job.h"
 #include "model/ledger.h"
 #include "model/pending.h"
+#include "model/scenario.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ typedef struct soak {
     trial pending[MOST_PENDING];
     size_t pending_count;
     size_t steps;
-    size_t modelled, tiny, renewed, raw; /* each counts once for the whole job */
+    size_t modelled, tiny, played, renewed, raw; /* each counts once for the whole job */
     ledger heap;
 } soak;
 
@@ -56,6 +57,29 @@ static void start_trial(soak *run, msv_comm *comm, uint64_t seed) {
     trial_start(call);
     if (run->pending_count == MOST_PENDING)
         finish_pending(run);
+}
+
+static void end_on_error(const stage *play) {
+    const char *text = msv_error_text(play->comm);
+    require(play->caller, *text ? text : "a call in a pattern failed");
+}
+
+static void play_scenario(soak *run, msv_comm *comm, uint64_t seed) {
+    const scenario *which = &scenarios[dice_below(&run->shared, scenario_count)];
+    const size_t bytes = trial_draw_bytes(&run->shared, msv_least(run->settings.most_bytes, 1 << 16), 1);
+    stage play = {.comm = comm,
+                  .on_error = end_on_error,
+                  .caller = run,
+                  .seed = seed,
+                  .count = bytes / sizeof(int64_t)};
+    scenario_play(which, &play);
+    if (play.wrong) {
+        char problem[200];
+        (void)snprintf(problem, sizeof problem, "in the pattern %s, this is wrong: %s", which->name,
+                       play.wrong);
+        require(run, problem);
+    }
+    run->played++;
 }
 
 static int colour_of(uint64_t seed, int rank) {
@@ -156,42 +180,45 @@ static void take_step(soak *run) {
         const size_t calls = dice_below(&run->shared, run->settings.burst + 1);
         require(run, soak_burst(comm, seed, calls));
         run->tiny += calls;
+    } else if (choice < 30) {
+        play_scenario(run, comm, seed);
     } else {
         start_trial(run, comm, seed);
     }
 }
 
 static size_t operations_done(const soak *run) {
-    return run->modelled + run->tiny + run->renewed;
+    return run->modelled + run->tiny + run->played + run->renewed;
 }
 
 /* Of the rank that is furthest on, or holds most. */
 typedef struct gauges {
-    double part_done, seconds, heap_kib, resident_kib;
+    double part_done, seconds, resident_kib;
 } gauges;
 
 static gauges read_gauges(const soak *run, double start) {
     const soak_settings *settings = &run->settings;
     struct rusage usage = {0};
     (void)getrusage(RUSAGE_SELF, &usage);
-    double values[] = {0, msv_time() - start, (double)run->heap.bytes / 1024, (double)usage.ru_maxrss};
+    double values[] = {0, msv_time() - start, (double)usage.ru_maxrss};
     if (settings->seconds > 0)
         values[0] = values[1] / settings->seconds;
     if (settings->operations && (double)operations_done(run) > values[0] * (double)settings->operations)
         values[0] = (double)operations_done(run) / (double)settings->operations;
     bench_greatest(values, LENGTH_OF(values));
-    return (gauges){values[0], values[1], values[2], values[3]};
+    return (gauges){values[0], values[1], values[2]};
 }
 
 static void report(const soak *run, gauges warm, gauges last) {
-    msv_print(
-        bench_job.world,
-        "%zu operations in %.1f s, and no wrong byte\n"
-        "  %zu drawn calls, %zu tiny calls in bursts, %zu new communicators; also %zu rounds of raw MPI\n"
-        "  Missive's heap: %.0f KiB at the end, %+.0f KiB since the first quarter\n"
-        "  peak resident memory: %.0f KiB at the end, %+.0f KiB since the first quarter\n",
-        operations_done(run), last.seconds, run->modelled, run->tiny, run->renewed, run->raw, last.heap_kib,
-        last.heap_kib - warm.heap_kib, last.resident_kib, last.resident_kib - warm.resident_kib);
+    msv_print(bench_job.world,
+              "%zu operations in %.1f s, and no wrong byte\n"
+              "  %zu drawn calls, %zu tiny calls in bursts, %zu patterns, %zu new communicators\n"
+              "  %zu rounds of raw MPI in between\n"
+              "  Missive's heap on rank 0: %td KiB at most, %td KiB kept after the last communicator\n"
+              "  peak resident memory of a rank: %.0f KiB, %+.0f KiB since the first quarter\n",
+              operations_done(run), last.seconds, run->modelled, run->tiny, run->played, run->renewed,
+              run->raw, run->heap.peak_bytes / 1024, run->heap.bytes / 1024, last.resident_kib,
+              last.resident_kib - warm.resident_kib);
 }
 
 void soak_run(const soak_settings *settings) {

@@ -29,6 +29,14 @@ static bool is_poison(const char *bytes, size_t count) {
     return count == 0 || (bytes[0] == (char)POISON && memcmp(bytes, bytes + 1, count - 1) == 0);
 }
 
+/* Of a sample of the bytes. */
+static uint64_t hash_of(const char *bytes, size_t count) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i += 1 + count / 16)
+        hash = dice_mix(hash, (unsigned char)bytes[i]);
+    return hash;
+}
+
 static size_t size_of(const operand *self) {
     return self->element->type.size;
 }
@@ -111,8 +119,10 @@ void *operand_at(const operand *self, size_t index) {
 
 void operand_load(operand *self) {
     const size_t size = size_of(self);
-    if (is_vector(self->form) && self->held)
+    if (is_vector(self->form) && self->held) {
         memcpy(self->vector.data, self->expected, self->held * size);
+        self->held_hash = hash_of(self->expected, self->held * size);
+    }
     for (size_t i = 0; i < runs_of(self); i++)
         memcpy(data_of(self) + i * self->stride * size, operand_at(self, i * self->run), self->run * size);
 }
@@ -160,6 +170,12 @@ const char *operand_check_bounds(const operand *self) {
             return "was written in a gap";
     const size_t end = GUARD_BYTES + runs_of(self) * self->stride * size;
     return is_poison(self->memory + end, self->memory_bytes - end) ? NULL : "was written past its end";
+}
+
+bool operand_kept_its_content(const operand *self) {
+    const size_t bytes = self->held * size_of(self);
+    return !is_vector(self->form) ||
+           (self->vector.len == self->held && hash_of(self->vector.data, bytes) == self->held_hash);
 }
 
 static const char *check_run(const operand *self, const char *found, size_t first, size_t count) {

@@ -33,10 +33,11 @@ form form_draw(dice *source, form wanted, unsigned set);
 typedef struct operand {
     const element *element; /* NULL while it is not open */
     form form;
-    bool by_value;      /* how it is compared */
-    bool copied;        /* a call copies it when it starts */
-    size_t count;       /* elements; of a vector, after the call */
-    size_t held;        /* elements of a vector before the call */
+    bool by_value; /* how it is compared */
+    bool copied;   /* a call copies it when it starts */
+    size_t count;  /* elements; of a vector, after the call */
+    size_t held;   /* elements of a vector before the call */
+    uint64_t held_hash;
     size_t run, stride; /* of a view */
     char *expected;
     char *memory;
@@ -64,6 +65,9 @@ msv_buffer operand_part(const operand *self, size_t first, size_t count);
 msv_buffer operand_shrink(operand *self, size_t count);
 /* Takes back what a call that has started no longer needs: a layout, and the memory of a value. */
 void operand_reclaim(operand *self);
+
+/* Whether a vector is as it was before the call; true for other forms. */
+bool operand_kept_its_content(const operand *self);
 
 /* These give NULL, or what is wrong. */
 const char *operand_check_bounds(const operand *self);

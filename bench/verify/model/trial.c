@@ -239,6 +239,12 @@ static const char *check_operands(const trial *self, bool succeeded) {
 }
 
 const char *trial_check_bounds(const trial *self) {
+    const operand *recv = &self->operands[RECV];
+    /* Between nodes, memory can run out after other blocks have replaced the old content. */
+    const bool emptied =
+        recv->form == FORM_INTO && recv->vector.len == 0 && strstr(msv_transport(self->comm), "mpi");
+    if (recv->element && !emptied && !operand_kept_its_content(recv))
+        return trial_describe(self, "the call failed, and still changed its vector");
     return check_operands(self, false);
 }
 

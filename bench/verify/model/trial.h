@@ -117,7 +117,7 @@ void trial_close(trial *self);
 
 /* These give NULL, or what is wrong, as text that lasts until the next call. */
 const char *trial_check(const trial *self);
-/* After an error: that nothing was written but inside destinations. */
+/* After an error: that nothing was written but inside destinations, and that a vector is as it was. */
 const char *trial_check_bounds(const trial *self);
 const char *trial_describe(const trial *self, const char *problem);
 /* All the steps, from preparing to closing. */

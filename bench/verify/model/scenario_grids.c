@@ -1,0 +1,137 @@
+/* Grids and distributed arrays. */
+#include "scenario.h"
+
+#include <math.h>
+
+typedef struct field {
+    msv_darray *array;
+    int64_t *values;
+} field;
+
+static msv_buffer buffer_of(const field *data) {
+    return msv_span(data->values, data->array->elements);
+}
+
+/* The element at a place in this rank's memory, whose ghosts wrap around. */
+static int64_t value_at(const stage *self, msv_darray *array, size_t row, size_t column) {
+    const size_t place[] = {row, column};
+    size_t index = 0;
+    for (int axis = 0; axis < 2; axis++)
+        index =
+            index * array->shape[axis] +
+            (array->start[axis] + place[axis] + array->shape[axis] - array->low[axis]) % array->shape[axis];
+    return stage_value(self, 0, index);
+}
+
+static void expect_tile(stage *self, const field *data, size_t ghosts, const char *what) {
+    msv_darray *array = data->array;
+    if (array->count[0] == 0 || array->count[1] == 0)
+        return;
+    for (size_t row = array->low[0] - ghosts; row < array->low[0] + array->count[0] + ghosts; row++)
+        for (size_t column = array->low[1] - ghosts; column < array->low[1] + array->count[1] + ghosts;
+             column++)
+            stage_expect(self,
+                         data->values[row * array->stride[0] + column * array->stride[1]] ==
+                             value_at(self, array, row, column),
+                         what);
+}
+
+static bool describe(stage *self, msv_grid *grid, size_t ghosts, field *data) {
+    const size_t side = 2 + (size_t)sqrt((double)self->count * self->ranks);
+    data->array = msv_darray_new(grid, int64_t, msv_ints(side, side + 1), .ghosts = ghosts);
+    if (!stage_made(self, data->array, grid->comm))
+        return false;
+    data->values = stage_take(self, data->array->elements, sizeof *data->values);
+    return true;
+}
+
+static size_t whole_count(const stage *self, const field *data) {
+    return self->rank == 0 ? data->array->shape[0] * data->array->shape[1] : 0;
+}
+
+static bool scatter(stage *self, const field *data) {
+    const size_t count = whole_count(self, data);
+    int64_t *whole = stage_take(self, count, sizeof *whole);
+    for (size_t i = 0; i < count; i++)
+        whole[i] = stage_value(self, 0, i);
+    return stage_passed(self, msv_scatter_tiles(data->array, msv_span(whole, count), buffer_of(data)).error);
+}
+
+static void gather(stage *self, const field *data) {
+    msv_vec(int64_t) whole = {0};
+    if (stage_passed(self, msv_gather_tiles(data->array, buffer_of(data), msv_into(&whole)).error)) {
+        stage_expect(self, whole.len == whole_count(self, data), "the size of a gathered array");
+        for (size_t i = 0; i < whole.len; i++)
+            stage_expect(self, whole.data[i] == stage_value(self, 0, i), "a gathered array");
+    }
+    msv_vec_free(&whole);
+}
+
+/* Runs a plan once, if it could be made, and frees it. */
+static bool run_once(stage *self, msv_plan *plan, const field *from, msv_buffer to) {
+    const bool passed = stage_made(self, plan, from->array->grid->comm) &&
+                        stage_passed(self, msv_plan_run(plan, buffer_of(from), .to = to).error);
+    msv_plan_free(plan);
+    return passed;
+}
+
+void play_halo(stage *self) {
+    msv_grid *grid = msv_grid_new(self->comm, msv_ints(0, 0), .periodic = {true, true});
+    const size_t ghosts = 1 + self->seed % 2;
+    field data = {0};
+    if (stage_made(self, grid, self->comm) && describe(self, grid, ghosts, &data) && scatter(self, &data) &&
+        run_once(self, msv_plan_halo(data.array, .corners = true), &data, MSV_NONE)) {
+        expect_tile(self, &data, ghosts, "a tile or its halo");
+        gather(self, &data);
+    }
+    msv_darray_free(data.array);
+    (void)stage_passed(self, msv_grid_free(grid).error);
+}
+
+void play_transpose(stage *self) {
+    msv_grid *rows = msv_grid_new(self->comm, msv_ints(0, 1));
+    msv_grid *columns = NULL;
+    field from = {0};
+    field to = {0};
+    if (stage_made(self, rows, self->comm)) {
+        columns = msv_grid_new(self->comm, msv_ints(1, 0));
+        if (stage_made(self, columns, self->comm) && describe(self, rows, 0, &from) &&
+            describe(self, columns, 1, &to) && scatter(self, &from) &&
+            run_once(self, msv_plan_redistribute(from.array, to.array), &from, buffer_of(&to)))
+            expect_tile(self, &to, 0, "a redistributed tile");
+    }
+    msv_darray_free(from.array);
+    msv_darray_free(to.array);
+    (void)stage_passed(self, msv_grid_free(columns).error);
+    (void)stage_passed(self, msv_grid_free(rows).error);
+}
+
+void play_blocks(stage *self) {
+    msv_grid *grid = msv_grid_new(self->comm, msv_ints(0, 0));
+    if (stage_made(self, grid, self->comm)) {
+        msv_grid *block = msv_grid_block(grid, msv_ints(0, 1));
+        if (stage_made(self, block, grid->comm))
+            stage_expect(self, msv_sum(block->comm, 1) == grid->shape[0], "the size of a block");
+        msv_comm *along = msv_grid_along(grid, msv_ints(0));
+        if (stage_made(self, along, grid->comm))
+            stage_expect(self, msv_rank(along) == grid->coords[0], "the order along an axis");
+        (void)stage_passed(self, msv_comm_free(along).error);
+        (void)stage_passed(self, msv_grid_free(block).error);
+    }
+    (void)stage_passed(self, msv_grid_free(grid).error);
+}
+
+void play_file(stage *self) {
+    msv_grid *grid = msv_grid_new(self->comm, msv_ints(0, 0));
+    field saved = {0};
+    field loaded = {0};
+    if (stage_made(self, grid, self->comm) && describe(self, grid, 1, &saved) &&
+        describe(self, grid, 0, &loaded) && scatter(self, &saved) &&
+        stage_passed(self, msv_npy_save(saved.array, buffer_of(&saved), "scenario.npy").error) &&
+        stage_passed(self, msv_npy_inspect(grid->comm, "scenario.npy").error) &&
+        stage_passed(self, msv_npy_load(loaded.array, buffer_of(&loaded), "scenario.npy").error))
+        expect_tile(self, &loaded, 0, "a loaded tile");
+    msv_darray_free(saved.array);
+    msv_darray_free(loaded.array);
+    (void)stage_passed(self, msv_grid_free(grid).error);
+}
