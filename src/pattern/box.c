@@ -62,18 +62,26 @@ int msv_cutting_find(const msv_cutting *cutting, int axis, ptrdiff_t index) {
 }
 
 void msv_boxes_add(msv_box_list *list, msv_side side, int peer, const msv_box *box, const msv_frame *frame) {
+    msv_boxes_add_twins(list, side, peer, box, 0, frame);
+}
+
+void msv_boxes_add_twins(msv_box_list *list, msv_side side, int peer, const msv_box *box, ptrdiff_t distance,
+                         const msv_frame *frame) {
     if (list->call->error || msv_box_volume(box, list->dims) == 0)
         return;
-    msv_axis axes[MSV_MOST_DIMS];
+    msv_axis axes[MSV_MOST_DIMS + 1];
     ptrdiff_t offset = 0;
     for (int i = 0; i < list->dims; i++) {
         const int axis = list->order[i];
         axes[i] = (msv_axis){length(box, axis), (ptrdiff_t)(frame->stride[axis] * list->type.size)};
         offset += (box->low[axis] - frame->origin[axis]) * axes[i].stride;
     }
+    const size_t dims = (size_t)list->dims;
+    axes[dims] = axes[dims - 1];
+    axes[dims - 1] = (msv_axis){distance ? 2 : 1, distance * axes[dims].stride};
     const size_t count = list->entries.len + 1;
     const msv_layout *layout = msv_vec_make_room(&list->entries, sizeof(msv_plan_entry), count)
-                                   ? msv_layout_make_strided(list->type, offset, axes, (size_t)list->dims)
+                                   ? msv_layout_make_strided(list->type, offset, axes, dims + 1)
                                    : NULL;
     if (!layout) {
         msv_call_out_of_memory(list->call, count * sizeof(msv_plan_entry));

@@ -50,6 +50,9 @@ typedef struct msv_box_list {
 
 /* An empty box is left out. */
 void msv_boxes_add(msv_box_list *list, msv_side side, int peer, const msv_box *box, const msv_frame *frame);
+/* Adds a box and its twin, `distance` further along the fastest axis, as one entry: row by row, in turn. */
+void msv_boxes_add_twins(msv_box_list *list, msv_side side, int peer, const msv_box *box, ptrdiff_t distance,
+                         const msv_frame *frame);
 /* Adds the part of `box` that each tile holds, for its owner. */
 void msv_boxes_add_cut(msv_box_list *list, msv_side side, const msv_cutting *cutting, const msv_box *box,
                        const msv_frame *frame);

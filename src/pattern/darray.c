@@ -6,6 +6,7 @@
 
 /* The most bytes in an array, margins included. It is within the reach of layouts. */
 #define MOST_BYTES ((size_t)PTRDIFF_MAX / 16)
+#define MOST_ELEMENT ((size_t)256 << 20)
 
 bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_site site) {
     if (!array) {
@@ -23,8 +24,8 @@ bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_s
 /* An empty axis counts as 1, so that strides do not overflow either. */
 static bool check_size(msv_call *call, const char *what, msv_type type, const size_t *shape, int dims) {
     size_t bytes = type.size;
-    if (bytes == 0)
-        return msv_call_fail(call, MSV_ERR_TYPE, "an element must have from 1 byte to under 4 GiB");
+    if (bytes == 0 || bytes > MOST_ELEMENT)
+        return msv_call_fail(call, MSV_ERR_TYPE, "an element must have from 1 byte to 256 MiB");
     for (int axis = 0; axis < dims; axis++)
         if (__builtin_mul_overflow(bytes, msv_greatest(shape[axis], 1), &bytes) || bytes > MOST_BYTES)
             return msv_call_fail(call, MSV_ERR_COUNT, "%s, %s of %s, is too large: the limit is 2^59 bytes",
@@ -292,11 +293,19 @@ bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size
            narrow(call, what, array, elements, &region, MSV_ERR_COUNT, buffer);
 }
 
+/* Sizing a vector may free its storage. */
+static bool check_apart(msv_call *call, const msv_target *target, const msv_buffer *source) {
+    const msv_region read = source ? msv_buffer_region(source) : msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+    return !msv_target_meets(target, &read) ||
+           msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
+}
+
 bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, size_t elements,
-                       msv_buffer *buffer) {
+                       const msv_buffer *source, msv_buffer *buffer) {
     msv_target target = {.region = msv_region_of(NULL, 0, array->type)};
     return (!msv_buffer_given(buffer) || msv_target_resolve(call, what, buffer, &target)) &&
            check_region(call, what, array, &target.region) &&
-           (!target.vector || msv_target_fit(call, &target, elements * array->type.size)) &&
+           (!target.vector || (check_apart(call, &target, source) &&
+                               msv_target_fit(call, &target, elements * array->type.size))) &&
            narrow(call, what, array, elements, &target.region, MSV_ERR_TRUNCATE, buffer);
 }

@@ -36,10 +36,10 @@ static inline msv_box_list msv_darray_boxes(msv_call *call, const msv_darray_sta
 }
 
 /* Each checks a buffer that should hold `elements` of the array's, and makes it a plain span of just those. A
- * vector that is a target is sized for them. */
+ * vector that is a target is sized for them, and must not hold `source`, which may be NULL. */
 bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size_t elements,
                        msv_buffer *buffer);
 bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, size_t elements,
-                       msv_buffer *buffer);
+                       const msv_buffer *source, msv_buffer *buffer);
 
 #endif

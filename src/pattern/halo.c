@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { MOST_BOXES = 1 << 16 };
+enum { MOST_BOXES = 1 << 16, MANY_ROWS = 4096 };
 
 static void too_many_boxes(const msv_halo *halo) {
     msv_darray *tile = &halo->tile->facts;
@@ -27,6 +27,7 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
     const int first[MSV_MOST_DIMS] = {0};
     int chosen[MSV_MOST_DIMS] = {0};
     int end[MSV_MOST_DIMS];
+    const int fastest = list->order[list->dims - 1];
     size_t boxes = 1;
     for (int axis = 0; axis < list->dims; axis++) {
         end[axis] = (int)halo->stretches[side][axis].len;
@@ -36,7 +37,13 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
         too_many_boxes(halo);
     if (boxes == 0 || halo->call->error)
         return;
+    const msv_stretch *across = halo->stretches[side][fastest].data;
+    const int leader = halo->pairs && across[0].is_ghost ? 0 : 1;
+    const int twin = halo->pairs && across[2].is_ghost ? 2 : 1;
     do {
+        if (halo->pairs && chosen[fastest] == twin)
+            continue;
+        const bool leads = halo->pairs && chosen[fastest] == leader;
         msv_box box;
         int place[MSV_MOST_DIMS];
         int ghost_axes = 0;
@@ -50,7 +57,8 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
         const int number = msv_place_number(place, halo->places, list->dims);
         const int peer = halo->ranks ? halo->ranks[number] : number;
         if (peer != MSV_NOBODY && (ghost_axes == 1 || (ghost_axes > 1 && halo->corners)))
-            msv_boxes_add(list, side, peer, &box, &halo->tile->frame);
+            msv_boxes_add_twins(list, side, peer, &box, leads ? across[twin].low - across[leader].low : 0,
+                                &halo->tile->frame);
     } while (msv_place_next(chosen, first, end, list->dims));
 }
 
@@ -110,6 +118,24 @@ static void add_axis(msv_halo *halo, int axis) {
     }
 }
 
+/* The end of one row shares its page, and often its cache line, with the start of the next. So where the two
+ * faces across the fastest axis have one peer, as when it is periodic and not cut, they move in one pass.
+ * That pays once the rows outnumber what the caches hold. All ranks decide alike. */
+static bool faces_pair_up(const msv_darray_state *tile) {
+    msv_darray *array = &tile->facts;
+    const int axis = tile->order[array->dims - 1];
+    const size_t width = array->low[axis];
+    size_t rows = 1;
+    for (int other = 0; other < array->dims; other++)
+        rows *= other == axis ? 1 : array->shape[other] / (size_t)tile->cutting.parts[other];
+    bool pair = rows >= MANY_ROWS && array->grid->periodic[axis] &&
+                array->grid->below[axis] == array->grid->above[axis] && width > 0 &&
+                width == array->high[axis] && width * array->type.size <= MSV_LINE;
+    for (int part = 0; pair && part < tile->cutting.parts[axis]; part++)
+        pair = tile->cutting.cuts[axis][part + 1] - tile->cutting.cuts[axis][part] >= 2 * width;
+    return pair;
+}
+
 msv_plan *msv_plan_halo_at(msv_darray *array, const msv_halo_options *options, msv_site site) {
     msv_call call;
     if (!msv_darray_enter(&call, array, "msv_plan_halo", MSV_SITE(options, site)))
@@ -119,9 +145,11 @@ msv_plan *msv_plan_halo_at(msv_darray *array, const msv_halo_options *options, m
         .call = &call, .tile = tile, .corners = options && options->corners, .places = tile->cutting.parts};
     msv_caption caption;
     msv_call_caption(&call, &caption, "%s, %s", tile->name, halo.corners ? "with corners" : "faces only");
-    if (msv_box_volume(&tile->owned, array->dims) > 0)
+    if (msv_box_volume(&tile->owned, array->dims) > 0) {
+        halo.pairs = faces_pair_up(tile);
         for (int axis = 0; axis < array->dims; axis++)
             add_axis(&halo, axis);
+    }
     msv_plan *plan = msv_halo_plan(&halo);
     msv_call_end(&call);
     return plan;

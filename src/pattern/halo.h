@@ -14,6 +14,7 @@ typedef struct msv_halo {
     msv_call *call;
     const msv_darray_state *tile;
     bool corners;
+    bool pairs;        /* the fastest axis has two stretches of ghosts, which travel as twins */
     const int *places; /* how many each axis has */
     const int *ranks;  /* at the places, in C order; NULL if a place's number is its rank */
     /* By side and axis. Both ends list the stretches between them in the order of the receiver's memory. */

@@ -215,7 +215,7 @@ msv_status msv_npy_load_at(msv_darray *array, msv_buffer tile, const char *path,
     if (array->grid->spare)
         return msv_call_leave(&task.call, (msv_status){0});
     found_file found = {0};
-    (void)msv_darray_target(&task.call, "the tile", array, array->elements, &tile);
+    (void)msv_darray_target(&task.call, "the tile", array, array->elements, NULL, &tile);
     if (begin(&task, msv_darray_state_of(array)->name, path) && find(&task, array, &found))
         load(&task, array, tile, &found);
     return finish(&task, "load", array);

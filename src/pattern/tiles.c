@@ -139,7 +139,7 @@ msv_status msv_scatter_tiles_at(msv_darray *array, msv_buffer whole, msv_buffer 
         msv_call_fail(&call, MSV_ERR_COUNT, "the whole has %s, but should have %zu elements",
                       msv_amount_name(given, array->type).text, elements);
     if (!call.error)
-        (void)msv_darray_target(&call, "the tile", array, array->elements, &tile);
+        (void)msv_darray_target(&call, "the tile", array, array->elements, &whole, &tile);
     return move_once(&call, &tiles, whole, tile);
 }
 
@@ -152,14 +152,19 @@ msv_status msv_gather_tiles_at(msv_darray *array, msv_buffer tile, msv_buffer wh
     if (!tiles.is_root)
         whole = MSV_NONE;
     if (!call.error && msv_darray_source(&call, "the tile", array, array->elements, &tile))
-        (void)msv_darray_target(&call, "the whole", array, tiles.whole.elements, &whole);
+        (void)msv_darray_target(&call, "the whole", array, tiles.whole.elements, &tile, &whole);
     return move_once(&call, &tiles, tile, whole);
 }
 
 /* ---- Redistribution ---- */
 
+static bool keeps_rank(const msv_call *call, msv_grid *grid) {
+    return grid->spare || grid->rank == call->comm->rank;
+}
+
 static bool check_alike(msv_call *call, msv_darray *from, msv_darray *to) {
-    if (!msv_grids_related(from->grid, to->grid))
+    if (!msv_grids_related(from->grid, to->grid) || !keeps_rank(call, from->grid) ||
+        !keeps_rank(call, to->grid))
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "the two grids were not made from one communicator");
     if (from->type.kind != to->type.kind || from->type.size != to->type.size)
         return msv_call_fail(call, MSV_ERR_TYPE, "the source holds %s, but the destination %s",

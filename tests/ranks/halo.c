@@ -97,6 +97,20 @@ static void random_arrays_match_the_model(void **state) {
     }
 }
 
+static void long_faces_with_one_peer_travel_together(void **state) {
+    (void)state;
+    const int ranks = msv_size(test_world());
+    msv_grid *grid =
+        msv_grid_new(test_world(), msv_ints(ranks < 3 ? 1 : 2, 2 - ranks % 2), .periodic = {true, true});
+    for (size_t columns = 3; columns <= 9; columns += 6) {
+        msv_darray *array =
+            msv_darray_new(grid, int64_t, msv_ints(4096 * grid->shape[0] + 1, columns), .ghosts = 2);
+        check_and_free(array, msv_plan_halo(array, .corners = true), true);
+        msv_darray_free(array);
+    }
+    msv_grid_free(grid);
+}
+
 static void own_neighbours_give_the_same_halo(void **state) {
     (void)state;
     for (int round = 0; round < 3; round++) {
@@ -162,5 +176,6 @@ static void disagreement_is_an_error_on_all_ranks(void **state) {
 RANK_TESTS(halo, cmocka_unit_test(small_periodic_grids_fill_faces_and_corners),
            cmocka_unit_test(random_arrays_match_the_model),
            cmocka_unit_test(own_neighbours_give_the_same_halo),
+           cmocka_unit_test(long_faces_with_one_peer_travel_together),
            cmocka_unit_test(corners_are_found_around_a_hole),
            cmocka_unit_test(disagreement_is_an_error_on_all_ranks));

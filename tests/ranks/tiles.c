@@ -170,6 +170,12 @@ static void wrong_moves_are_named(void **state) {
     assert_failed_with(comm, MSV_ERR_TYPE, "the tile holds float");
     msv_gather_tiles(array, msv_span(tile, 9), msv_span(whole, 8), .root = grid->size);
     assert_failed_with(comm, MSV_ERR_ARGUMENT, "out of range");
+    msv_vec(int) both = {0};
+    for (size_t i = 0; i < array->elements; i++)
+        msv_vec_push(&both, 1);
+    msv_gather_tiles(array, msv_of(both), msv_into(&both));
+    assert_failed_with(comm, is_root ? MSV_ERR_OVERLAP : MSV_ERR_PEER, "the tile and the whole overlap");
+    msv_vec_free(&both);
     assert_null(msv_plan_redistribute(array, longer));
     assert_failed_with(comm, MSV_ERR_COUNT, "the shape (8), but the destination (9)");
     if (grid->size > 1) {
