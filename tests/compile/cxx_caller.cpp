@@ -110,6 +110,19 @@ void layouts_pack(void ** /*state*/) {
     msv_layout_free(ends);
 }
 
+void grids_take_any_integers(void ** /*state*/) {
+    const size_t rows = 30;
+    msv_grid *grid = msv_grid_new(world, msv_ints(0), .periodic = {true});
+    msv_darray *array = msv_darray_new(grid, int, msv_ints(rows, 1), .ghosts = 1);
+    msv_plan *halo = msv_plan_halo(array, .corners = true);
+    std::vector<int> tile(array->elements, grid->rank);
+    msv_plan_run(halo, msv_of(tile));
+    assert_int_equal(tile.front(), grid->below[0]);
+    msv_plan_free(halo);
+    msv_darray_free(array);
+    msv_grid_free(grid);
+}
+
 void errors_name_the_site(void ** /*state*/) {
     int value = 0;
     msv_on_error(world, MSV_ERRORS_RETURN);
@@ -128,7 +141,7 @@ int main(int argc, char **argv) {
     const CMUnitTest tests[] = {
         cmocka_unit_test(descriptors_infer_their_types), cmocka_unit_test(scalars_widen_and_evaluate_once),
         cmocka_unit_test(options_and_vectors_arrive),    cmocka_unit_test(layouts_pack),
-        cmocka_unit_test(errors_name_the_site),
+        cmocka_unit_test(grids_take_any_integers),       cmocka_unit_test(errors_name_the_site),
     };
     const int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     msv_finalize();
