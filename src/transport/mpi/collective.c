@@ -103,9 +103,12 @@ static void reduce_with(const msv_net *net, const msv_net_collective *c, MPI_Dat
     case MSV_SCAN:
         COLLECT(MPI_Scan, MPI_Iscan, send, c->recv, count, type, op);
         break;
-    case MSV_EXSCAN:
-        COLLECT(MPI_Exscan, MPI_Iexscan, send, c->recv, count, type, op);
+    case MSV_EXSCAN: {
+        /* Rank 0 gets no result, yet MPICH refuses a null destination there. */
+        static max_align_t unused;
+        COLLECT(MPI_Exscan, MPI_Iexscan, send, c->recv ? c->recv : &unused, count, type, op);
         break;
+    }
     default:
         COLLECT(MPI_Reduce_scatter, MPI_Ireduce_scatter, send, c->recv, c->counts, type, op);
     }
