@@ -7,9 +7,6 @@
 #include "base/cpu.h"
 #include "transport/node/arena.h"
 
-/* Beyond this, the readers' prefetchers take the lines away again before they are written. */
-enum { MSV_BOARD_OWNED_AHEAD = 512 };
-
 typedef struct msv_seat {
     msv_slot *slot;
     msv_shared *arena; /* NULL for a rank alone, whose slot is private memory */
@@ -56,8 +53,6 @@ MSV_INLINE bool msv_board_has(const msv_board *board, const msv_record *cell) {
  * be visible before it looks at the others': a late rank then leaves together with the early ones, and they
  * arrive together next time. */
 MSV_INLINE void msv_board_keep_step(const msv_board *board, size_t length) {
-    if (length > MSV_BOARD_OWNED_AHEAD)
-        return;
     msv_cpu_drain_stores();
     msv_record *next = &board->own->cells[(board->round + 1) % MSV_BOARD_CELLS];
     next->brief[0] = 0;
