@@ -110,7 +110,8 @@ static void scalar_sums_are_wide(void **state) {
     assert_true(msv_sum(world, (bool)true) == ranks);
     assert_true(msv_sum(world, 0.5F) == 0.5F * (float)ranks);
     assert_true(msv_sum(world, 0.25L) == 0.25L * (long double)ranks);
-    assert_true(msv_sum(world, 1.0 - 2.0 * (double complex)I) == ranks * (1.0 - 2.0 * (double complex)I));
+    assert_true(msv_sum(world, 1.0 - 2.0 * (double complex)I) ==
+                (double)ranks * (1.0 - 2.0 * (double complex)I));
     assert_true(msv_min(world, (short)(-msv_rank(world))) == 1 - ranks);
     assert_true(msv_max(world, (char)msv_rank(world)) == ranks - 1);
 }
