@@ -26,8 +26,8 @@ static bool describe_requests(const msv_comm *comm, char *text, size_t capacity)
     }
     append_rest(lines, count);
     if (count)
-        msv_text_append(text, capacity, "%zu request%s on \"%s\" never waited for%s", count,
-                        count == 1 ? " was" : "s were", comm->name, lines);
+        msv_text_append(text, capacity, "%zu request%s on \"%s\" %s never waited for%s", count,
+                        count == 1 ? "" : "s", comm->name, count == 1 ? "was" : "were", lines);
     return count != 0;
 }
 
@@ -42,8 +42,8 @@ static bool describe_messages(const msv_comm *comm, char *text, size_t capacity)
     }
     append_rest(lines, count);
     if (count)
-        msv_text_append(text, capacity, "%zu message%s on \"%s\" never received%s", count,
-                        count == 1 ? " was" : "s were", comm->name, lines);
+        msv_text_append(text, capacity, "%zu message%s on \"%s\" %s never received%s", count,
+                        count == 1 ? "" : "s", comm->name, count == 1 ? "was" : "were", lines);
     return count != 0;
 }
 

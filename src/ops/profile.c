@@ -88,7 +88,6 @@ bool msv_lateness_begin(msv_lateness *lateness, const msv_call *call) {
     return true;
 }
 
-/* Of several the last counts: in a tree, no absent rank lies below that one. */
 static void note_need(void *state, const msv_need *need) {
     msv_lateness *lateness = state;
     if (need->kind == MSV_NEED_DATA)
@@ -121,8 +120,8 @@ static int late_rank(const msv_need *need) {
     const msv_comm *comm = need->comm;
     /* A receive from any rank knows its sender by now. */
     int rank = need->transfer ? need->transfer->peer : need->peer;
-    /* Where a collective spans nodes, the rank that is heard last may only be passing the delay on. */
-    if (need->kind == MSV_NEED_NODES || (need->kind == MSV_NEED_JOINING && comm->spans))
+    /* In a tree and between nodes, the rank that is heard last may only be passing the delay on. */
+    if (need->kind == MSV_NEED_NODES || (need->kind == MSV_NEED_JOINING && !comm->flat))
         rank = comm->size == 2 ? 1 - comm->rank : MSV_NOBODY;
     return rank < 0 ? -1 : comm->members[rank].job_rank;
 }

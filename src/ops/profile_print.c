@@ -45,7 +45,9 @@ static size_t first_child(const msv_profile_table *table, uint64_t parent) {
 
 /* Negative if it is not known. */
 static int latest_rank(const msv_profile_row *row) {
-    msv_rank_seconds worst = {row->unexplained, row->ranks > 1 ? row->least_late.rank : -1};
+    /* If all ranks here waited about as long, the late one made its call elsewhere, or they took turns. */
+    const bool stands_out = row->least_late.seconds < row->late / row->ranks / 2;
+    msv_rank_seconds worst = {row->unexplained, stands_out ? row->least_late.rank : -1};
     for (size_t i = 0; i < MSV_ROW_CULPRITS; i++)
         if (row->culprits[i].seconds > worst.seconds)
             worst = row->culprits[i];

@@ -2,6 +2,8 @@
  * that it gets. */
 #include "pattern/plan_state.h"
 
+#include "ops/seal.h"
+
 static void advance(msv_request *request) {
     const msv_plan *plan = MSV_CONTAINER(request, msv_plan, request);
     for (int side = 0; side < MSV_SIDES; side++)
@@ -90,6 +92,9 @@ MSV_COLD static bool refuse_short(msv_call *call, const msv_transfer *transfer) 
 static msv_status finish(msv_call *call, msv_plan *plan) {
     msv_await(call, &plan->request);
     plan->stage = MSV_PLAN_IDLE;
+    if (plan->is_lent)
+        msv_loan_close(&plan->loan);
+    plan->is_lent = false;
     if (MSV_UNLIKELY(plan->call.error)) {
         call->error = plan->call.error;
         return (msv_status){0};
@@ -146,12 +151,28 @@ MSV_INLINE bool enter(msv_call *call, const msv_plan *plan, const char *name, ms
                             : msv_fail(name, site, MSV_ERR_STATE, "the plan is NULL");
 }
 
+/* For a run that goes on after its call. */
+static void lend(msv_plan *plan) {
+    plan->is_lent = true;
+    msv_loan_open(&plan->loan, &plan->call);
+    if (MSV_LIKELY(!plan->comm->settings.check))
+        return;
+    const msv_plan_side *from = &plan->sides[plan->from];
+    const msv_plan_side *to = &plan->sides[!plan->from];
+    for (size_t i = 0; i < from->lane_count; i++)
+        msv_seal_steady(&plan->loan, "the source", &from->lanes[i].transfer.data.region);
+    for (size_t i = 0; !plan->folds && i < to->lane_count; i++)
+        msv_seal_receive(&plan->loan, &to->lanes[i].transfer);
+}
+
 static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array, const msv_op *op, bool waits,
                       const msv_plan_options *options, msv_site site) {
     msv_call call;
     if (!enter(&call, plan, name, MSV_SITE(options, site)))
         return msv_call_refused();
     const bool started = start(&call, plan, array, op, options);
+    if (started && !waits && plan->stage == MSV_PLAN_RUNNING)
+        lend(plan);
     return msv_call_leave(&call, started && waits ? finish(&call, plan) : (msv_status){0});
 }
 

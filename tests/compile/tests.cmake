@@ -12,6 +12,7 @@ add_test(NAME compile.documentation
                  $<BOOL:${MISSIVE_MPI}> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${user_flags})
 
 add_test(NAME compile.layers COMMAND ${here}/layers ${PROJECT_SOURCE_DIR})
+add_test(NAME compile.settings COMMAND ${here}/settings ${PROJECT_SOURCE_DIR})
 
 # The sanitizers add symbols of their own.
 if(NOT MISSIVE_SANITIZE)

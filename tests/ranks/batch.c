@@ -242,8 +242,9 @@ static void batches_overlap_each_other_and_exact_sums_join_in(void **state) {
 
     double got[2] = {0};
     float narrow = 0;
+    char odd_byte = 0;
     msv_batch *batches[2] = {msv_batch_new(world), msv_batch_new(world)};
-    msv_batch_bcast(batches[0], msv_bytes(&narrow, 1));
+    msv_batch_bcast(batches[0], msv_bytes(&odd_byte, 1));
     msv_batch_sum_exact(batches[0], terms, msv_one(got[0]));
     msv_batch_dot_exact(batches[1], terms, terms, msv_one(got[1]));
     msv_batch_sum_exact(batches[1], me() ? MSV_NONE : msv_span(((double[]){1, 0x1p-24, 0x1p-100}), 3),
