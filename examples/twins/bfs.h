@@ -20,6 +20,7 @@ typedef struct search {
 
 /* A short reach makes a deep graph with small frontiers, and a long one a shallow graph with large ones. */
 static inline uint64_t edge_end(const search *s, uint64_t vertex, int edge) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no graph is empty */
     return (vertex + 1 + scramble(vertex * DEGREE + (uint64_t)edge) % s->reach) % s->vertices;
 }
 

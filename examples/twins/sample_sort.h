@@ -9,7 +9,7 @@
 enum { SAMPLES = 64 }; /* from each rank */
 
 typedef struct sorter {
-    words keys;         /* at least one */
+    words keys;
     words samples;      /* of all ranks */
     words spare;        /* for plain MPI, which sends the keys from a second array */
     msv_vec(int) homes; /* where each key belongs */
@@ -34,7 +34,7 @@ static inline int compare_keys(const void *a, const void *b) {
 
 static inline void draw_sample(sorter *s) {
     for (size_t i = 0; i < SAMPLES; i++)
-        s->sample[i] = s->keys.data[scramble(i) % s->keys.len];
+        s->sample[i] = s->keys.len ? s->keys.data[scramble(i) % s->keys.len] : 0;
 }
 
 /* Every SAMPLES-th of the sorted samples is where a rank's keys begin. */

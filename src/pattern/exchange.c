@@ -15,9 +15,10 @@ typedef struct traffic {
 
 static bool resolve_all(msv_workspace *work, const msv_buffer *send, const msv_buffer *recv, traffic *all) {
     msv_call *call = work->call;
-    if ((all->send_count && !send) || (all->receive_count && !recv))
-        return msv_call_fail(call, MSV_ERR_ARGUMENT, "the array of %s is NULL",
-                             send ? "destinations" : "sources");
+    if ((all->send_count && !send) || (all->receive_count && !recv)) {
+        msv_call_fail(call, MSV_ERR_ARGUMENT, "the array of %s is NULL", send ? "destinations" : "sources");
+        return false;
+    }
     all->sending = all->receiving = (msv_request){&msv_counting_request, call, 0};
     all->sends = msv_workspace_take(work, all->send_count, sizeof(msv_transfer));
     all->receives = msv_workspace_take(work, all->receive_count, sizeof(msv_transfer));

@@ -54,16 +54,17 @@ static bool scale_side(msv_call *call, const msv_plan *plan, int side, msv_plan_
 }
 
 const msv_plan_form *msv_plan_form_for(msv_call *call, msv_plan *plan, size_t row_bytes) {
-    msv_plan_form **last = &plan->forms;
-    for (; *last; last = &(*last)->next)
-        if ((*last)->row_bytes == row_bytes)
-            return *last;
+    msv_plan_form *last = plan->forms;
+    while (last->row_bytes != row_bytes && last->next)
+        last = last->next;
+    if (last->row_bytes == row_bytes)
+        return last;
     msv_plan_form *form = new_form(call, plan, row_bytes);
     if (form && scale_side(call, plan, MSV_SEND_SIDE, form) && scale_side(call, plan, MSV_RECV_SIDE, form))
-        *last = form;
+        last->next = form;
     else if (form)
         free_form(plan, form);
-    return *last;
+    return last->next;
 }
 
 bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count) {

@@ -113,6 +113,10 @@ static bool bind_two_arrays(const binding *run, const msv_buffer *from, const ms
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the source overlaps the vector that is its destination");
     if (target.vector && !msv_target_fit(call, &target, msv_round_up(extent, target.unit)))
         return false;
+    /* A vector has no old content for the gaps between the layouts to keep. */
+    if (target.vector && target.region.bytes &&
+        (run->plan->folds || array->form->bytes[!side] != target.region.bytes))
+        memset(target.region.base, 0, target.region.bytes);
     array->base[side] = source.base;
     array->base[!side] = target.region.base;
     return target.vector || check_length(run, "the destination", &target.region, extent);

@@ -113,7 +113,7 @@ EXCHANGE_TEST(keeps_a_ring_s_two_sides_apart) {
             send[slot] = msv_of(data[slot]);
             recv[slot] = msv_into(&data[slot]);
         }
-        short counts[3];
+        short counts[3] = {-1, -1, -1};
         msv_exchange_neighbours(comm, msv_span(to, 3), send, recv, .from = msv_span(from, 3),
                                 .counts = msv_span(counts, 3));
         for (int slot = 0; slot < 3; slot++) {

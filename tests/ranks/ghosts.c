@@ -78,7 +78,8 @@ static void reduce_ghosts(msv_comm *comm, msv_plan *plan, const mesh *m) {
     const size_t count = m->owned + m->ghosts;
     for (size_t i = 0; i < count; i++) {
         chained[i] = i < m->owned ? m->point[i] : (i - m->owned) << 8 | (uint64_t)msv_rank(comm);
-        pairs[i][0] = pairs[i][1] = bytes[i][0] = bytes[i][1] = 1;
+        pairs[i][0] = pairs[i][1] = 1;
+        bytes[i][0] = bytes[i][1] = 1;
         singles[i] = doubles[i][0] = floats[i][0] = 1;
         doubles[i][1] = floats[i][1] = 2;
     }
@@ -131,6 +132,25 @@ EXCHANGE_TEST(each_id_needs_one_owner) {
     assert_blamed(comm, 0, MSV_ERR_TYPE, "the owned ids");
 }
 
+EXCHANGE_TEST(ranks_must_give_arrays_alike) {
+    const int me = msv_rank(comm), last = msv_size(comm) - 1;
+    if (last == 0)
+        return;
+    msv_plan *plan = msv_plan_ghosts(comm, msv_one(me), msv_span(&last, me == 0));
+    double u[4] = {me, -1};
+    msv_plan_run(plan, me == 0 ? msv_as(long, msv_span(u, 2)) : msv_span(u, 2));
+    if (me == 0)
+        assert_error(comm, MSV_ERR_TYPE, "double");
+    msv_plan_run(plan, msv_span(u, 4), .width = me == last ? 2 : 1);
+    if (me == 0)
+        assert_error(comm, MSV_ERR_TRUNCATE, "2 x double");
+    assert_true(u[1] == -1);
+    msv_plan_run(plan, msv_span(u, 4), .width = me == 0 ? 2 : 1);
+    if (me == 0)
+        assert_error(comm, MSV_ERR_COUNT, "sent 8 bytes");
+    msv_plan_free(plan);
+}
+
 /* What is allowed is for the first step, and for the few messages that can be early at once. */
 EXCHANGE_TEST(runs_allocate_nothing) {
     static mesh m;
@@ -164,5 +184,5 @@ EXCHANGE_TEST(ghosts_survive_any_allocation_failing) {
 }
 
 RANK_TESTS(ghosts, cmocka_unit_test(ghosts_of_any_type_go_both_ways),
-           cmocka_unit_test(each_id_needs_one_owner), cmocka_unit_test(runs_allocate_nothing),
-           cmocka_unit_test(ghosts_survive_any_allocation_failing));
+           cmocka_unit_test(each_id_needs_one_owner), cmocka_unit_test(ranks_must_give_arrays_alike),
+           cmocka_unit_test(runs_allocate_nothing), cmocka_unit_test(ghosts_survive_any_allocation_failing));

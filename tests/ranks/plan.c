@@ -123,6 +123,20 @@ EXCHANGE_TEST(fills_a_second_array) {
     msv_plan_free(plan);
 }
 
+EXCHANGE_TEST(a_vector_has_zeros_where_nothing_arrives) {
+    double u[COLUMNS];
+    msv_vec(double) ghosts = {0};
+    while (ghosts.len < COLUMNS)
+        msv_vec_push(&ghosts, -1);
+    msv_plan *plan = ring_plan(comm, 1);
+    fill_ring(msv_rank(comm), u, 0, 1);
+    msv_plan_run(plan, msv_span(u, COLUMNS), .to = msv_into(&ghosts));
+    assert_true(ghosts.len == COLUMNS && ghosts.data[0] == cell(neighbour(comm, -1), 0, CELLS) &&
+                ghosts.data[1] == 0);
+    msv_vec_free(&ghosts);
+    msv_plan_free(plan);
+}
+
 EXCHANGE_TEST(the_two_ends_must_agree) {
     const int me = msv_rank(comm), last = msv_size(comm) - 1;
     static const size_t sizes[][2] = {{0, 3}, {3, 0}, {2, 3}};
@@ -203,5 +217,6 @@ EXCHANGE_TEST(a_failed_run_leaves_no_peer_waiting) {
 
 RANK_TESTS(plan, cmocka_unit_test(runs_both_ways_on_several_arrays),
            cmocka_unit_test(two_plans_run_at_once_in_any_order), cmocka_unit_test(fills_a_second_array),
+           cmocka_unit_test(a_vector_has_zeros_where_nothing_arrives),
            cmocka_unit_test(the_two_ends_must_agree), cmocka_unit_test(misuse_is_reported),
            cmocka_unit_test(a_failed_run_leaves_no_peer_waiting));
