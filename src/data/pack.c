@@ -288,7 +288,7 @@ size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece) {
 
 void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
                            size_t offset, const char *packed, size_t bytes) {
-    const size_t room = msv_layout_hold_bytes(layout, 0);
+    const size_t room = msv_greatest(msv_layout_hold_bytes(layout, 0), 1);
     while (bytes) {
         const size_t filled = (offset - start) % room;
         const size_t step = msv_least(bytes, room - filled);

@@ -110,7 +110,7 @@ void msv_shape_plan(msv_shape *shape) {
             plan->runs += runs_of(shape->parts[i].shape);
             plan->grain = msv_greatest(plan->grain, grain_of(shape->parts[i].shape));
         }
-        if (plan->runs == shape->count && shape->bytes / shape->count <= SHORT_ITEM)
+        if (plan->runs == shape->count && shape->bytes <= shape->count * SHORT_ITEM)
             plan->method = MSV_BY_SHORT_RUNS;
         return;
     }
