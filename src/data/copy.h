@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+// NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): a pointer is NULL only where there are no bytes
 /* memcpy that takes NULL with a length of 0. */
 MSV_INLINE void msv_copy(void *to, const void *from, size_t bytes) {
     char *out = to;
@@ -19,5 +20,6 @@ MSV_INLINE void msv_copy(void *to, const void *from, size_t bytes) {
         memcpy(out, in, bytes);
     }
 }
+// NOLINTEND(clang-analyzer-core.NonNullParamChecker)
 
 #endif

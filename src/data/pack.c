@@ -290,6 +290,7 @@ void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, s
                            size_t offset, const char *packed, size_t bytes) {
     const size_t room = msv_greatest(msv_layout_hold_bytes(layout, 0), 1);
     while (bytes) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): only a layout with a grain is held
         const size_t filled = (offset - start) % room;
         const size_t step = msv_least(bytes, room - filled);
         memcpy(held + filled, packed, step);

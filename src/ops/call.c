@@ -28,7 +28,7 @@ void msv_call_leave_guarded(msv_call *call, size_t bytes) {
     msv_context_unlock(call->guard);
 }
 
-bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) {
+bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
     if (call->error)
         return false;
     call->error = (uint8_t)code;

@@ -38,6 +38,15 @@ void msv_call_leave_guarded(msv_call *call, size_t bytes);
 
 /* Raises an error that names the rank, the call and its site. Gives false. */
 MSV_COLD bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
+
+/* The analyser cannot see from here that it gives false. */
+#ifdef __clang_analyzer__
+static inline bool msv_call_failed(bool result) {
+    (void)result;
+    return false;
+}
+#define msv_call_fail(...) msv_call_failed(msv_call_fail(__VA_ARGS__))
+#endif
 MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
 
 MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {

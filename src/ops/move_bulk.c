@@ -204,6 +204,7 @@ static void hand_to_mpi(msv_move *move) {
     if (move->operation == MSV_ALLGATHER || move->operation == MSV_ALLGATHERV) {
         const size_t start = task.displs ? (size_t)task.displs[comm->rank] : (size_t)comm->rank * task.count;
         if (!task.in_place && move->send.bytes)
+            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every rank of an allgather receives
             memcpy((char *)task.recv + start, move->send.base, move->send.bytes);
         task.in_place = true;
     }

@@ -72,6 +72,7 @@ MSV_INLINE void msv_opening_hear(msv_opening *opening, const msv_record *record)
 
 /* Whether every rank has been heard. */
 MSV_INLINE bool msv_opening_poll(msv_comm *comm, msv_opening *opening) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): msv_opening_post has set it
     if (MSV_UNLIKELY(opening->stage != MSV_OPENING_FLAT))
         return msv_opening_climb(comm, opening);
     const msv_board *board = &comm->board;

@@ -95,9 +95,9 @@ void msv_boxes_add_cut(msv_box_list *list, msv_side side, const msv_cutting *cut
                        const msv_frame *frame) {
     if (msv_box_volume(box, list->dims) == 0)
         return;
-    int first[MSV_MOST_DIMS];
-    int end[MSV_MOST_DIMS];
-    int place[MSV_MOST_DIMS];
+    int first[MSV_MOST_DIMS] = {0};
+    int end[MSV_MOST_DIMS] = {0};
+    int place[MSV_MOST_DIMS] = {0};
     for (int axis = 0; axis < list->dims; axis++) {
         place[axis] = first[axis] = msv_cutting_find(cutting, axis, box->low[axis]);
         end[axis] = msv_cutting_find(cutting, axis, box->high[axis] - 1) + 1;

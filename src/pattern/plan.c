@@ -36,6 +36,7 @@ static void free_form(const msv_plan *plan, msv_plan_form *form) {
 static bool scale_side(msv_call *call, const msv_plan *plan, int side, msv_plan_form *form) {
     const msv_plan_form *model = plan->forms;
     const size_t *rows = plan->sides[side].rows;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a plan has a form from the start
     if (__builtin_mul_overflow(model->extent[side] / model->row_bytes, form->row_bytes,
                                &form->extent[side]) ||
         form->extent[side] > PTRDIFF_MAX / 8)

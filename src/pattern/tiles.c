@@ -50,6 +50,7 @@ static bool enter(msv_call *call, tiling *tiles, msv_darray *array, const msv_ti
     if (grid)
         msv_call_mix(call, tiles->array->digest);
     else
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): msv_darray_enter refuses NULL
         grid = array->grid;
 
     const int root = tiles->options.root;

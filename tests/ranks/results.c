@@ -63,7 +63,7 @@ static void nan_wins_from_any_rank(void **state) {
     msv_comm *world = test_world();
     for (int holder = 0; holder < msv_size(world); holder++)
         for (size_t length = 1; length <= LONGEST; length += LONGEST - 1) {
-            double mine[LONGEST], least[LONGEST], most[LONGEST];
+            double mine[LONGEST], least[LONGEST] = {0}, most[LONGEST] = {0};
             for (size_t i = 0; i < length; i++)
                 mine[i] = msv_rank(world) == holder ? (double)NAN : msv_rank(world);
             msv_allreduce(world, msv_span(mine, length), msv_span(least, length), MSV_MIN);
@@ -143,8 +143,8 @@ static void ties_go_to_the_lowest_owner(void **state) {
     const int me = msv_rank(world);
     const int last = msv_size(world) - 1;
     const long double mine[] = {7, me < last / 2 ? 1 : 0, -me};
-    long double least[3];
-    int owners[3];
+    long double least[3] = {0};
+    int owners[3] = {0};
     msv_allreduce(world, msv_span(mine, 3), msv_span(least, 3), MSV_MINLOC, .owners = msv_span(owners, 3));
     assert_true(least[0] == 7 && least[1] == 0 && least[2] == -last);
     assert_true(owners[0] == 0 && owners[1] == last / 2 && owners[2] == last);
@@ -301,6 +301,7 @@ static void arguments_are_evaluated_once(void **state) {
     msv_bcast(comms[comm++], msv_span(&values[index++], count++), .root = root++);
     assert_true(comm == 1 && index == 1 && count == 2 && root == 1);
     assert_int_equal(msv_max(comms[comm++], value++), 1);
+    // NOLINTNEXTLINE(bugprone-macro-repeated-side-effects): that they are not repeated is the test
     msv_allreduce(test_world(), msv_value(value++), msv_one(values[index++]), MSV_MAX);
     assert_true(comm == 2 && value == 3 && index == 2 && values[1] == 2);
 }
