@@ -14,7 +14,7 @@ if(programs)
 endif()
 
 if(NOT MISSIVE_MPI)
-    set(unless_mpi PATTERN mpi.h EXCLUDE)
+    set(unless_mpi PATTERN mpi*.h EXCLUDE)
 endif()
 install(DIRECTORY include/ TYPE INCLUDE FILES_MATCHING PATTERN *.h ${unless_mpi})
 install(FILES LICENSE TYPE DOC)

@@ -10,7 +10,7 @@ function open_block(marker) {
 
 function close_block(    file, count, headers, i) {
     inside = 0
-    if (!have_mpi && text ~ /MPI_[A-Z][a-z]|MPI_COMM|mpi\.h/)
+    if (!have_mpi && text ~ /MPI_[A-Z][a-z]|MPI_COMM|mpi[_a-z]*\.h/)
         return
     file = folder "/" (++blocks) suffix
     text = "#line " first_line " \"" FILENAME "\"\n" text
