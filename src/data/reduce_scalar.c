@@ -27,16 +27,15 @@ static long double one_nan(long double x) {
 #define MAX(a, b) (isunordered(a, b) ? (long double)NAN : is_below(a, b) ? (b) : (a))
 #define COMPLEX_PROD(a, b) ((a) * (b))
 
+/* Stored by type: copying a long double's bytes just after computing it stalls the processor. */
 #define KERNEL(op, id, type)                                                              \
     static void op##_##id(void *out, const void *left, const void *right, size_t count) { \
-        for (size_t at = 0; at < count * sizeof(type); at += sizeof(type)) {              \
-            type a;                                                                       \
-            type b;                                                                       \
-            memcpy(&a, (const char *)left + at, sizeof a);                                \
-            memcpy(&b, (const char *)right + at, sizeof b);                               \
-            a = op(a, b);                                                                 \
-            memcpy((char *)out + at, &a, sizeof a);                                       \
-            clear_padding((char *)out + at, LONG_DOUBLES_IN(a));                          \
+        typedef type __attribute__((may_alias)) element;                                  \
+        for (size_t i = 0; i < count; i++) {                                              \
+            const type a = ((const element *)left)[i];                                    \
+            const type b = ((const element *)right)[i];                                   \
+            ((element *)out)[i] = op(a, b);                                               \
+            clear_padding((char *)out + i * sizeof a, LONG_DOUBLES_IN(a));                \
         }                                                                                 \
     }
 

@@ -31,8 +31,7 @@ static void start_stream(msv_reduction *reduction) {
                    .high = (reduction->first + wanted) * size,
                    .last = reduction->last,
                    .prefix = prefix,
-                   .unread = prefix ? comm->rank == comm->size - 1
-                                    : reduction->operation == MSV_REDUCE && reduction->receives};
+                   .alone = prefix ? comm->rank == comm->size - 1 : reduction->operation != MSV_ALLREDUCE};
     msv_stream_begin(&reduction->stream, &comm->board, &comm->context->arena, reduction->count * size, size,
                      reduction->operation == MSV_ALLREDUCE, reduction->base.opening.flags & MSV_RECORD_POLLS);
 }

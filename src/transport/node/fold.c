@@ -91,10 +91,15 @@ static void combine_alone(msv_stream *stream, const msv_fold *fold) {
 
 static void step_alone(msv_stream *stream, const msv_fold *fold) {
     stream->folded = stream->length;
-    if (fold->unread)
+    const size_t position = stream->written;
+    const bool is_unread = fold->alone && position >= fold->low && position < fold->high;
+    if (is_unread && fold->high == stream->length)
         stream->written = stream->length;
-    if (stream->written < stream->length)
-        write_input(stream, fold, stream->length - stream->written, false);
+    else if (is_unread)
+        write_input(stream, fold, fold->high - position, true);
+    else if (position < stream->length)
+        write_input(stream, fold,
+                    (fold->alone && position < fold->low ? fold->low : stream->length) - position, false);
     if (stream->taken < fold->high)
         combine_alone(stream, fold);
 }

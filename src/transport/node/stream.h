@@ -49,7 +49,7 @@ typedef struct msv_fold {
     size_t low, high;
     int last;
     bool prefix; /* `last` differs between ranks */
-    bool unread; /* no other rank needs this rank's input, unless the work is shared */
+    bool alone;  /* no other rank wants this rank's input in that range, unless the work is shared */
 } msv_fold;
 
 /* Each advances a little, and says whether the collective is done on this rank. */
