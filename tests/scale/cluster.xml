@@ -1,0 +1,6 @@
+<?xml version="1.0"?>
+<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
+<!-- Hosts on one switch that never blocks. A message crosses two links. -->
+<platform version="4.1">
+  <cluster id="cluster" prefix="host" suffix="" radical="0-4095" speed="1Gf" bw="12.5GBps" lat="1us"/>
+</platform>

@@ -1,0 +1,83 @@
+/* In SMPI a polling rank must sleep between tests, or time stands still. Short sleeps take hours to simulate
+ * and long ones are added to every message. So a rank that has polled in vain is put to sleep until one of
+ * its MPI requests is done, just as a rank in raw MPI_Waitany is. */
+#include "support/wrap.h"
+#include "transport/mpi/handle.h"
+
+#include <stdlib.h>
+
+WRAP(msv_net_send);
+WRAP(msv_net_receive);
+WRAP(msv_net_test);
+WRAP(msv_net_cancel);
+
+/* PATIENCE is more tests of one request than a wait makes between two polls of everything. */
+enum { MOST_ACTIVE = 1024, PATIENCE = 80 };
+
+static msv_net_request *active[MOST_ACTIVE];
+static int failed_tests[MOST_ACTIVE];
+static int active_count;
+
+static void restart_patience(void) {
+    memset(failed_tests, 0, (size_t)active_count * sizeof *failed_tests);
+}
+
+static void remember(msv_net_request *request) {
+    if (active_count == MOST_ACTIVE)
+        msv_abort(EXIT_FAILURE, "a rank has more than %d MPI requests", MOST_ACTIVE);
+    active[active_count++] = request;
+    restart_patience();
+}
+
+static int index_of(const msv_net_request *request) {
+    for (int i = 0; i < active_count; i++)
+        if (active[i] == request)
+            return i;
+    msv_abort(EXIT_FAILURE, "a request is tested that is no send or receive under way");
+}
+
+static void forget(int index) {
+    active[index] = active[--active_count];
+    restart_patience();
+}
+
+static void sleep_until_one_is_done(void) {
+    MPI_Request handles[MOST_ACTIVE];
+    for (int i = 0; i < active_count; i++)
+        handles[i] = *msv_request_handle(active[i]);
+    int done = MPI_UNDEFINED;
+    MPI_Waitany(active_count, handles, &done, MPI_STATUS_IGNORE);
+    *msv_request_handle(active[done]) = MPI_REQUEST_NULL;
+    restart_patience();
+}
+
+void wrapped_msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+                          msv_net_request *request) {
+    real_msv_net_send(net, peer, tag, data, bytes, request);
+    remember(request);
+}
+
+void wrapped_msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+                             msv_net_request *request) {
+    real_msv_net_receive(net, peer, tag, data, capacity, request);
+    remember(request);
+}
+
+bool wrapped_msv_net_test(msv_net_request *request) {
+    const int index = index_of(request);
+    if (*msv_request_handle(request) == MPI_REQUEST_NULL) {
+        forget(index);
+        request->active = false;
+        return true;
+    }
+    if (++failed_tests[index] == PATIENCE)
+        sleep_until_one_is_done();
+    return false;
+}
+
+void wrapped_msv_net_cancel(msv_net_request *request) {
+    if (!request->active)
+        return;
+    forget(index_of(request));
+    real_msv_net_cancel(request);
+}

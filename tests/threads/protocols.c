@@ -1,0 +1,255 @@
+/* thread_tests PROGRAM RANKS: one of the programs below, with threads for ranks. */
+#include "model/pending.h"
+#include "ops/link.h"
+#include "support/arenas.h"
+#include "support/workload.h"
+#include "threads/team.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static void pause_for(long milliseconds) {
+    (void)nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
+}
+
+static void board(msv_comm *world) {
+    workload_drawn(world, 64, 8, 1);
+    workload_drawn(world, MSV_RECORD_CAPACITY, 4, 2);
+    for (size_t count = 1; count < 400; count *= 3)
+        workload_route(world, count);
+}
+
+/* Nothing comes back but the ring's own counter, and credit. */
+static void send_one_way(msv_comm *world, size_t words, size_t messages) {
+    const int me = msv_rank(world);
+    uint64_t *data = calloc(words, sizeof *data);
+    require(data);
+    for (size_t message = 0; message < messages; message++) {
+        for (size_t i = 0; me == 0 && i < words; i++)
+            data[i] = message + i;
+        for (int peer = 1; me == 0 && peer < msv_size(world); peer++)
+            msv_send(world, msv_span(data, words), peer);
+        if (me != 0)
+            require(msv_recv(world, msv_span(data, words), 0).count == words);
+        for (size_t i = 0; i < words; i++)
+            require(data[i] == message + i);
+    }
+    free(data);
+}
+
+/* The receivers poll and match nothing, until the sender has had to go on without credit. */
+static void run_out_of_credit(msv_comm *world) {
+    enum { BYTES = MSV_NODE_EAGER, MESSAGES = MSV_CREDIT / BYTES + 2, LAST_TAG = 1 };
+    char *data = malloc(BYTES);
+    require(data);
+    memset(data, msv_rank(world) == 0, BYTES);
+    for (int peer = 1; msv_rank(world) == 0 && peer < msv_size(world); peer++) {
+        msv_request *sends[MESSAGES + 1];
+        for (int i = 0; i < MESSAGES; i++)
+            sends[i] = msv_isend(world, msv_span(data, BYTES), peer);
+        sends[MESSAGES] = msv_isend(world, MSV_NONE, peer, .tag = LAST_TAG);
+        msv_wait_all(sends, LENGTH_OF(sends));
+    }
+    if (msv_rank(world) != 0)
+        msv_recv(world, MSV_NONE, 0, .tag = LAST_TAG);
+    for (int i = 0; msv_rank(world) != 0 && i < MESSAGES; i++) {
+        memset(data, 0, BYTES);
+        msv_recv(world, msv_span(data, BYTES), 0);
+        require(!memchr(data, 0, BYTES));
+    }
+    free(data);
+}
+
+/* Payloads in the header, in the ring's data area and in chunks, each until that memory is used again. */
+static void rings(msv_comm *world) {
+    send_one_way(world, 2, 3 * MSV_RING_HEADERS);
+    send_one_way(world, 120, 400);
+    send_one_way(world, 3000, 50);
+    send_one_way(world, 100000, 1);
+    run_out_of_credit(world);
+    for (operation what = DO_SEND; what < OPERATIONS; what++)
+        workload_one(world, what, 2 * MSV_NODE_EAGER);
+    workload_one(world, DO_ALLTOALL, 100000);
+    workload_route(world, 3000);
+}
+
+/* Only one of the two gets the large staging area. */
+static void overlap(msv_comm *world, operation what) {
+    msv_comm *comms[] = {world, msv_dup(world)};
+    dice own = dice_from(3, (uint64_t)msv_rank(world));
+    trial calls[LENGTH_OF(comms)];
+    for (size_t i = 0; i < LENGTH_OF(comms); i++) {
+        const size_t turn = (i + (size_t)msv_rank(world)) % LENGTH_OF(comms);
+        trial_plan plan = workload_plan(world, what, 40000, turn);
+        plan.nonblocking = true;
+        trial_prepare(&calls[turn], comms[turn], &plan);
+        trial_start(&calls[turn]);
+    }
+    require_no_problem(trials_finish(calls, LENGTH_OF(calls), &own));
+    /* A rank leaves a blocking call while others still read its staging area. */
+    for (size_t turn = 0; turn < 6; turn++) {
+        trial_plan plan = workload_plan(world, what, 20000, turn);
+        plan.nonblocking = false;
+        plan.root = 0;
+        require_no_problem(trial_run(comms[turn % 2], &plan));
+    }
+    msv_comm_free(comms[1]);
+}
+
+static void streams(msv_comm *world) {
+    workload_one(world, DO_BCAST, 2 * MSV_STAGING_BYTES);
+    workload_one(world, DO_ALLGATHER, MSV_STAGING_BYTES + 20000);
+    workload_one(world, DO_ALLGATHERV, 70000);
+    overlap(world, DO_BCAST);
+    overlap(world, DO_ALLGATHER);
+}
+
+/* Three ranks or more combine the shorter arrays each for itself, and share the longer ones. */
+static void folds(msv_comm *world) {
+    for (operation what = DO_REDUCE; what <= DO_REDUCE_SCATTERV; what++) {
+        const size_t blocks = operations[what].cuts ? (size_t)msv_size(world) : 1;
+        workload_one(world, what, 4000 / blocks);
+        workload_one(world, what, 100000 / blocks);
+    }
+    workload_one(world, DO_ALLREDUCE, MSV_STAGING_BYTES + 100000);
+    overlap(world, DO_ALLREDUCE);
+}
+
+/* Ranks 0 and 1 use slots again that the others have just read, and hear nothing else from those. */
+static void slots(msv_comm *world) {
+    const int me = msv_rank(world);
+    msv_comm *pair = msv_split(world, me < 2 ? 0 : MSV_NOBODY);
+    for (uint64_t round = 0; round < 2 * MSV_BOARDS; round++) {
+        msv_comm *all = msv_split(world, 0, .key = (int)(dice_mix(round, (uint64_t)me) % 8));
+        require_transport(all, "node");
+        workload_one(all, round % 2 ? DO_ALLREDUCE : DO_SENDRECV, round % 8 < 2 ? 5000 : 64);
+        msv_comm_free(all);
+        if (!pair)
+            continue;
+        pause_for(round % 4 == 0);
+        msv_comm *copy = msv_dup(pair);
+        require_transport(copy, "node");
+        for (int cell = 0; cell < MSV_BOARD_CELLS; cell++)
+            require(msv_sum(copy, cell) == 2 * cell);
+        msv_comm_free(copy);
+    }
+    msv_comm_free(pair);
+}
+
+static bool has_posted_a_stall(const msv_comm *comm, int rank) {
+    msv_stall stall;
+    return msv_bulletin_read(&comm->board.seats[rank].arena->bulletin, &stall);
+}
+
+/* A chain of waits that ends at a rank which is only slow. */
+static void slow_rank(msv_comm *world) {
+    const int me = msv_rank(world);
+    int token = me == 0 ? 7 : 0;
+    for (int rank = 1; me == 0 && rank < msv_size(world); rank++)
+        while (!has_posted_a_stall(world, rank))
+            pause_for(1);
+    if (me == 0)
+        pause_for(300);
+    else
+        msv_recv(world, msv_one(token), me - 1);
+    if (me + 1 < msv_size(world))
+        msv_send(world, msv_one(token), me + 1);
+    require(msv_min(world, token) == 7);
+}
+
+static void deadlock(msv_comm *world) {
+    msv_recv(world, MSV_NONE, (msv_rank(world) + 1) % msv_size(world));
+}
+
+enum { WORKERS = 2 };
+
+typedef struct worker {
+    pthread_t thread;
+    int index;
+    msv_comm *shared, *own;
+    uint64_t serials;
+} worker;
+
+static void *work(void *argument) {
+    worker *self = argument;
+    workload_in_a_thread(self->own, self->index);
+    self->serials = workload_any_source(self->shared, self->index, WORKERS);
+    return NULL;
+}
+
+static void threads_in_each_rank(msv_comm *world) {
+    worker workers[WORKERS];
+    for (int i = 0; i < WORKERS; i++)
+        workers[i] = (worker){.index = i, .shared = world, .own = msv_dup(world)};
+    for (int i = 0; i < WORKERS; i++)
+        require(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
+    uint64_t serials = 0;
+    for (int i = 0; i < WORKERS; i++) {
+        require(pthread_join(workers[i].thread, NULL) == 0);
+        serials += workers[i].serials;
+    }
+    require(serials == workload_serials(world, WORKERS));
+    for (int i = 0; i < WORKERS; i++)
+        msv_comm_free(workers[i].own);
+}
+
+/* The model takes time in the square of the rank count for most operations, so these check themselves. */
+static void large_collectives(msv_comm *world) {
+    const size_t ranks = (size_t)msv_size(world);
+    const size_t me = (size_t)msv_rank(world);
+    enum { WORDS = MSV_STAGING_BYTES / 8 + 1000 };
+    const size_t block = WORDS / ranks;
+    uint64_t *mine = calloc(2 * WORDS, sizeof *mine);
+    require(mine);
+    uint64_t *got = mine + WORDS;
+    for (size_t i = 0; i < WORDS; i++)
+        mine[i] = me * WORDS + i;
+    msv_allreduce(world, msv_span(mine, WORDS), msv_span(got, WORDS), MSV_SUM);
+    for (size_t i = 0; i < WORDS; i++)
+        require(got[i] == ranks * (ranks - 1) / 2 * WORDS + ranks * i);
+    msv_alltoall(world, msv_span(mine, block * ranks), msv_span(got, WORDS));
+    for (size_t i = 0; i < block * ranks; i++)
+        require(got[i] == i / block * WORDS + me * block + i % block);
+    msv_vec(uint64_t) all = {0};
+    msv_allgather(world, msv_span(mine, 2 * block), msv_into(&all));
+    for (size_t i = 0; i < 2 * block * ranks; i++)
+        require(all.data[i] == i / (2 * block) * WORDS + i % (2 * block));
+    msv_vec_free(&all);
+    free(mine);
+}
+
+static void bound(msv_comm *world) {
+    msv_comm *half = msv_split(world, msv_rank(world) % 2);
+    require_transport(half, "node");
+    require(msv_sum(half, 1) == msv_size(half));
+    large_collectives(world);
+    workload_one(half, DO_BCAST, MSV_STAGING_BYTES + 1000);
+    workload_one(world, DO_SENDRECV, MSV_CHUNKS * MSV_CHUNK_BYTES + 1000);
+    workload_route(world, 100);
+    if (msv_rank(world) == 0) {
+        const arena_census arenas = count_arenas();
+        printf("%zu arenas of at most %zu bytes\n", arenas.count, arenas.most_bytes);
+        require(arenas.count == (size_t)msv_size(world) && arenas.most_bytes <= 2 << 20);
+    }
+    msv_comm_free(half);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*program)(msv_comm *);
+    } programs[] = {{"board", board}, {"rings", rings},         {"streams", streams},
+                    {"folds", folds}, {"slots", slots},         {"slow_rank", slow_rank},
+                    {"bound", bound}, {"deadlock", deadlock}, {"multiple", threads_in_each_rank}};
+    for (size_t i = 0; argc == 3 && i < LENGTH_OF(programs); i++) {
+        if (strcmp(argv[1], programs[i].name) != 0)
+            continue;
+        const bool multiple = programs[i].program == threads_in_each_rank;
+        team_run((team_plan){(int)strtol(argv[2], NULL, 10), programs[i].program,
+                             multiple ? MSV_THREADS_MULTIPLE : MSV_THREADS_FUNNELED});
+        return puts("all results were right") == EOF;
+    }
+    fprintf(stderr, "usage: %s PROGRAM RANKS\n", argv[0]);
+    return 2;
+}

@@ -1,0 +1,58 @@
+# With MPI, threads within ranks.
+if(MISSIVE_MPI)
+    find_package(OpenMP REQUIRED COMPONENTS C)
+    msv_add_test_program(openmp_test threads/openmp.c)
+    target_link_libraries(openmp_test PRIVATE OpenMP::OpenMP_C)
+    set(openmp PROGRAM openmp_test RANKS 3 ENV OMP_WAIT_POLICY=passive)
+    msv_add_job(NAME openmp.node ${openmp} MATCH "right on node\n")
+    msv_add_job(NAME openmp.mpi ${openmp} MISSIVE_TRANSPORT=mpi MATCH "right on mpi")
+    msv_add_job(NAME openmp.nodes_of_2 ${openmp} MISSIVE_NODE_SIZE=2 MATCH "right on node\\+mpi")
+    return()
+endif()
+
+# Without it, ranks as threads. tests/threads/run builds that with ThreadSanitizer.
+msv_add_program(thread_tests threads/protocols.c threads/team.c support/arenas.c support/workload.c)
+target_include_directories(thread_tests PRIVATE .)
+target_link_libraries(thread_tests PRIVATE missive_model)
+set(wrapped msv_net_dup msv_net_split msv_net_share msv_net_agree)
+
+# thread_job(NAME PROGRAM THREADS [SETTING...])
+function(thread_job name program threads)
+    msv_add_job(NAME threads.${name} PROGRAM thread_tests ARGS ${program} ${threads} ENV ${ARGN}
+                MATCH "all results were right" NO_MATCH ThreadSanitizer)
+endfunction()
+
+set(wrapping MISSIVE_FIRST_SEQUENCE=4294967280)
+thread_job(board_of_2 board 2)
+thread_job(board_of_4 board 4 ${wrapping})
+thread_job(board_as_tree board 7 MISSIVE_FAN_IN=2)
+thread_job(board_checked board 3 MISSIVE_CHECK=1)
+thread_job(rings rings 3 ${wrapping})
+thread_job(streams streams 3)
+thread_job(folds_of_2 folds 2)
+thread_job(folds_of_4 folds 4 MISSIVE_FAN_IN=2)
+thread_job(slots slots 3)
+thread_job(slow_rank slow_rank 4)
+thread_job(multiple multiple 3)
+msv_add_job(NAME threads.deadlock PROGRAM thread_tests ARGS deadlock 4 STATUS FAILURE
+            MATCH "deadlock: 4 ranks wait for each other" NO_MATCH ThreadSanitizer)
+
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+    target_sources(thread_tests PRIVATE threads/weaken.c)
+    list(APPEND wrapped msv_arena_make __tsan_atomic32_fetch_sub __tsan_atomic32_load __tsan_atomic64_load
+                        __tsan_atomic32_store __tsan_atomic64_store)
+    set(fields round ring_sequence ring_consumed written consumed folded readers)
+    set(programs board rings rings streams streams folds slots)
+    foreach(field program IN ZIP_LISTS fields programs)
+        foreach(order release acquire)
+            msv_add_job(NAME threads.weakened_${order}_of_${field} PROGRAM thread_tests ARGS ${program} 3
+                        ENV TEST_WEAKEN=${order}:${field} TSAN_OPTIONS=halt_on_error=1:symbolize=0
+                        STATUS FAILURE MATCH "ThreadSanitizer: data race")
+        endforeach()
+    endforeach()
+else()
+    thread_job(bound_at_256 bound 256)
+endif()
+
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(thread_tests PRIVATE ${wrapped})
