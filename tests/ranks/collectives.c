@@ -102,6 +102,21 @@ static void elements_larger_than_any_buffer(void **state) {
     }
 }
 
+/* MPI's own collectives work in place on all ranks or on none, and choose their algorithm by it. */
+static void only_some_ranks_are_in_place(void **state) {
+    (void)state;
+    static const operation to_all[] = {DO_ALLREDUCE, DO_ALLGATHER, DO_ALLGATHERV};
+    for (size_t i = 0; i < 2 * LENGTH_OF(to_all); i++) {
+        trial_plan plan = draw(to_all[i / 2], 0);
+        plan.op = MSV_SUM;
+        plan.nonblocking = i % 2;
+        plan.send_form = plan.recv_form = FORM_SPAN;
+        plan.placing = msv_rank(test_world()) % 2 ? PLACE_OWN_BLOCK : PLACE_APART;
+        trial_plan_resize(&plan, element_named("double"), 80000);
+        run(&plan);
+    }
+}
+
 static void all_empty(void **state) {
     (void)state;
     for (operation what = DO_BCAST; what < COLLECTIVES; what++) {
@@ -171,6 +186,6 @@ RANK_TESTS(collectives, cmocka_unit_test(random_calls), cmocka_unit_test(every_b
            cmocka_unit_test(every_type_and_operator), cmocka_unit_test(every_tiny_size),
            cmocka_unit_test(around_what_the_opening_step_carries),
            cmocka_unit_test(around_the_pieces_and_rings), cmocka_unit_test(elements_larger_than_any_buffer),
-           cmocka_unit_test(all_empty), cmocka_unit_test(a_barrier_holds_every_rank),
-           cmocka_unit_test(a_start_waits_for_no_peer),
+           cmocka_unit_test(only_some_ranks_are_in_place), cmocka_unit_test(all_empty),
+           cmocka_unit_test(a_barrier_holds_every_rank), cmocka_unit_test(a_start_waits_for_no_peer),
            cmocka_unit_test(hundreds_pending_on_several_communicators));
