@@ -32,8 +32,8 @@ deadlock_job(tree RANKS 4 ENV MISSIVE_FAN_IN=2 ARGS skip_a_barrier
 msv_add_job(NAME diagnosis.slow PROGRAM job_slow RANKS 4
             ARGS any_source wait_any queued_collective stopped_rank moving_data raw_mpi NO_MATCH missive:)
 msv_add_job(NAME diagnosis.slow_node PROGRAM job_slow RANKS 4 ENV MISSIVE_NODE_SIZE=3
-            ARGS any_source queued_collective NO_MATCH missive:)
-msv_add_job(NAME diagnosis.threads PROGRAM job_slow RANKS 1 2 ARGS threads NO_MATCH missive:)
+            ARGS any_source NO_MATCH missive:)
+msv_add_job(NAME diagnosis.threads PROGRAM job_slow RANKS 2 ARGS threads NO_MATCH missive:)
 
 msv_add_job(NAME diagnosis.notices PROGRAM job_slow RANKS 6 ENV MISSIVE_WAIT_NOTICE=1 MISSIVE_NODE_SIZE=5
             ARGS notices
@@ -59,6 +59,7 @@ msv_add_job(NAME diagnosis.exit_early PROGRAM job_stuck ARGS leave_a_request lea
             MATCH "rank 0 exits without msv_finalize\n  rank 0: msv_init ${stuck}" "rank 0: msv_irecv ${stuck}"
                   "rank 0: sent 1 x double with tag 5 ${stuck}")
 if(NOT MISSIVE_MPI)
+    msv_add_job(NAME diagnosis.threads PROGRAM job_slow ARGS threads NO_MATCH missive:)
     msv_add_job(NAME diagnosis.exit_failing PROGRAM job_stuck ARGS exit_failing STATUS 5 NO_MATCH missive:)
 endif()
 

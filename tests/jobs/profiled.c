@@ -18,6 +18,7 @@ static void be_late(msv_comm *comm) {
 static void phases(msv_comm *world) {
     double values[100] = {0};
     char name[] = "step";
+    msv_barrier(world);
     msv_timer_begin(world, "solve", .site = {"phases.c", 1});
     be_late(world);
     for (int step = 0; step < 10; step++) {

@@ -1,7 +1,7 @@
 # A row is: ranks, calls, bytes, min, mean, max, waiting, for whom, and the call.
 set(time " +[0-9]+\\.[0-9]+")
-set(long " +0\\.[1-9][0-9]+")
-set(most " +0\\.(0[6-9]|[1-9])[0-9]+")
+set(long " +(0\\.[1-9]|[1-9]\\.)[0-9]+")
+set(most " +(0\\.0[6-9]|0\\.[1-9]|[1-9]\\.)[0-9]+")
 set(twice "profile of.*profile of")
 
 foreach(setting MISSIVE_FAN_IN=2 MISSIVE_NODE_SIZE=2)

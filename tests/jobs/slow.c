@@ -183,7 +183,7 @@ static void notices(msv_comm *world) {
         /* The first message also carries the name of this file. */
         send_to(world, me + 1);
         pending = msv_isend(world, msv_span(large[0], LARGE), me + 1, .tag = 9);
-        sleep_for(1.5);
+        sleep_for(1.7);
     } else if (me == 1 || me == 5) {
         receive_from(world, me - 1);
         msv_recv(world, msv_span(large[0], LARGE), me - 1, .tag = 9);

@@ -53,6 +53,7 @@ static void circle(msv_comm *world) {
     msv_request *pending[3] = {NULL};
     give_up_soon();
     if (me == 0) {
+        sleep_for(0.1);
         /* The slow rank could end this receive, but not the wait. */
         pending[0] = msv_irecv(world, msv_one(ids[0]), 8);
         pending[1] = msv_irecv(world, msv_one(ids[1]), 1, .tag = 3);
