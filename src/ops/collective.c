@@ -40,7 +40,8 @@ void msv_collective_launch(msv_collective *collective) {
 
 void msv_collective_block(msv_collective *collective) {
     msv_collective_launch(collective);
-    msv_await(collective->request.call, &collective->request);
+    msv_request *request = &collective->request;
+    msv_await_many(request->call, &request, 1, MSV_AWAIT_ALL);
 }
 
 /* With no opening, the other ranks cannot be told of an error. */

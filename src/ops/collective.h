@@ -103,6 +103,7 @@ MSV_INLINE bool msv_collective_is_next(msv_collective *collective, msv_call *cal
 MSV_INLINE bool msv_collective_carried_soon(msv_collective *collective) {
     msv_comm *comm = collective->request.call->comm;
     msv_opening *opening = &collective->opening;
+    msv_advance_others(collective->request.call, 0);
     for (unsigned polls = comm->quick_polls; !msv_opening_poll(comm, opening); polls--) {
         if (polls == 0)
             return false;

@@ -33,7 +33,8 @@ typedef struct msv_context {
     msv_settings settings;
     bool locks; /* threads may call at once */
     pthread_mutex_t lock;
-    uint64_t events; /* grows whenever anything advances */
+    uint64_t events;  /* grows whenever anything advances */
+    size_t transfers; /* sends and receives under way */
     uint32_t failed_tests;
     msv_pool pool;
     size_t loan_count;

@@ -93,7 +93,9 @@ static inline void msv_transfer_complete(msv_transfer *transfer) {
         msv_free(transfer->staging);
     transfer->done = true;
     --*transfer->pending;
-    transfer->call->comm->context->events++;
+    msv_context *context = transfer->call->comm->context;
+    context->transfers--;
+    context->events++;
 }
 
 /* Of a receive. */

@@ -139,6 +139,7 @@ MSV_INLINE msv_status run(msv_comm *comm, const char *name, msv_site site, side 
     message.request.kind = &msv_message_kind;
     message.request.call = &call;
     start(&message, out, in, synchronous);
+    msv_advance_others(&call, message.request.pending);
     for (unsigned polls = comm->quick_polls; polls && message.request.pending; polls--)
         advance_message(&message.request);
     msv_await(&call, &message.request);

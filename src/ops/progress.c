@@ -19,6 +19,12 @@ void msv_progress(msv_context *context) {
         msv_collectives_advance(MSV_CONTAINER(node, msv_comm, in_collecting));
 }
 
+void msv_progress_in(const msv_call *call) {
+    if (call->guard)
+        msv_seals_on_polling(call->guard);
+    msv_progress(call->comm->context);
+}
+
 /* The peer may be waiting for this core, or for the program's own MPI traffic to advance. */
 static void rest(const msv_comm *comm) {
     if (comm->size > 1)
@@ -74,15 +80,14 @@ void msv_await_many(msv_call *call, msv_request *const *requests, size_t count, 
     }
     if (MSV_UNLIKELY(is_timed))
         msv_lateness_end(&lateness, context);
+    msv_advance_others(call, 0);
 }
 
 void msv_poll(msv_call *call) {
     const msv_comm *comm = call->comm;
     msv_context *context = comm->context;
     const uint64_t events = context->events;
-    if (MSV_UNLIKELY(call->guard))
-        msv_seals_on_polling(context);
-    msv_progress(context);
+    msv_progress_in(call);
     if (context->events != events) {
         context->failed_tests = 0;
     } else if (++context->failed_tests % TESTS_FOR_A_REST == 0 || comm->host.crowded) {

@@ -22,6 +22,17 @@ struct msv_request {
 /* Advances everything of this rank's a little. */
 void msv_progress(msv_context *context);
 
+/* The same, on behalf of a call of the program. */
+void msv_progress_in(const msv_call *call);
+
+/* Polls once if anything is under way beyond the caller's `own` transfers. A loop of calls that never have to
+ * wait would otherwise starve the requests that its end depends on. */
+MSV_INLINE void msv_advance_others(const msv_call *call, size_t own) {
+    const msv_context *context = call->comm->context;
+    if (MSV_UNLIKELY(context->transfers > own || !msv_list_empty(&context->collecting)))
+        msv_progress_in(call);
+}
+
 /* Waits, on behalf of `call`, until all of the requests are done, or any. NULL entries are skipped. */
 typedef enum msv_await_mode { MSV_AWAIT_ALL, MSV_AWAIT_ANY } msv_await_mode;
 void msv_await_many(msv_call *call, msv_request *const *requests, size_t count, msv_await_mode mode);

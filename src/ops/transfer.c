@@ -11,6 +11,7 @@ MSV_INLINE bool begin(msv_transfer *transfer) {
     transfer->total = 0;
     transfer->done = transfer->peer == MSV_NOBODY;
     *transfer->pending += !transfer->done;
+    transfer->call->comm->context->transfers += !transfer->done;
     return !transfer->done;
 }
 

@@ -2,6 +2,8 @@
 #include "support/ranks.h"
 #include "support/trials.h"
 
+#include <sched.h>
+
 typedef struct ring {
     msv_comm *comm;
     int me, ranks, next, previous;
@@ -275,6 +277,31 @@ static void requests_advance_in_any_wait(void **state) {
     msv_comm_free(other);
 }
 
+/* Calls on a communicator of one rank never have to wait. */
+static void requests_advance_in_calls_that_do_not_wait(void **state) {
+    (void)state;
+    const ring all = whole_ring();
+    msv_comm *alone = msv_split(all.comm, all.me);
+    for (int way = 0; way < 3; way++) {
+        int got = -1;
+        msv_request *pending[2] = {msv_irecv(all.comm, msv_one(got), all.previous),
+                                   msv_issend(all.comm, msv_value(all.me), all.next)};
+        const double deadline = msv_time() + 30;
+        while (*(volatile int *)&got < 0 && msv_time() < deadline) {
+            msv_request *done = way == 2 ? msv_ibarrier(alone) : NULL;
+            msv_wait(&done);
+            if (way == 0)
+                msv_barrier(alone);
+            if (way == 1)
+                msv_send(alone, MSV_NONE, MSV_NOBODY);
+            (void)sched_yield();
+        }
+        assert_int_equal(got, all.previous);
+        msv_wait_all(pending, 2);
+    }
+    msv_comm_free(alone);
+}
+
 RANK_TESTS(messages, cmocka_unit_test(random_shifts), cmocka_unit_test(around_the_eager_limits_and_rings),
            cmocka_unit_test(unknown_sizes_from_any_source_come_whole_and_in_order),
            cmocka_unit_test(receives_match_in_the_order_posted), cmocka_unit_test(tags_select_out_of_order),
@@ -286,4 +313,5 @@ RANK_TESTS(messages, cmocka_unit_test(random_shifts), cmocka_unit_test(around_th
            cmocka_unit_test(a_blocking_send_to_oneself_arrives),
            cmocka_unit_test(a_cancelled_receive_takes_nothing), cmocka_unit_test(null_requests_are_skipped),
            cmocka_unit_test(waits_finish_what_is_ready_and_no_more),
-           cmocka_unit_test(requests_advance_in_any_wait));
+           cmocka_unit_test(requests_advance_in_any_wait),
+           cmocka_unit_test(requests_advance_in_calls_that_do_not_wait));
