@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,11 +26,19 @@ static msv_shared *map(int descriptor, int flags) {
     return address == MAP_FAILED ? NULL : address;
 }
 
+/* The limit of `ulimit -f` holds for memory files too, and going past it raises a fatal signal. */
+static int create_file(void) {
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(msv_shared))
+        return -1;
+    return memfd_create("missive", MFD_CLOEXEC);
+}
+
 bool msv_arena_make(msv_arena *arena) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, choose_process_identity);
     const uint64_t identity = random_identity();
-    const int descriptor = identity && process_identity ? memfd_create("missive", MFD_CLOEXEC) : -1;
+    const int descriptor = identity && process_identity ? create_file() : -1;
     if (descriptor < 0)
         return false;
     msv_shared *shared = NULL;
