@@ -163,6 +163,9 @@ static void work(msv_comm *comm) {
 static void endure(const hardship *chosen, bool last_only) {
     msv_comm *world = msv_init(NULL, NULL);
     require_transport(world, chosen->transport);
+    msv_comm *node = msv_split_node(world);
+    require(msv_size(node) == msv_size(world));
+    msv_comm_free(node);
     if (chosen->check)
         chosen->check(world);
     work(world);
