@@ -29,9 +29,12 @@ typedef struct exchange {
 
 /* `offset` counts the bytes of the shares before it. */
 MSV_INLINE msv_region share_of(const msv_load *load, size_t index, size_t offset) {
-    return load->parts
-               ? load->parts[index]
-               : msv_region_of(load->data.base + offset, load->shares.list[index].bytes, load->data.type);
+    if (load->parts)
+        return load->parts[index];
+    msv_region part = load->data;
+    part.base += offset;
+    part.bytes = load->shares.list[index].bytes;
+    return part;
 }
 
 MSV_INLINE void write_notices(const exchange *x, notice *notices, size_t count, bool with_data) {
