@@ -17,7 +17,11 @@ typedef struct variant {
     bool in_lanes; /* blocks of 4 or 8 bytes that touch in packed order */
 } variant;
 
-enum { GROUP = 4 }; /* blocks in one turn of a loop */
+enum {
+    GROUP = 4, /* blocks in one turn of a loop */
+    ABREAST = 8,
+    LONGEST_ABREAST = 384
+};
 
 MSV_INLINE void copy_fixed(char *array, char *packed, size_t bytes, variant is) {
     char *to = is.way == MSV_PACKING ? packed : array;
@@ -105,6 +109,16 @@ MSV_INLINE void move_group(char *const array[GROUP], const ptrdiff_t ahead[GROUP
         unpack_lanes(array, packed, is.head);
 }
 
+/* Blocks of a few lines, a line of each in turn. Taken one by one, each looks like the start of a stream, and
+ * the processor fetches the gap after it too. */
+MSV_INLINE void move_abreast(char *array, char *packed, size_t block, ptrdiff_t stride, size_t pitch,
+                             ptrdiff_t ahead, variant is) {
+    for (size_t at = 0; at < block; at += MSV_LINE)
+        for (size_t k = 0; k < ABREAST; k++)
+            copy_line(array + (ptrdiff_t)k * stride, packed + k * pitch, msv_least(at, block - MSV_LINE),
+                      ahead, is);
+}
+
 MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *blocks, variant is) {
     const size_t block = blocks->bytes;
     const msv_loop outer = blocks->outer;
@@ -115,14 +129,20 @@ MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *block
     for (size_t row = 0; row < outer.count; row++) {
         ptrdiff_t offset = (ptrdiff_t)row * outer.stride;
         char *next = packed + row * outer.pitch;
-        for (size_t left = is.head ? count / GROUP : 0; left > 0; left--) {
+        size_t left = count;
+        for (; !is.head && is.prefetches && block <= LONGEST_ABREAST && left >= ABREAST; left -= ABREAST) {
+            move_abreast(array + offset, next, block, stride, pitch, ahead[0], is);
+            offset += ABREAST * stride;
+            next += ABREAST * pitch;
+        }
+        for (; is.head && left >= GROUP; left -= GROUP) {
             char *first = array + offset;
             char *const group[GROUP] = {first, first + stride, first + 2 * stride, first + 3 * stride};
             move_group(group, ahead, next, block, pitch, is);
             offset += GROUP * stride;
             next += GROUP * pitch;
         }
-        for (size_t left = is.head ? count % GROUP : count; left > 0; left--, offset += stride, next += pitch)
+        for (; left > 0; left--, offset += stride, next += pitch)
             move_block(array + offset, next, block, ahead[0], is);
     }
 }

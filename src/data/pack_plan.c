@@ -1,7 +1,7 @@
 /* Chooses, once, how a shape's items will move. */
 #include "data/layout_shape.h"
 
-enum { FEW_RUNS = 8, SHORT_ITEM = 256, BYTES_AHEAD = 4096, PRIVATE_CACHE = 3 << 19 };
+enum { FEW_RUNS = 8, SHORT_ITEM = 256, BYTES_AHEAD = 6144, PRIVATE_CACHE = 3 << 19 };
 
 static size_t runs_of(const msv_shape *shape) {
     return shape ? shape->plan.runs : 1;

@@ -99,7 +99,10 @@ static void every_block_size_at_strides(void **state) {
         const ptrdiff_t size = (ptrdiff_t)block;
         const ptrdiff_t strides[] = {size + 1, size + 4, 2 * size, 3 * size, -2 * size, size + 4096};
         for (size_t k = 0; k < MSV_LENGTH(strides); k++) {
-            const msv_axis axes[] = {{test_between(2, block <= 64 && k < 5 ? 70 : 9), strides[k]},
+            const msv_axis axes[] = {{test_between(2, block <= 64 && k < 5 ? 70
+                                                      : block < 500        ? 20
+                                                                           : 9),
+                                      strides[k]},
                                      {block, 1}};
             check_and_free(test_layout_of_axes(sized(1), axes, 2));
         }
