@@ -172,7 +172,7 @@ static void locate_faces(halo *h, msv_darray *array, int cut) {
     const size_t width = array->low[cut];
     double *first = h->tile;
     h->count[0] = 1;
-    h->stride[0] = array->elements;
+    h->stride[0] = h->stride[1] = array->elements;
     for (int axis = 0; axis < array->dims; axis++) {
         h->count[axis + 3 - array->dims] = axis == cut ? width : array->count[axis];
         h->stride[axis + 3 - array->dims] = array->stride[axis];

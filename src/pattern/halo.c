@@ -26,7 +26,7 @@ void msv_halo_add(msv_halo *halo, msv_side side, int axis, msv_stretch stretch) 
 static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
     const int first[MSV_MOST_DIMS] = {0};
     int chosen[MSV_MOST_DIMS] = {0};
-    int end[MSV_MOST_DIMS];
+    int end[MSV_MOST_DIMS] = {0};
     const int fastest = list->order[list->dims - 1];
     size_t boxes = 1;
     for (int axis = 0; axis < list->dims; axis++) {

@@ -45,7 +45,7 @@ static bool enter(msv_call *call, tiling *tiles, msv_darray *array, const msv_ti
     tiles->array = msv_darray_state_of(array);
     site = MSV_SITE(options, site);
     msv_grid *grid = array ? tiles->options.block : NULL;
-    if (grid ? !msv_grid_enter(call, grid, name, site) : !msv_darray_enter(call, array, name, site))
+    if (grid ? !msv_grid_enter(call, grid, name, site) : !msv_darray_enter(call, array, name, site) || !array)
         return false;
     if (grid)
         msv_call_mix(call, tiles->array->digest);

@@ -1,3 +1,4 @@
+#include "pattern/slabs.h"
 #include "support/darrays.h"
 #include "support/ranks.h"
 
@@ -68,6 +69,26 @@ static void any_decomposition_loads_what_another_saved(void **state) {
         msv_grid_free(loaders);
     }
     tear_down(&f);
+}
+
+static void a_rank_holds_one_small_slab_of_a_huge_array(void **state) {
+    (void)state;
+    msv_grid *grid = msv_grid_new(test_world(), msv_ints(1, 0));
+    msv_darray *array = msv_darray_new(grid, double, msv_ints(3, 1000003, 1000033));
+    const msv_call call = {.comm = grid->comm};
+    for (int fortran = 0; fortran < 2; fortran++) {
+        const msv_slabs slabs = msv_slabs_of(&call, array, fortran);
+        assert_in_range(slabs.bytes, 1, 4 << 20);
+        const size_t before = (size_t)grid->rank * slabs.rounds;
+        const msv_slab last =
+            msv_slabs_mine(&call, &slabs, msv_least(slabs.rounds, slabs.count - before) - 1);
+        size_t end = last.offset + last.bytes;
+        assert_int_equal(msv_max(grid->comm, end), sizeof(double) * 3 * 1000003 * 1000033);
+        msv_exscan(grid->comm, msv_one(end), msv_one(end), MSV_MAX);
+        assert_int_equal(msv_slabs_mine(&call, &slabs, 0).offset, end);
+    }
+    msv_darray_free(array);
+    msv_grid_free(grid);
 }
 
 static void links_rights_and_odd_names_survive(void **state) {
@@ -156,6 +177,7 @@ static void bad_files_are_errors_on_all_ranks(void **state) {
 }
 
 RANK_TESTS(npy, cmocka_unit_test(any_decomposition_loads_what_another_saved),
+           cmocka_unit_test(a_rank_holds_one_small_slab_of_a_huge_array),
            cmocka_unit_test(links_rights_and_odd_names_survive),
            cmocka_unit_test(a_failed_save_keeps_the_old_file),
            cmocka_unit_test(bad_files_are_errors_on_all_ranks));
