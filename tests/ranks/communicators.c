@@ -30,7 +30,7 @@ static void the_settings_choose_the_transport(void **state) {
         assert_string_equal(used, "self");
     else if (transport && strcmp(transport, "mpi") == 0)
         assert_string_equal(used, "mpi");
-    else if (node_size && strtol(node_size, NULL, 10) < ranks)
+    else if (getenv("TEST_PLACEMENT") || (node_size && strtol(node_size, NULL, 10) < ranks))
         assert_non_null(strstr(used, "mpi"));
     else
         assert_non_null(strstr(used, "node"));

@@ -47,7 +47,8 @@ static double start_together(void) {
     if (rest <= 0)
         msv_abort(EXIT_FAILURE, "a step took more than a simulated second");
     const long nanoseconds = (long)(1e9 * rest);
-    (void)nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
+    const struct timespec pause = {nanoseconds / 1000000000, nanoseconds % 1000000000};
+    (void)nanosleep(&pause, NULL);
     return start;
 }
 
@@ -66,9 +67,13 @@ static void make_halo(job *j) {
     j->halo = msv_plan_halo(j->plate);
 }
 
-/* Each rank owns one id, and needs those of its neighbours. */
+/* Each rank owns one id, and needs those of its neighbours. They lie as far apart as in a large mesh. */
 static void make_ghosts(job *j) {
-    j->ghosts = msv_plan_ghosts(j->world, msv_value(j->rank), msv_span(j->neighbours, NEIGHBOURS));
+    enum { IDS_APART = 100000 };
+    int needed[NEIGHBOURS];
+    for (int i = 0; i < NEIGHBOURS; i++)
+        needed[i] = IDS_APART * j->neighbours[i];
+    j->ghosts = msv_plan_ghosts(j->world, msv_value(IDS_APART * j->rank), msv_span(needed, NEIGHBOURS));
 }
 
 static void set_up(job *j, const char *name, void (*make)(job *), const ledger *heap) {
