@@ -33,7 +33,7 @@ foreach(case no_memfd no_pages no_reading_peers full_shm other_user no_slots)
     confined_job(${case} fault_confined ${case})
 endforeach()
 
-# MPI's own shared memory takes ranks with equal process ids for one process.
+# Open MPI's own shared memory takes ranks with equal process ids for one process.
 confined_job(pid_namespaces ${isolated} pids $<TARGET_FILE:fault_confined> pid_namespaces)
 set_tests_properties(faults.pid_namespaces.3 PROPERTIES ENVIRONMENT
-                     "OMPI_MCA_btl=self,tcp;OMPI_MCA_btl_tcp_if_include=lo;UCX_TLS=self,tcp;UCX_NET_DEVICES=lo")
+                     "OMPI_MCA_btl=self,tcp;OMPI_MCA_btl_tcp_if_include=lo;UCX_TLS=self,sysv")

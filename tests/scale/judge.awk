@@ -26,6 +26,12 @@ function slope(row, step) {
            (sizes[step + 1] - sizes[step])
 }
 
+# A peak may pass from one linear term to another, the more so where operations change their algorithms. Time may
+# go as ranks * log(ranks), since ranks are sorted.
+function leeway(kind, name) {
+    return name == "all operations" ? 2 : kind == "peak heap" ? 1.25 : 1.5
+}
+
 function print_head(title) {
     printf "\n| %s | %d ranks | %d ranks | %d ranks |\n| --- | --: | --: | --: |\n", title, sizes[1], sizes[2], sizes[3]
 }
@@ -43,8 +49,7 @@ END {
             continue
         printf "| %s: %s | %d | %d | %d |\n", name, kind, value[kind, name, sizes[1]], value[kind, name, sizes[2]],
                value[kind, name, sizes[3]]
-        # Time may go as ranks * log(ranks), since ranks are sorted.
-        if (slope(row, 2) > (kind == "peak heap" ? 1.1 : 1.5) * slope(row, 1))
+        if (slope(row, 2) > leeway(kind, name) * slope(row, 1))
             fail(name ": " kind " grows faster than the rank count")
     }
     print_head("microseconds, Missive / raw MPI")

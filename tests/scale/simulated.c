@@ -4,6 +4,7 @@
 #include "model/dice.h"
 #include "model/ledger.h"
 #include "rivals.h"
+#include "waiting.h"
 
 #include <fnmatch.h>
 #include <mpi.h>
@@ -11,14 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-/* The simulator charges nothing for computing. So the library is compiled to call this in each basic block,
- * which gives a measure of its work that is the same in every run. */
-static double blocks_run;
-void count_block(void) __asm__("__sanitizer_cov_trace_pc");
-void count_block(void) {
-    blocks_run++;
-}
 
 /* Figures are gathered once, at the end: each message between 1,024 ranks takes long to simulate. */
 enum { MOST_FIGURES = 80, LABEL_BYTES = 80 };

@@ -1,6 +1,8 @@
 /* In SMPI a polling rank must sleep between tests, or time stands still. Short sleeps take hours to simulate
  * and long ones are added to every message. So a rank that has polled in vain is put to sleep until one of
  * its MPI requests is done, just as a rank in raw MPI_Waitany is. */
+#include "waiting.h"
+
 #include "support/wrap.h"
 #include "transport/mpi/handle.h"
 
@@ -12,13 +14,24 @@ WRAP(msv_net_test);
 WRAP(msv_net_cancel);
 
 /* PATIENCE is more tests of one request than a wait makes between two polls of everything. */
-enum { MOST_ACTIVE = 1024, PATIENCE = 80 };
+enum { MOST_ACTIVE = 1024, PATIENCE = 80, FAILURES_OF_A_WAIT = 4 };
 
 static msv_net_request *active[MOST_ACTIVE];
 static int failed_tests[MOST_ACTIVE];
 static int active_count;
 
+static bool is_waiting;
+
+double blocks_run;
+
+void count_block(void) __asm__("__sanitizer_cov_trace_pc");
+void count_block(void) {
+    if (!is_waiting)
+        blocks_run++;
+}
+
 static void restart_patience(void) {
+    is_waiting = false;
     memset(failed_tests, 0, (size_t)active_count * sizeof *failed_tests);
 }
 
@@ -70,7 +83,8 @@ bool wrapped_msv_net_test(msv_net_request *request) {
         request->active = false;
         return true;
     }
-    if (++failed_tests[index] == PATIENCE)
+    is_waiting |= ++failed_tests[index] == FAILURES_OF_A_WAIT;
+    if (failed_tests[index] == PATIENCE)
         sleep_until_one_is_done();
     return false;
 }
