@@ -95,9 +95,9 @@ void msv_waiting_visit(const msv_waiting *waiting, msv_need_visitor *visit, void
             msv_needs_visit(waiting->requests[i], visit, state);
 }
 
-const msv_bulletin *msv_bulletin_of(const msv_comm *comm, int rank) {
+const msv_shared *msv_arena_of(const msv_comm *comm, int rank) {
     const msv_link *link = rank >= 0 ? comm->members[rank].link : NULL;
-    return link && link->ring ? &link->ring->peer->bulletin : NULL;
+    return link && link->ring ? link->ring->peer : NULL;
 }
 
 bool msv_bulletin_is_recent(const msv_bulletin *bulletin) {
@@ -172,7 +172,7 @@ static void word_transfer(void *state, const msv_need *need) {
 
 /* In a tree, a rank that has joined leaves its cell empty until those below it have. */
 static bool has_joined(const msv_need *need) {
-    const msv_bulletin *bulletin = msv_bulletin_of(need->comm, need->peer);
+    const msv_bulletin *bulletin = &msv_arena_of(need->comm, need->peer)->bulletin;
     msv_stall stall;
     return msv_bulletin_is_recent(bulletin) && msv_bulletin_read(bulletin, &stall) &&
            stall.busy_slots >> need->comm->members[need->peer].board & 1;

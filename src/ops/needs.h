@@ -42,8 +42,8 @@ void msv_waiting_describe(const msv_waiting *waiting, char *text, size_t capacit
 /* Appends "msv_recv at a.c:7". */
 void msv_call_describe(const msv_call *call, char *text, size_t capacity);
 
-/* What a rank says about itself, or NULL if it is this one or is reached through MPI. */
-const msv_bulletin *msv_bulletin_of(const msv_comm *comm, int rank);
+/* NULL if the rank is this one, or is reached through MPI. */
+const msv_shared *msv_arena_of(const msv_comm *comm, int rank);
 
 /* Whether the process is in a long wait, or keeps testing, as far as its bulletin tells. */
 bool msv_bulletin_is_recent(const msv_bulletin *bulletin);

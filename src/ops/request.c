@@ -60,16 +60,29 @@ void msv_request_then(msv_request *request, void (*then)(void *state, msv_status
     started_of(request)->then_state = state;
 }
 
+MSV_INLINE void release(msv_started *started) {
+    for (size_t i = 0; i < started->layout_count; i++)
+        msv_layout_release(started->layouts[i]);
+    msv_pool_give(&started->call.comm->context->pool, started, started->bytes);
+}
+
+static MSV_NOINLINE msv_status finish_slowly(msv_started *started) {
+    msv_status status = msv_call_leave(&started->call, started->request.kind->finish(&started->request));
+    if (started->then)
+        started->then(started->then_state, &status);
+    if (started->profile_row)
+        msv_profile_add_bytes(started->call.comm->context, started->profile_row, status.bytes);
+    release(started);
+    return status;
+}
+
+/* A status that nothing may change is built where the caller wants it. */
 msv_status msv_request_finish(msv_request *request) {
     msv_started *started = started_of(request);
     msv_loan_close(&started->loan);
-    msv_status status = msv_call_leave(&started->call, request->kind->finish(request));
-    if (started->then)
-        started->then(started->then_state, &status);
-    for (size_t i = 0; i < started->layout_count; i++)
-        msv_layout_release(started->layouts[i]);
-    if (MSV_UNLIKELY(started->profile_row))
-        msv_profile_add_bytes(started->call.comm->context, started->profile_row, status.bytes);
-    msv_pool_give(&started->call.comm->context->pool, started, started->bytes);
+    if (MSV_UNLIKELY(started->call.error || started->then || started->profile_row))
+        return finish_slowly(started);
+    const msv_status status = request->kind->finish(request);
+    release(started);
     return status;
 }

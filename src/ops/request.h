@@ -9,7 +9,7 @@
 typedef struct msv_request_kind {
     /* Polls just what the request waits for. Without it, a wait polls everything each time. */
     void (*advance)(msv_request *request);
-    /* Gives the status of a request that the program finishes. */
+    /* Gives the status of a request that the program finishes. It raises no error. */
     msv_status (*finish)(msv_request *request);
 } msv_request_kind;
 

@@ -13,12 +13,17 @@ typedef struct notice {
     size_t hint_count;
 } notice;
 
+static bool has_loans(const msv_shared *arena) {
+    for (size_t slot = 0; slot < MSV_BOARDS; slot++)
+        if (atomic_load_explicit(&arena->slots[slot].has_loans, memory_order_relaxed))
+            return true;
+    return false;
+}
+
 static void hint_about(notice *told, const msv_need *need, int rank) {
-    const msv_bulletin *bulletin = msv_bulletin_of(need->comm, rank);
-    const unsigned long long loans =
-        bulletin ? atomic_load_explicit(&bulletin->loans, memory_order_relaxed) : 0;
+    const msv_shared *arena = msv_arena_of(need->comm, rank);
     /* Between nodes, only a message that has stopped halfway shows it. */
-    if (bulletin ? loans == 0 || msv_bulletin_is_recent(bulletin) : need->kind != MSV_NEED_DATA)
+    if (arena ? !has_loans(arena) || msv_bulletin_is_recent(&arena->bulletin) : need->kind != MSV_NEED_DATA)
         return;
     const int job_rank = need->comm->members[rank].job_rank;
     for (size_t i = 0; i < told->hint_count; i++)
@@ -27,13 +32,8 @@ static void hint_about(notice *told, const msv_need *need, int rank) {
     if (told->hint_count == HINTS)
         return;
     told->hinted[told->hint_count++] = job_rank;
-    if (bulletin)
-        msv_text_append(told->text, sizeof told->text,
-                        "\n  rank %d is outside Missive with %llu request%s pending", job_rank, loans,
-                        loans == 1 ? "" : "s");
-    else
-        msv_text_append(told->text, sizeof told->text,
-                        "\n  rank %d may be outside Missive with a request pending", job_rank);
+    msv_text_append(told->text, sizeof told->text, "\n  rank %d %s outside Missive with a request pending",
+                    job_rank, arena ? "is" : "may be");
 }
 
 static void hint(void *state, const msv_need *need) {

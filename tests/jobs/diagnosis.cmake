@@ -38,7 +38,7 @@ msv_add_job(NAME diagnosis.threads PROGRAM job_slow RANKS 2 ARGS threads NO_MATC
 msv_add_job(NAME diagnosis.notices PROGRAM job_slow RANKS 6 ENV MISSIVE_WAIT_NOTICE=1 MISSIVE_NODE_SIZE=5
             ARGS notices
             MATCH "rank 1 has waited for 1 s, and goes on waiting\n  rank 1: msv_recv ${slow} waits for rank 0 to"
-                  "under way\n  rank 0 is outside Missive with 1 request pending"
+                  "under way\n  rank 0 is outside Missive with a request pending"
                   "rank 2: msv_barrier ${slow} waits for rank 0 to join collective 1 of \"some\""
                   "rank 5: msv_recv ${slow} waits for [^\n]*rank 4[^\n]*\n  rank 4 may be outside Missive"
             NO_MATCH deadlock "rank 1 has waited.*rank 1 has waited" "rank [04] has waited")
