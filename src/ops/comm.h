@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ops/context.h"
+#include "transport/courier.h"
 #include "transport/mailbox.h"
 #include "transport/node/board.h"
 
@@ -18,7 +19,8 @@ typedef struct msv_member {
 /* A rank's contribution to an opening step. */
 typedef struct msv_contribution {
     const char *data;
-    size_t bytes;
+    uint32_t bytes;
+    uint32_t round; /* between nodes, an empty one leaves an older entry in place */
 } msv_contribution;
 
 /* One step of the round among the first ranks of the nodes. */
@@ -29,14 +31,7 @@ typedef struct msv_hop {
     int peer;
 } msv_hop;
 
-enum { MSV_MOST_HOPS = 34, MSV_PARCELS = 4, MSV_NAME_BYTES = 48 };
-
-/* A copy of a record on its way to another node. Nobody waits for it to leave until it is needed again:
- * some MPIs count a send as done only when the receiver has handed its buffer back. */
-typedef struct msv_parcel {
-    msv_record record;
-    msv_net_request departure;
-} msv_parcel;
+enum { MSV_MOST_HOPS = 34, MSV_NAME_BYTES = 48 };
 
 /* Memory that a collective borrows. A communicator runs one at a time. */
 typedef struct msv_scratch {
@@ -73,8 +68,7 @@ struct msv_comm {
     msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
     msv_hop hops[MSV_MOST_HOPS];
     int hop_count;
-    msv_parcel *parcels;
-    unsigned parcels_sent;
+    msv_courier *courier;
     msv_record *records;     /* two, for combining and for receiving */
     msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 

@@ -41,12 +41,12 @@ static bool allocate_parts(msv_comm *comm, workspace *work) {
     /* Whether these are needed shows only after the ranks' last chance to say that they failed. */
     comm->board.own = msv_allocate_aligned(sizeof(msv_slot), MSV_APART);
     comm->records = msv_allocate_aligned(2 * sizeof(msv_record), MSV_LINE);
-    comm->parcels = msv_allocate_zeroed(MSV_PARCELS, sizeof *comm->parcels);
+    comm->courier = msv_allocate_zeroed(1, sizeof *comm->courier);
     comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
     comm->spare_link = msv_allocate(1, sizeof(msv_link));
     return msv_mailbox_open(&comm->mailbox, &comm->net) && work->cards && work->order && work->first_ranks &&
            comm->members && comm->tables && comm->farewell && comm->board.seats && comm->board.own &&
-           comm->records && comm->parcels && comm->parts && comm->spare_link;
+           comm->records && comm->courier && comm->parts && comm->spare_link;
 }
 
 static void init(msv_comm *comm, const msv_comm_seed *seed) {
@@ -303,7 +303,7 @@ void msv_comm_dismantle(msv_comm *comm) {
         msv_free(comm->board.own);
     return_slot(comm);
     void *const blocks[] = {comm->members,         comm->tables,        comm->farewell,
-                            comm->board.seats,     comm->records,       comm->parcels,
+                            comm->board.seats,     comm->records,       comm->courier,
                             comm->parts,           comm->spare_link,    comm->staged_in.data,
                             comm->staged_out.data, comm->transfers.data};
     for (size_t i = 0; i < MSV_LENGTH(blocks); i++)

@@ -200,14 +200,6 @@ static void hand_to_mpi(msv_move *move) {
         task.counts = counts;
         task.displs = displs;
     }
-    /* MPI works in place only if all ranks do, so all put their own block there first. */
-    if (move->operation == MSV_ALLGATHER || move->operation == MSV_ALLGATHERV) {
-        const size_t start = task.displs ? (size_t)task.displs[comm->rank] : (size_t)comm->rank * task.count;
-        if (!task.in_place && move->send.bytes)
-            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every rank of an allgather receives
-            memcpy((char *)task.recv + start, move->send.base, move->send.bytes);
-        task.in_place = true;
-    }
     msv_net_collect(&comm->net, &task, &move->task);
 }
 

@@ -9,7 +9,7 @@ typedef struct frame {
     uint32_t bytes;
 } frame;
 
-enum { FRAME_SPACE = MSV_RECORD_INLINE + MSV_RECORD_CAPACITY, WIRE_START = offsetof(msv_record, flags) };
+enum { FRAME_SPACE = MSV_RECORD_INLINE + MSV_RECORD_CAPACITY };
 
 static char *frames_of(msv_record *record) {
     return (char *)record + offsetof(msv_record, brief);
@@ -19,14 +19,8 @@ static size_t frame_size(size_t bytes) {
     return sizeof(frame) + msv_round_up(bytes, sizeof(frame));
 }
 
-/* A record travels without its round, which belongs to the board. */
-static char *wire_of(msv_record *record) {
-    return (char *)record + WIRE_START;
-}
-
-static size_t wire_size(const msv_opening *opening, const msv_record *record) {
-    return (opening->reducer ? msv_record_size(record) : offsetof(msv_record, brief) + record->length) -
-           WIRE_START;
+static size_t used_bytes(const msv_opening *opening, const msv_record *record) {
+    return opening->reducer ? msv_record_size(record) : offsetof(msv_record, brief) + record->length;
 }
 
 static void add_hop(msv_comm *comm, msv_hop_kind kind, int peer) {
@@ -135,7 +129,7 @@ static void start_round(msv_comm *comm, msv_opening *opening) {
     opening->incoming = &comm->records[1];
     if (!opening->reducer && msv_opening_is_clean(opening))
         frame_node(comm, opening->current);
-    opening->received.active = false;
+
     opening->next = 0;
 }
 
@@ -165,28 +159,13 @@ static void merge_incoming(msv_opening *opening, bool from_below) {
 
 static bool start_hop(msv_comm *comm, msv_opening *opening, msv_hop hop) {
     if (hop.kind == MSV_HOP_GIVE || hop.kind == MSV_HOP_SWAP) {
-        msv_parcel *parcel = &comm->parcels[comm->parcels_sent % MSV_PARCELS];
-        if (!msv_net_done(&parcel->departure))
-            return false;
         stamp(opening, opening->current);
-        const size_t bytes = wire_size(opening, opening->current);
-        memcpy(wire_of(&parcel->record), wire_of(opening->current), bytes);
-        msv_net_send(&comm->net, hop.peer, MSV_NET_OPENING, wire_of(&parcel->record), bytes,
-                     &parcel->departure);
-        comm->parcels_sent++;
+        if (!msv_courier_send(comm->courier, &comm->net, hop.peer, opening->current,
+                              used_bytes(opening, opening->current)))
+            return false;
     }
     if (hop.kind != MSV_HOP_GIVE)
-        msv_net_receive(&comm->net, hop.peer, MSV_NET_OPENING, wire_of(opening->incoming),
-                        sizeof(msv_record) - WIRE_START, &opening->received);
-    /* Now, while there is nothing else to do. */
-    (void)msv_net_done(&comm->parcels[comm->parcels_sent % MSV_PARCELS].departure);
-    return true;
-}
-
-bool msv_opening_has_left(msv_comm *comm) {
-    for (int i = 0; i < MSV_PARCELS; i++)
-        if (!msv_net_done(&comm->parcels[i].departure))
-            return false;
+        msv_courier_expect(comm->courier, &comm->net, hop.peer, opening->incoming);
     return true;
 }
 
@@ -196,7 +175,7 @@ static bool hop_along(msv_comm *comm, msv_opening *opening) {
         if (opening->stage == MSV_OPENING_HOP_START && !start_hop(comm, opening, hop))
             return false;
         opening->stage = MSV_OPENING_HOP;
-        if (!msv_net_done(&opening->received))
+        if (!msv_net_done(&comm->courier->arrival))
             return false;
         if (hop.kind == MSV_HOP_LEARN) {
             msv_opening_hear(opening, opening->incoming);
@@ -217,7 +196,8 @@ static bool conclude(msv_comm *comm, msv_opening *opening, msv_record *result) {
     else if (comm->spans && msv_opening_is_clean(opening))
         for (size_t offset = 0; offset < result->length;) {
             const frame *head = (const frame *)(const void *)(frames_of(result) + offset);
-            comm->parts[head->rank] = (msv_contribution){(const char *)(head + 1), head->bytes};
+            comm->parts[head->rank] =
+                (msv_contribution){(const char *)(head + 1), head->bytes, comm->board.round};
             offset += frame_size(head->bytes);
         }
     return true;
@@ -227,7 +207,7 @@ static bool conclude(msv_comm *comm, msv_opening *opening, msv_record *result) {
 static bool announce_result(msv_comm *comm, msv_opening *opening, msv_record *result) {
     stamp(opening, result);
     if (result != opening->cell && comm->board.size > 1)
-        memcpy(wire_of(opening->cell), wire_of(result), wire_size(opening, result));
+        msv_record_copy(opening->cell, result, used_bytes(opening, result));
     msv_board_post(&comm->board, opening->cell);
     return conclude(comm, opening, result);
 }

@@ -32,7 +32,7 @@ typedef struct msv_opening {
     int expected_seat;
     const msv_record *result; /* holds the combined data, or NULL if there is a part for each rank */
     msv_record *current, *incoming;
-    msv_net_request received;
+
 } msv_opening;
 
 /* Gives the place for this rank's `length` bytes, which are no more than the communicator carries. */
@@ -102,13 +102,11 @@ static inline bool msv_opening_is_clean(const msv_opening *opening) {
 /* What a rank contributed, where the step did not combine it. It lasts until the next opening. */
 MSV_INLINE msv_contribution msv_opening_part(const msv_comm *comm, int rank) {
     if (MSV_UNLIKELY(comm->spans))
-        return comm->parts[rank];
+        return comm->parts[rank].round == comm->board.round ? comm->parts[rank]
+                                                            : (msv_contribution){comm->records->data, 0, 0};
     const msv_record *cell = msv_board_cell(&comm->board, rank);
-    return (msv_contribution){msv_record_payload(cell), cell->length};
+    return (msv_contribution){msv_record_payload(cell), cell->length, comm->board.round};
 }
-
-/* Whether MPI is done with all that this rank's openings have sent. */
-bool msv_opening_has_left(msv_comm *comm);
 
 /* Sets what the communicator's openings carry, and this rank's hops among the nodes' first ranks. */
 void msv_opening_plan(msv_comm *comm, const int *first_ranks, int nodes);

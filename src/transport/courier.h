@@ -1,0 +1,53 @@
+/* The records of opening steps, between nodes. A record travels without its round, which belongs to the
+ * board. */
+#ifndef MSV_TRANSPORT_COURIER_H
+#define MSV_TRANSPORT_COURIER_H
+
+#include "transport/net.h"
+#include "transport/record.h"
+
+enum { MSV_PARCELS = 4, MSV_WIRE_START = offsetof(msv_record, flags) };
+
+/* A record leaves as a copy, and nobody waits for that until its place is needed again: some MPIs count a
+ * send as done only when the receiver has handed its buffer back. */
+typedef struct msv_courier {
+    msv_record parcels[MSV_PARCELS];
+    msv_net_request departures[MSV_PARCELS];
+    unsigned sent;
+    msv_net_request arrival;
+} msv_courier;
+
+static inline void msv_record_copy(msv_record *to, const msv_record *from, size_t bytes) {
+    memcpy((char *)to + MSV_WIRE_START, (const char *)from + MSV_WIRE_START, bytes - MSV_WIRE_START);
+}
+
+/* Sends a record's first `bytes`, unless that has to wait. */
+static inline bool msv_courier_send(msv_courier *courier, const msv_net *net, int peer,
+                                    const msv_record *record, size_t bytes) {
+    const unsigned place = courier->sent % MSV_PARCELS;
+    if (!msv_net_done(&courier->departures[place]))
+        return false;
+    courier->sent++;
+    msv_record_copy(&courier->parcels[place], record, bytes);
+    msv_net_send(net, peer, MSV_NET_OPENING, (char *)&courier->parcels[place] + MSV_WIRE_START,
+                 bytes - MSV_WIRE_START, &courier->departures[place]);
+    return true;
+}
+
+/* `arrival` is done once the record is here. */
+static inline void msv_courier_expect(msv_courier *courier, const msv_net *net, int peer, msv_record *into) {
+    msv_net_receive(net, peer, MSV_NET_OPENING, (char *)into + MSV_WIRE_START, sizeof *into - MSV_WIRE_START,
+                    &courier->arrival);
+    /* Now, while there is nothing else to do. */
+    (void)msv_net_done(&courier->departures[courier->sent % MSV_PARCELS]);
+}
+
+/* Whether MPI is done with all that was sent. */
+static inline bool msv_courier_is_idle(msv_courier *courier) {
+    for (int place = 0; place < MSV_PARCELS; place++)
+        if (!msv_net_done(&courier->departures[place]))
+            return false;
+    return true;
+}
+
+#endif
