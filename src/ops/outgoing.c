@@ -47,12 +47,12 @@ static MSV_NOINLINE bool tell_file(msv_link *link, size_t file) {
 MSV_INLINE size_t piece_for(const msv_link *link, const msv_transfer *transfer) {
     if (!link->ring)
         return MSV_LETTER_CAPACITY;
-    const size_t greatest = transfer->data.region.layout ? MSV_CHUNK_BYTES : MSV_RING_GREATEST_PIECE;
+
     if (transfer->total <= LEAST_PIECE ||
         !msv_list_empty(&transfer->call->comm->members[transfer->peer].posted))
-        return greatest;
-    return msv_greatest(LEAST_PIECE,
-                        msv_least(transfer->total / PIECES / LEAST_PIECE * LEAST_PIECE, greatest));
+        return MSV_RING_GREATEST_PIECE;
+    return msv_greatest(LEAST_PIECE, msv_least(transfer->total / PIECES / LEAST_PIECE * LEAST_PIECE,
+                                               MSV_RING_GREATEST_PIECE));
 }
 
 MSV_INLINE bool put_envelope(msv_link *link, msv_transfer *transfer) {
