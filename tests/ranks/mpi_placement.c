@@ -67,8 +67,10 @@ static void only_data_between_nodes_goes_over_tcp(void **state) {
         const int from = (me + ranks - shift) % ranks;
         const uint64_t before = bytes_received_over_loopback();
         msv_barrier(world);
-        msv_sendrecv(world, msv_span(data, sizeof data), (me + shift) % ranks, msv_span(data, sizeof data), from);
-        assert_int_equal(bytes_received_over_loopback() - before >= sizeof data, letters[from] != letters[me]);
+        msv_sendrecv(world, msv_span(data, sizeof data), (me + shift) % ranks, msv_span(data, sizeof data),
+                     from);
+        assert_int_equal(bytes_received_over_loopback() - before >= sizeof data,
+                         letters[from] != letters[me]);
     }
 }
 

@@ -22,8 +22,9 @@ static bool shift(const void *send, void *recv, int count, MPI_Datatype type, in
     int ranks = 0;
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &ranks);
-    MPI_Sendrecv(send, count, type, rank + distance < ranks ? rank + distance : MPI_PROC_NULL, TAG, recv, count,
-                 type, rank >= distance ? rank - distance : MPI_PROC_NULL, TAG, comm, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(send, count, type, rank + distance < ranks ? rank + distance : MPI_PROC_NULL, TAG, recv,
+                 count, type, rank >= distance ? rank - distance : MPI_PROC_NULL, TAG, comm,
+                 MPI_STATUS_IGNORE);
     return rank >= distance;
 }
 
@@ -59,6 +60,7 @@ int MPI_Scan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatyp
     return scan(sendbuf, recvbuf, count, datatype, op, comm, false);
 }
 
-int MPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+int MPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+               MPI_Comm comm) {
     return scan(sendbuf, recvbuf, count, datatype, op, comm, true);
 }

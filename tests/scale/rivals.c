@@ -7,7 +7,7 @@
 #define WORLD MPI_COMM_WORLD
 #define WORD MPI_INT64_T
 #define BLOCK(array) msv_span(j->array, (size_t)j->count)
-#define BLOCKS(array) msv_span(j->array, (size_t)j->count * (size_t)j->ranks)
+#define BLOCKS(array) msv_span(j->array, (size_t)j->count *(size_t)j->ranks)
 #define ROOM msv_span(j->recv, j->capacity)
 #define COUNTS(array) msv_span(j->array, (size_t)j->ranks)
 #define OWN_COUNT j->counts[j->rank]
@@ -52,9 +52,7 @@ PAIR(alltoall, msv_alltoall(j->world, BLOCKS(send), ROOM),
      MPI_Alltoall(j->send, j->count, WORD, j->recv, j->count, WORD, WORLD))
 PAIR(gatherv, msv_gatherv(j->world, OWN_PART, ROOM, .root = ROOT, .recv_counts = COUNTS(counts)),
      MPI_Gatherv(j->send, OWN_COUNT, WORD, j->recv, j->counts, j->displs, WORD, ROOT, WORLD))
-PAIR(scatterv,
-     msv_scatterv(j->world, ALL_PARTS, ROOM,
-                  .root = ROOT, .send_counts = COUNTS(counts)),
+PAIR(scatterv, msv_scatterv(j->world, ALL_PARTS, ROOM, .root = ROOT, .send_counts = COUNTS(counts)),
      MPI_Scatterv(j->send, j->counts, j->displs, WORD, j->recv, OWN_COUNT, WORD, ROOT, WORLD))
 PAIR(allgatherv, msv_allgatherv(j->world, OWN_PART, ROOM, .recv_counts = COUNTS(counts)),
      MPI_Allgatherv(j->send, OWN_COUNT, WORD, j->recv, j->counts, j->displs, WORD, WORLD))
@@ -120,7 +118,8 @@ static void halo_raw(const job *j) {
     MPI_Type_free(&lines[1]);
 }
 
-#define ROW(name, size, count) {#name size, count, name##_missive, name##_raw}
+#define ROW(name, size, count) \
+    { #name size, count, name##_missive, name##_raw }
 
 const rival rivals[] = {ROW(barrier, "", 0),
                         ROW(bcast, " 8 B", 1),
@@ -129,7 +128,9 @@ const rival rivals[] = {ROW(barrier, "", 0),
                         ROW(allreduce, " 8 B", 1),
                         ROW(allreduce, " 16 KiB", LARGE),
                         ROW(scan, " 8 B", 1),
-                        ROW(exscan, " 8 B", 1), ROW(reduce_scatter, " 8 B", 1), ROW(reduce_scatterv, " 0-16 B", 1),
+                        ROW(exscan, " 8 B", 1),
+                        ROW(reduce_scatter, " 8 B", 1),
+                        ROW(reduce_scatterv, " 0-16 B", 1),
                         ROW(gather, " 8 B", 1),
                         ROW(scatter, " 8 B", 1),
                         ROW(allgather, " 8 B", 1),

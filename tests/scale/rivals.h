@@ -13,7 +13,7 @@ typedef struct job {
     int count; /* of a block */
     size_t capacity;
     int64_t *send, *recv;
-    int *counts, *displs;                                        /* 0 to 2 elements for each rank */
+    int *counts, *displs;                         /* 0 to 2 elements for each rank */
     int *send_counts, *send_displs, *recv_counts; /* an element for each of `neighbours` */
     int neighbours[NEIGHBOURS];
     msv_grid *grid;

@@ -18,6 +18,12 @@ static void board(msv_comm *world) {
     workload_drawn(world, MSV_RECORD_CAPACITY, 4, 2);
     for (size_t count = 1; count < 400; count *= 3)
         workload_route(world, count);
+    /* Ranks that disagree tell each other their calls through the same cells. */
+    msv_on_error(world, MSV_ERRORS_RETURN);
+    for (int round = 0; round < MSV_BOARD_CELLS; round++) {
+        require(msv_bcast(world, msv_one(round), .root = msv_rank(world) % 2).error == MSV_ERR_MISMATCH);
+        require(msv_sum(world, 1) == msv_size(world));
+    }
 }
 
 /* Nothing comes back but the ring's own counter, and credit. */
@@ -142,7 +148,7 @@ static bool has_posted_a_stall(const msv_comm *comm, int rank) {
     return msv_bulletin_read(&comm->board.seats[rank].arena->bulletin, &stall);
 }
 
-/* A chain of waits that ends at a rank which is only slow. */
+/* A chain of waits that ends at a rank which is only slow, and then a collective that waits for one. */
 static void slow_rank(msv_comm *world) {
     const int me = msv_rank(world);
     int token = me == 0 ? 7 : 0;
@@ -155,6 +161,8 @@ static void slow_rank(msv_comm *world) {
         msv_recv(world, msv_one(token), me - 1);
     if (me + 1 < msv_size(world))
         msv_send(world, msv_one(token), me + 1);
+    if (me == 1)
+        pause_for(150);
     require(msv_min(world, token) == 7);
 }
 
@@ -239,8 +247,8 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*program)(msv_comm *);
-    } programs[] = {{"board", board}, {"rings", rings},         {"streams", streams},
-                    {"folds", folds}, {"slots", slots},         {"slow_rank", slow_rank},
+    } programs[] = {{"board", board}, {"rings", rings},       {"streams", streams},
+                    {"folds", folds}, {"slots", slots},       {"slow_rank", slow_rank},
                     {"bound", bound}, {"deadlock", deadlock}, {"multiple", threads_in_each_rank}};
     for (size_t i = 0; argc == 3 && i < LENGTH_OF(programs); i++) {
         if (strcmp(argv[1], programs[i].name) != 0)

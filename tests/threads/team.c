@@ -62,7 +62,7 @@ msv_net_result wrapped_msv_net_split(const msv_net *parent, int colour, int key,
             net->rank += all[rank].key < key || (all[rank].key == key && rank < parent->rank);
         }
     void *made = colour >= 0 && maker == parent->rank ? new_group(net->size) : NULL;
-    void *all_made[MSV_NODE_RANKS];
+    void *all_made[MSV_NODE_RANKS] = {0};
     wrapped_msv_net_share(parent, (const void *)&made, (void *)all_made, sizeof made);
     net->own.bits = all_made[maker];
     return colour < 0 ? MSV_NET_LEFT_OUT : MSV_NET_MADE;

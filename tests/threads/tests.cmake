@@ -33,6 +33,7 @@ thread_job(folds_of_2 folds 2)
 thread_job(folds_of_4 folds 4 MISSIVE_FAN_IN=2)
 thread_job(slots slots 3)
 thread_job(slow_rank slow_rank 4)
+thread_job(slow_rank_in_tree slow_rank 5 MISSIVE_FAN_IN=2)
 thread_job(multiple multiple 3)
 msv_add_job(NAME threads.deadlock PROGRAM thread_tests ARGS deadlock 4 STATUS FAILURE
             MATCH "deadlock: 4 ranks wait for each other" NO_MATCH ThreadSanitizer)

@@ -64,16 +64,18 @@ UNWATCHED static int order_for(const volatile void *address, int order, const ch
     return order;
 }
 
-#define WEAKEN(bits)                                                                                   \
-    void tsan_store##bits(volatile void *, uint##bits##_t, int) __asm__("__real___tsan_atomic" #bits "_store"); \
+#define WEAKEN(bits)                                                                                       \
+    void tsan_store##bits(volatile void *, uint##bits##_t,                                                 \
+                          int) __asm__("__real___tsan_atomic" #bits "_store");                             \
     void store##bits(volatile void *, uint##bits##_t, int) __asm__("__wrap___tsan_atomic" #bits "_store"); \
-    void store##bits(volatile void *address, uint##bits##_t value, int order) {                          \
-        tsan_store##bits(address, value, order_for(address, order, weak_release));                       \
-    }                                                                                                  \
-    uint##bits##_t tsan_load##bits(const volatile void *, int) __asm__("__real___tsan_atomic" #bits "_load"); \
-    uint##bits##_t load##bits(const volatile void *, int) __asm__("__wrap___tsan_atomic" #bits "_load"); \
-    uint##bits##_t load##bits(const volatile void *address, int order) {                                 \
-        return tsan_load##bits(address, order_for(address, order, weak_acquire));                        \
+    void store##bits(volatile void *address, uint##bits##_t value, int order) {                            \
+        tsan_store##bits(address, value, order_for(address, order, weak_release));                         \
+    }                                                                                                      \
+    uint##bits##_t tsan_load##bits(const volatile void *,                                                  \
+                                   int) __asm__("__real___tsan_atomic" #bits "_load");                     \
+    uint##bits##_t load##bits(const volatile void *, int) __asm__("__wrap___tsan_atomic" #bits "_load");   \
+    uint##bits##_t load##bits(const volatile void *address, int order) {                                   \
+        return tsan_load##bits(address, order_for(address, order, weak_acquire));                          \
     }
 
 WEAKEN(32)
