@@ -8,6 +8,7 @@ enum {
     TILE_ROWS = 8,     /* of a transpose */
     FEW_COLUMNS = 16,
     PIECE_PREFETCHED = 4096, /* the processor's own prefetching then takes over */
+    LONG_RUN = 2048,
     LEAST_BOUNCE = 8192,
     GREATEST_BOUNCE = 64 << 10,
     GREATEST_HOLD = 256 << 10,
@@ -241,13 +242,33 @@ void msv_layout_read_privately(const msv_layout *layout, const void *base, size_
     move(layout, base, offset, packed, bytes, MSV_PACKING);
 }
 
+/* Where a packed byte lies. `*bytes` is cut to what follows it contiguously. */
+static char *run_at(const msv_layout *layout, const void *base, size_t offset, size_t *bytes) {
+    char *array = (char *)msv_unconst(base) + layout->whole.offset;
+    for (const msv_shape *shape = layout->whole.shape; shape;) {
+        const size_t index = shape->kind == MSV_SHAPE_JOINED ? (size_t)(part_at(shape, offset) - shape->parts)
+                                                             : offset / shape->item_bytes;
+        const msv_child child = msv_child_of(shape, index);
+        array += child.offset;
+        offset -= child.start;
+        *bytes = msv_least(*bytes, child.bytes - offset);
+        shape = child.shape;
+    }
+    return array + offset;
+}
+
+/* A long run is a draft already. */
 static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void *base, size_t offset,
                                             char *packed, size_t bytes) {
     _Alignas(MSV_LINE) char room[MSV_PUBLISH_DRAFT + MSV_LINE];
-    char *draft = room + (uintptr_t)packed % MSV_LINE;
-    for (size_t done = 0; done < bytes; done += MSV_PUBLISH_DRAFT) {
-        const size_t step = msv_least(bytes - done, MSV_PUBLISH_DRAFT);
-        msv_layout_read_privately(layout, base, offset + done, draft, step);
+    for (size_t done = 0, step = 0; done < bytes; done += step) {
+        step = bytes - done;
+        char *draft = run_at(layout, base, offset + done, &step);
+        if (step < msv_least(bytes - done, MSV_PUBLISH_DRAFT / 2)) {
+            draft = room + (uintptr_t)(packed + done) % MSV_LINE;
+            step = msv_least(bytes - done, MSV_PUBLISH_DRAFT);
+            msv_layout_read_privately(layout, base, offset + done, draft, step);
+        }
         msv_publish(packed + done, draft, step);
     }
 }
@@ -275,10 +296,22 @@ void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, cons
     _Alignas(MSV_LINE) char bounce[GREATEST_BOUNCE];
     const size_t grain = msv_greatest(msv_greatest(from->facts.grain, to->facts.grain), 1);
     const size_t room = msv_least(msv_round_up(LEAST_BOUNCE, grain), sizeof bounce);
-    for (size_t done = 0; done < bytes; done += room) {
-        const size_t step = msv_least(bytes - done, room);
-        msv_layout_read_privately(from, from_base, from_offset + done, bounce, step);
-        msv_layout_write(to, to_base, to_offset + done, bounce, step);
+    for (size_t done = 0, step = 0; done < bytes; done += step) {
+        /* A long run on either side can stand in for the bounce buffer. */
+        size_t from_run = bytes - done;
+        size_t to_run = bytes - done;
+        const char *source = run_at(from, from_base, from_offset + done, &from_run);
+        char *target = run_at(to, to_base, to_offset + done, &to_run);
+        step = msv_greatest(from_run, to_run);
+        if (step < msv_greatest(LONG_RUN, grain)) {
+            step = msv_least(bytes - done, room);
+            msv_layout_read_privately(from, from_base, from_offset + done, bounce, step);
+            move(to, to_base, to_offset + done, bounce, step, MSV_UNPACKING);
+        } else if (step == from_run) {
+            move(to, to_base, to_offset + done, source, step, MSV_UNPACKING);
+        } else {
+            msv_layout_read_privately(from, from_base, from_offset + done, target, step);
+        }
     }
 }
 
