@@ -233,6 +233,36 @@ static void gaps_may_belong_to_another_thread(void **state) {
     msv_layout_free(evens);
 }
 
+/* Long runs are published and copied from where they lie. */
+static void long_runs(void **state) {
+    (void)state;
+    test_seed(6);
+    enum { TOTAL = 72000 };
+    const size_t runs[] = {24, 2400, 9000, 36000};
+    for (size_t i = 0; i < MSV_LENGTH(runs) * MSV_LENGTH(runs); i++) {
+        const size_t out = runs[i / MSV_LENGTH(runs)];
+        const size_t in = runs[i % MSV_LENGTH(runs)];
+        const msv_axis out_axes[] = {{TOTAL / out, (ptrdiff_t)out + 5}, {out, 1}};
+        const msv_axis in_axes[] = {{TOTAL / in, (ptrdiff_t)in + 3}, {in, 1}};
+        test_layout from = test_layout_of_axes(sized(1), out_axes, 2);
+        test_layout to = test_layout_of_axes(sized(1), in_axes, 2);
+        char *destination = memset(packed_room, 0, (size_t)to.high);
+        char *expected = memset(packed_room + ROOM / 2, 0, (size_t)to.high);
+        test_fill(array_room, (size_t)from.high, i);
+        const size_t from_start = test_below(3000);
+        const size_t to_start = test_below(3000);
+        for (size_t k = 0; k < TOTAL - 3000; k++)
+            expected[to.offsets[to_start + k]] = array_room[from.offsets[from_start + k]];
+        msv_layout_copy(to.layout, destination, to_start, from.layout, array_room, from_start, TOTAL - 3000);
+        assert_memory_equal(destination, expected, (size_t)to.high);
+        test_layout_free(&to);
+        if (out == in)
+            check_and_free(from);
+        else
+            test_layout_free(&from);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_block_size_at_strides),
@@ -240,6 +270,7 @@ int main(void) {
         cmocka_unit_test(transposes),
         cmocka_unit_test(random_layouts),
         cmocka_unit_test(long_pieces),
+        cmocka_unit_test(long_runs),
         cmocka_unit_test(indices_more_than_2_gib_apart),
         cmocka_unit_test(gaps_may_belong_to_another_thread),
     };
