@@ -76,16 +76,16 @@ bool msv_raise_at(msv_errors *errors, const char *who, const char *call, msv_sit
                   const char *format, va_list values) {
     char cause[MSV_ERROR_TEXT * 2 / 3];
     (void)vsnprintf(cause, sizeof cause, format, values);
-    return msv_raise(errors, code, "%s\n  %s: %s at %s:%d", cause, who, call, site.file ? site.file : "?",
-                     site.line);
+    char in_job[32];
+    (void)snprintf(in_job, sizeof in_job, "rank %d", job_rank);
+    return msv_raise(errors, code, "%s\n  %s: %s at %s:%d", cause, who ? who : in_job, call,
+                     site.file ? site.file : "?", site.line);
 }
 
 bool msv_fail(const char *call, msv_site site, msv_code code, const char *format, ...) {
-    char who[32];
-    (void)snprintf(who, sizeof who, "rank %d", job_rank);
     va_list values;
     va_start(values, format);
-    msv_raise_at(msv_thread_errors(), who, call, site, code, format, values);
+    msv_raise_at(msv_thread_errors(), NULL, call, site, code, format, values);
     va_end(values);
     return false;
 }

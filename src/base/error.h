@@ -21,7 +21,8 @@ msv_errors *msv_thread_errors(void);
 /* Keeps "missive: " and the text, or ends the job with it. Gives false, for `return msv_raise(...)`. */
 MSV_COLD bool msv_raise(msv_errors *errors, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
 
-/* The same in the standard form: the cause, then the call and its site. `who` names the rank. */
+/* The same in the standard form: the cause, then the call and its site. `who` names the rank; NULL stands
+ * for its number in the job. */
 MSV_COLD bool msv_raise_at(msv_errors *errors, const char *who, const char *call, msv_site site,
                            msv_code code, const char *format, va_list values) MSV_PRINTF(6, 0);
 

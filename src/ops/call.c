@@ -3,7 +3,7 @@
 #include "ops/profile.h"
 #include "ops/seal.h"
 
-#include <stdio.h>
+#include <string.h>
 
 enum { SCRATCH_LEAST = 4096, SCRATCH_KEPT = 1 << 20 };
 
@@ -32,14 +32,15 @@ bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
     if (call->error)
         return false;
     call->error = (uint8_t)code;
-    msv_comm *comm = call->comm;
-    char who[MSV_NAME_BYTES + 32];
-    (void)snprintf(who, sizeof who, "rank %d", comm->rank);
-    if (strcmp(comm->name, "world") != 0)
+    const msv_comm *comm = call->comm;
+    char who[MSV_NAME_BYTES + 32] = "";
+    if (comm)
+        msv_text_append(who, sizeof who, "rank %d", comm->rank);
+    if (comm && strcmp(comm->name, "world") != 0)
         msv_text_append(who, sizeof who, " of \"%s\"", comm->name);
     va_list values;
     va_start(values, format);
-    msv_raise_at(&comm->errors, who, call->name, call->site, code, format, values);
+    msv_raise_at(msv_errors_of(call->comm), comm ? who : NULL, call->name, call->site, code, format, values);
     va_end(values);
     return false;
 }

@@ -23,7 +23,7 @@ typedef struct msv_subject {
 } msv_subject;
 
 typedef struct msv_call {
-    msv_comm *comm;
+    msv_comm *comm; /* NULL in a call that has none, and so is never entered */
     const char *name;
     msv_site site;
     const msv_subject *subject; /* may be NULL */

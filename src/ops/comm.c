@@ -39,15 +39,15 @@ void msv_on_error(msv_comm *comm, msv_error_mode mode) {
 }
 
 msv_code msv_error_code(const msv_comm *comm) {
-    return (comm ? &comm->errors : msv_thread_errors())->code;
+    return msv_errors_of(comm)->code;
 }
 
 const char *msv_error_text(const msv_comm *comm) {
-    return (comm ? &comm->errors : msv_thread_errors())->text;
+    return msv_errors_of(comm)->text;
 }
 
 void msv_error_clear(msv_comm *comm) {
-    msv_errors *errors = comm ? &comm->errors : msv_thread_errors();
+    msv_errors *errors = msv_errors_of(comm);
     errors->code = MSV_OK;
     errors->text[0] = '\0';
 }

@@ -87,6 +87,11 @@ struct msv_comm {
     msv_errors errors;
 };
 
+/* Where errors are kept: for NULL, with this thread's calls that have no communicator. */
+static inline msv_errors *msv_errors_of(const msv_comm *comm) {
+    return comm ? msv_unconst(&comm->errors) : msv_thread_errors();
+}
+
 typedef enum msv_table {
     MSV_OUT_BYTES,
     MSV_OUT_START,

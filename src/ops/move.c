@@ -357,17 +357,13 @@ static msv_request *start(msv_call *call, arguments given) {
 }
 
 #define ROOT(options) ((options) ? (options)->root : 0)
-#define STEP_ARGUMENTS \
-    ((arguments){operation, operation == MSV_BCAST ? &recv : &send, &recv, ROOT(options), options})
 
 msv_status msv_move_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                         const msv_counts_options *options) {
-    return call->abandoned ? (msv_status){.error = (msv_code)call->error} : run(call, STEP_ARGUMENTS);
-}
-
-msv_request *msv_move_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
-                            const msv_counts_options *options) {
-    return call->abandoned ? NULL : start(call, STEP_ARGUMENTS);
+    if (call->abandoned)
+        return (msv_status){.error = (msv_code)call->error};
+    return run(call,
+               (arguments){operation, operation == MSV_BCAST ? &recv : &send, &recv, ROOT(options), options});
 }
 
 MSV_INLINE msv_status run_public(msv_comm *comm, const char *name, msv_site site, arguments given) {

@@ -1,13 +1,9 @@
 #include "ops/operand.h"
 
-static bool is_vector(const msv_buffer *buffer) {
-    return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;
-}
-
 static bool check_descriptor(msv_call *call, const char *what, const msv_buffer *buffer) {
     const msv_type type = {buffer->size, buffer->kind};
     if (buffer->form == MSV_FORM_NO_LAYOUT)
-        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is a view with a NULL layout", what);
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "the layout of %s is NULL", what);
     if (buffer->form == MSV_FORM_MISVIEWED)
         return msv_call_fail(call, MSV_ERR_TYPE, "%s is an array of %s, viewed through a layout of %s", what,
                              msv_type_name(type).text, msv_type_name(msv_facts(buffer->layout)->type).text);
@@ -16,7 +12,7 @@ static bool check_descriptor(msv_call *call, const char *what, const msv_buffer 
     if (buffer->form == MSV_FORM_UNEVEN)
         return msv_call_fail(call, MSV_ERR_TYPE, "msv_as cannot cut the %zu bytes of %s into elements of %s",
                              buffer->count, what, msv_type_name(type).text);
-    if (is_vector(buffer) && !buffer->data)
+    if (msv_buffer_is_vector(buffer) && !buffer->data)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is a NULL vector", what);
     return true;
 }
@@ -30,13 +26,16 @@ bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffe
     if (!check_descriptor(call, what, buffer))
         return false;
     const msv_type type = {buffer->size, buffer->kind};
-    const msv_any_vec *vector = is_vector(buffer) ? buffer->data : NULL;
+    const msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
     char *base = vector ? vector->data : buffer->data;
     const size_t count = vector ? vector->len : buffer->count;
     size_t bytes = 0;
+    if (count > PTRDIFF_MAX)
+        return msv_call_fail(call, MSV_ERR_COUNT, "the count of %s is negative, or overflows: %td x %s", what,
+                             (ptrdiff_t)count, msv_type_name(type).text);
     if (__builtin_mul_overflow(count, vector ? buffer->count : type.size, &bytes) || bytes > PTRDIFF_MAX)
-        return msv_call_fail(call, MSV_ERR_COUNT, "the size of %s overflows: %zu x %s%s", what, count,
-                             msv_type_name(type).text, count > PTRDIFF_MAX ? " (a negative count?)" : "");
+        return msv_call_fail(call, MSV_ERR_COUNT, "the size of %s overflows: %zu x %s", what, count,
+                             msv_type_name(type).text);
     if (bytes && !base)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is NULL, with a length of %s", what,
                              msv_amount_name(bytes, type).text);
@@ -55,7 +54,7 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is const", what);
     if (target->region.layout && msv_facts(target->region.layout)->overlaps)
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the layout of %s overlaps itself", what);
-    if (is_vector(buffer))
+    if (msv_buffer_is_vector(buffer))
         *target = (msv_target){msv_region_of(NULL, 0, target->region.type), buffer->data, buffer->count,
                                buffer->form == MSV_FORM_APPEND, ((const msv_any_vec *)buffer->data)->len};
     return true;
@@ -76,7 +75,7 @@ bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
     const size_t kept = target->appends ? vector->len : 0;
     if (kept + count > vector->cap) {
         /* A program that outlives an error may need the old content back. */
-        const bool may_restore = call->comm->errors.mode == MSV_ERRORS_RETURN;
+        const bool may_restore = msv_errors_of(call->comm)->mode == MSV_ERRORS_RETURN;
         msv_any_vec grown = {vector->data, may_restore ? vector->len : kept, vector->cap};
         if (!msv_vec_make_room(&grown, target->unit, kept + count))
             return msv_call_out_of_memory(call, kept * target->unit + bytes);

@@ -89,6 +89,10 @@ static inline bool msv_buffer_given(const msv_buffer *buffer) {
     return buffer->form != MSV_FORM_NONE;
 }
 
+static inline bool msv_buffer_is_vector(const msv_buffer *buffer) {
+    return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;
+}
+
 static inline msv_status msv_status_of(size_t bytes, msv_type type) {
     return (msv_status){.count = msv_elements_in(bytes, type), .bytes = bytes};
 }

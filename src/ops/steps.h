@@ -15,10 +15,8 @@ msv_status msv_move_run(msv_call *call, msv_operation operation, msv_buffer send
 msv_status msv_reduce_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                           msv_op op, const msv_reduce_options *options);
 
-/* Each gives a request for the program, or for msv_await and then msv_request_finish. Without memory for it
- * they tell the other ranks, which does wait for them, and give NULL. */
-msv_request *msv_move_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
-                            const msv_counts_options *options);
+/* Gives a request for the program, or for msv_await and then msv_request_finish. Without memory for it, it
+ * tells the other ranks, which does wait for them, and gives NULL. */
 msv_request *msv_reduce_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                               msv_op op, const msv_reduce_options *options);
 

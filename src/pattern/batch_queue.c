@@ -235,7 +235,7 @@ msv_code msv_batch_bcast_at(msv_batch *batch, msv_buffer data, const msv_root_op
     d.item.root = options ? options->root : 0;
     d.item.sends = d.item.root == batch->comm->rank;
     d.item.receives = !d.item.sends;
-    if (!d.call.error && (data.form == MSV_FORM_INTO || data.form == MSV_FORM_APPEND))
+    if (!d.call.error && msv_buffer_is_vector(&data))
         msv_call_fail(&d.call, MSV_ERR_ARGUMENT,
                       "a broadcast in a batch cannot learn a vector's length: size it, and give msv_of");
     if (!d.call.error && msv_call_check_rank(&d.call, "root", d.item.root))

@@ -36,10 +36,6 @@ size_t test_between(size_t least, size_t greatest) {
     return least + test_below(greatest - least + 1);
 }
 
-double test_real(void) {
-    return (double)(test_random() >> 11) * 0x1p-53;
-}
-
 void test_fill(void *memory, size_t bytes, uint64_t key) {
     const uint64_t start = test_hash(key);
     for (size_t done = 0; done < bytes; done += sizeof start) {

@@ -42,8 +42,6 @@ uint64_t test_random(void);
 size_t test_below(size_t bound);
 /* From `least` to `greatest`, both included. */
 size_t test_between(size_t least, size_t greatest);
-/* From 0 up to, but without, 1. */
-double test_real(void);
 /* Fills memory with bytes that depend on `key` alone. It draws nothing from the generator. */
 void test_fill(void *memory, size_t bytes, uint64_t key);
 
