@@ -2,8 +2,9 @@
  * What every call shares: call sites, error codes and the status.
  *
  * @code
- * double values[100];
- * msv_status got = msv_recv(world, msv_span(values, 100), MSV_ANY);
+ * const int right = (msv_rank(world) + 1) % msv_size(world);
+ * double values[100] = {1, 2, 3};
+ * msv_status got = msv_sendrecv(world, msv_span(values, 3), right, msv_span(values, 100), MSV_ANY);
  * printf("%zu values from rank %d\n", got.count, got.source);
  * @endcode
  */
@@ -73,16 +74,27 @@ typedef struct msv_status {
 } msv_status;
 
 /** @cond */
-/* Every options struct opens with these. A stray positional argument lands in the guard, whose type draws
- * a diagnostic, and so never sets an option. */
+/* 0, or a compile error with that text. */
+#define MSV_REQUIRE_(condition, text)     \
+    (0 * sizeof(struct {                  \
+         _Static_assert(condition, text); \
+         int unused;                      \
+     }))
+
+/* Every options struct opens with these. The second keeps an initialiser from being empty. */
 #define MSV_OPTIONS_HEAD_ \
     msv_site site;        \
-    char start_;          \
-    const struct msv_options_need_names *guard_
+    char start_
+
+#define MSV_OPTIONS_NEED_NAMES_ "too many arguments: options go by name, as in .root = 0 or .tag = 7"
 
 /* A call without options passes NULL, and so builds no struct. Their text may be longer than ISO C allows. */
-#define MSV_OPTIONS_(type, ...) \
-    (__extension__ sizeof(#__VA_ARGS__) > 1 ? &(const type){.start_ = 0, __VA_ARGS__} : (const type *)0)
+#define MSV_OPTIONS_(type, ...)                                                                            \
+    (__extension__(sizeof(#__VA_ARGS__) +                                                                  \
+                   MSV_REQUIRE_(sizeof(#__VA_ARGS__) == 1 || __builtin_strncmp(#__VA_ARGS__, ".", 1) == 0, \
+                                MSV_OPTIONS_NEED_NAMES_)) > 1                                              \
+         ? &(const type){.start_ = 0, __VA_ARGS__}                                                         \
+         : (const type *)0)
 
 /* The expansion of a call macro with 1 to 5 required arguments. Callers append an empty argument. */
 #define MSV_CALL1_(function, type, a, ...) function(a, MSV_OPTIONS_(type, __VA_ARGS__), MSV_HERE)

@@ -94,6 +94,11 @@ template <class T> const T *address(const T &temporary) {
     return std::addressof(temporary);
 }
 
+template <char first, class T> const T *options(const T &temporary) {
+    static_assert(first == '.' || first == '\0', MSV_OPTIONS_NEED_NAMES_);
+    return std::addressof(temporary);
+}
+
 template <class T, size_t N> const T *listed(const T (&list)[N]) {
     return list;
 }
@@ -164,7 +169,7 @@ template <class T> T reduce(msv_comm *comm, T value, msv_op op, const msv_option
 /* Options that are left out, and designators before C++20, draw no warning from a system header's macro. */
 #pragma GCC system_header
 #define MSV_OPTIONS_(type, ...) \
-    (sizeof(#__VA_ARGS__) > 1 ? msv_detail::address(__extension__ type{__VA_ARGS__}) : nullptr)
+    (sizeof(#__VA_ARGS__) > 1 ? msv_detail::options<*#__VA_ARGS__>(__extension__ type{__VA_ARGS__}) : nullptr)
 /** @endcond */
 
 #endif

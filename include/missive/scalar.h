@@ -40,10 +40,11 @@ MSV_API void *msv_reduce_scalar_at(msv_comm *comm, void *value, msv_type type, m
     long double: 0.0L, float _Complex: (float _Complex)0, double _Complex: (double _Complex)0, \
     long double _Complex: (long double _Complex)0, default: (int64_t)0))
 /* clang-format on */
-#define MSV_SCALAR_(op, result, comm, x, ...)                                                     \
-    __extension__({                                                                               \
-        *(result(x) *)msv_reduce_scalar_at(comm, (result(x)[1]){(x)}, msv_type_of(result(x)), op, \
-                                           MSV_OPTIONS_(msv_options, __VA_ARGS__), MSV_HERE);     \
+#define MSV_SCALAR_(op, result, comm, x, ...)                                                               \
+    __extension__({                                                                                         \
+        _Static_assert((op) != MSV_SUM || __builtin_classify_type(x) != 5, "an array needs msv_allreduce"); \
+        *(result(x) *)msv_reduce_scalar_at(comm, (result(x)[1]){(x)}, msv_type_of(result(x)), op,           \
+                                           MSV_OPTIONS_(msv_options, __VA_ARGS__), MSV_HERE);               \
     })
 #endif
 /** @endcond */

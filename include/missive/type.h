@@ -53,11 +53,6 @@ typedef void msv_combine(const void *left, void *right, size_t count, void *cont
 
 #ifndef __cplusplus
 /** @cond */
-#define MSV_REQUIRE_(condition, text)     \
-    (0 * sizeof(struct {                  \
-         _Static_assert(condition, text); \
-         int unused;                      \
-     }))
 #define MSV_SAME_(a, b) __builtin_types_compatible_p(a, b)
 
 /* An array classifies as a pointer too, but only a pointer keeps its type through a comma. */

@@ -37,8 +37,10 @@ msv_refuse(bare_pointer C "incompatible type"
            "msv_bcast(world, reals)" "msv_bcast(world, msv_span(reals, 3))")
 msv_refuse(unknown_option C "tag.*msv_root_options|msv_root_options.*tag"
            "msv_bcast(world, msv_one(point), .tag = 1)" "msv_bcast(world, msv_one(point), .root = 1)")
-msv_refuse(unnamed_option C "msv_options_need_names"
-           "msv_bcast(world, msv_one(point), 1)" "msv_bcast(world, msv_one(point), .root = 1)")
+msv_refuse(unnamed_option "${both}" "options go by name"
+           "msv_bcast(world, msv_one(point), 0)" "msv_bcast(world, msv_one(point), .root = 0)")
+msv_refuse(sum_of_array C "an array needs msv_allreduce"
+           "msv_sum(world, reals)" "msv_sum(world, *reals)")
 msv_refuse(pointer_field "${both}" ${pointer}
            "msv_layout_fields(edge, 1, weight, next)" "msv_layout_fields(edge, 1, weight, colours)")
 msv_refuse(object CXX "an element must be trivially copyable"
