@@ -4,8 +4,9 @@
  *
  * @code
  * int me = msv_rank(world), sum = 0;
- * msv_request *pending[2] = {msv_iallreduce(world, msv_one(me), msv_one(sum), MSV_SUM),
- *                            msv_ibarrier(world)};
+ * msv_request *pending[2];
+ * pending[0] = msv_iallreduce(world, msv_one(me), msv_one(sum), MSV_SUM);
+ * pending[1] = msv_ibarrier(world);
  * msv_wait_all(pending, 2);
  * @endcode
  *

@@ -1,5 +1,5 @@
-# Writes each C or C++ block of Markdown pages and of headers' comments to a file in `folder`, ready to compile.
-# A block with a main() stands as it is; any other becomes the body of a function that has `world`.
+# Writes each C or C++ block of Markdown pages and of headers' comments out, ready to compile. A block with a
+# main() is a file of its own; any other becomes the body of a function that has `world`, which blocks.c runs.
 
 function open_block(marker) {
     suffix = marker ~ /cpp|c\+\+/ ? ".cpp" : ".c"
@@ -8,14 +8,19 @@ function open_block(marker) {
     inside = 1
 }
 
-function close_block(    file, count, headers, i) {
+function close_block(    is_program, file, count, headers, i) {
     inside = 0
     if (!have_mpi && text ~ /MPI_[A-Z][a-z]|MPI_COMM|mpi[_a-z]*\.h/)
         return
-    file = folder "/" (++blocks) suffix
+    is_program = text ~ /int main\(/
+    blocks++
+    file = (is_program ? "program_" blocks : "statements" (suffix == ".c" ? "" : "_cxx")) suffix
     text = "#line " first_line " \"" FILENAME "\"\n" text
-    if (text !~ /int main\(/) {
-        text = "void block(msv_comm *world) {\n" text "}"
+    if (!is_program) {
+        text = "static void block_" blocks "(msv_comm *world) {\n" text "}\n" \
+               (suffix == ".cpp" ? "extern \"C\" " : "") "void add_block(void (*)(msv_comm *), const char *);\n" \
+               "__attribute__((constructor)) static void add_" blocks "(void) {\n" \
+               "    add_block(block_" blocks ", \"" FILENAME ":" first_line "\");\n}"
         count = split("missive.h inttypes.h math.h stdio.h stdlib.h string.h" \
                       (text ~ /MPI_|_mpi/ && have_mpi ? " missive/mpi.h" : "") (suffix == ".cpp" ? " vector" : ""),
                       headers, " ")
@@ -23,7 +28,6 @@ function close_block(    file, count, headers, i) {
             print "#include <" headers[i] ">" >file
     }
     print text >file
-    close(file)
 }
 
 { sub(/\r$/, "") }

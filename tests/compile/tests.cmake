@@ -9,7 +9,9 @@ foreach(folder IN LISTS MPI_C_INCLUDE_DIRS)
 endforeach()
 add_test(NAME compile.documentation
          COMMAND ${here}/documentation ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/documentation
-                 $<BOOL:${MISSIVE_MPI}> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${user_flags})
+                 $<BOOL:${MISSIVE_MPI}> ${MSV_LAUNCH} ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${user_flags}
+                 ${MSV_SANITIZERS} -- ${MSV_SANITIZERS} $<TARGET_FILE:missive>
+                 -Wl,-rpath,$<TARGET_FILE_DIR:missive> ${MPI_C_LIBRARIES})
 
 add_test(NAME compile.layers COMMAND ${here}/layers ${PROJECT_SOURCE_DIR})
 add_test(NAME compile.settings COMMAND ${here}/settings ${PROJECT_SOURCE_DIR})
