@@ -83,7 +83,7 @@ msv_buffer msv_buffer_view(const void *p, msv_type pointee, bool read_only, cons
 }
 
 msv_type msv_common_type(msv_type a, msv_type b) {
-    return a.kind == b.kind && a.size == b.size ? a : MSV_BYTE_TYPE;
+    return msv_types_equal(a, b) ? a : MSV_BYTE_TYPE;
 }
 
 msv_piece msv_piece_of_axes(size_t size, const msv_axis *axes, size_t count, size_t stride_unit) {
@@ -97,28 +97,9 @@ msv_piece msv_piece_of_axes(size_t size, const msv_axis *axes, size_t count, siz
 }
 
 ptrdiff_t msv_index_at(msv_buffer integers, size_t index) {
-    const char *at = (const char *)integers.data + index * integers.size;
-    const bool is_signed = integers.kind == MSV_KIND_SIGNED;
-    union {
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        int64_t i64;
-    } raw;
-    switch (integers.size) {
-    case 1:
-        __builtin_memcpy(&raw, at, 1);
-        return is_signed ? (int8_t)raw.u8 : raw.u8;
-    case 2:
-        __builtin_memcpy(&raw, at, 2);
-        return is_signed ? (int16_t)raw.u16 : raw.u16;
-    case 4:
-        __builtin_memcpy(&raw, at, 4);
-        return is_signed ? (ptrdiff_t)(int32_t)raw.u32 : (ptrdiff_t)raw.u32;
-    default:
-        __builtin_memcpy(&raw, at, 8);
-        return is_signed || raw.i64 >= 0 ? raw.i64 : PTRDIFF_MAX;
-    }
+    const msv_type type = {integers.size, integers.kind};
+    const int64_t value = msv_integer_at((const char *)integers.data + index * type.size, type);
+    return value >= 0 || type.kind == MSV_KIND_SIGNED ? value : PTRDIFF_MAX;
 }
 
 msv_piece msv_piece_of_indices(size_t row_bytes, msv_buffer indices, msv_buffer lengths) {

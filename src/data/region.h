@@ -18,6 +18,10 @@ static inline msv_region msv_region_of(const void *base, size_t bytes, msv_type 
     return (msv_region){msv_unconst(base), NULL, bytes, type};
 }
 
+static inline msv_region msv_no_region(void) {
+    return msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+}
+
 MSV_INLINE void msv_region_read(const msv_region *region, size_t offset, void *packed, size_t bytes) {
     if (MSV_UNLIKELY(region->layout))
         msv_layout_read(region->layout, region->base, offset, packed, bytes);

@@ -58,12 +58,41 @@ static inline bool msv_codes_match(msv_type_code a, msv_type_code b) {
     return a == b || a == 0 || b == 0;
 }
 
+static inline bool msv_types_equal(msv_type a, msv_type b) {
+    return a.kind == b.kind && a.size == b.size;
+}
+
 static inline bool msv_types_match(msv_type a, msv_type b) {
-    return (a.kind == b.kind && a.size == b.size) || a.kind == MSV_KIND_BYTES || b.kind == MSV_KIND_BYTES;
+    return msv_types_equal(a, b) || a.kind == MSV_KIND_BYTES || b.kind == MSV_KIND_BYTES;
 }
 
 static inline bool msv_type_is_integer(msv_type type) {
     return type.kind == MSV_KIND_SIGNED || type.kind == MSV_KIND_UNSIGNED;
+}
+
+/* The integer of that type at any address. An unsigned one of 2^63 or more comes out negative. */
+static inline int64_t msv_integer_at(const void *address, msv_type type) {
+    const bool is_signed = type.kind == MSV_KIND_SIGNED;
+    union {
+        uint8_t u8;
+        uint16_t u16;
+        uint32_t u32;
+        int64_t i64;
+    } raw;
+    switch (type.size) {
+    case 1:
+        __builtin_memcpy(&raw, address, 1);
+        return is_signed ? (int8_t)raw.u8 : raw.u8;
+    case 2:
+        __builtin_memcpy(&raw, address, 2);
+        return is_signed ? (int16_t)raw.u16 : raw.u16;
+    case 4:
+        __builtin_memcpy(&raw, address, 4);
+        return is_signed ? (int64_t)(int32_t)raw.u32 : (int64_t)raw.u32;
+    default:
+        __builtin_memcpy(&raw, address, 8);
+        return raw.i64;
+    }
 }
 
 /* How many whole elements `bytes` hold. Most sizes are powers of two, which need no division. */

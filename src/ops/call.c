@@ -3,9 +3,10 @@
 #include "ops/profile.h"
 #include "ops/seal.h"
 
+#include <stdio.h>
 #include <string.h>
 
-enum { SCRATCH_LEAST = 4096, SCRATCH_KEPT = 1 << 20 };
+enum { SCRATCH_LEAST = 4096, SCRATCH_KEPT = 1 << 20, FILE_TAIL = 120 };
 
 bool msv_call_enter_guarded(msv_call *call) {
     msv_comm *comm = call->comm;
@@ -52,6 +53,34 @@ bool msv_call_out_of_memory(msv_call *call, size_t bytes) {
 void msv_call_mix_text(msv_call *call, const char *text) {
     for (; *text; text++)
         msv_call_mix(call, (unsigned char)*text);
+}
+
+static void describe_caption(const msv_subject *subject, char *text, size_t capacity) {
+    (void)snprintf(text, capacity, "%s", ((const msv_caption *)subject)->text);
+}
+
+void msv_call_caption(msv_call *call, msv_caption *caption, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(caption->text, sizeof caption->text, format, values);
+    va_end(values);
+    caption->subject.describe = describe_caption;
+    call->subject = &caption->subject;
+    msv_call_mix_text(call, call->name);
+    msv_call_mix_text(call, caption->text);
+}
+
+void msv_site_describe(msv_site site, char *text, size_t capacity) {
+    if (!site.file)
+        return;
+    const size_t length = strlen(site.file);
+    msv_text_append(text, capacity, " at %s:%d", site.file + length - msv_least(length, FILE_TAIL),
+                    site.line);
+}
+
+void msv_call_describe(const msv_call *call, char *text, size_t capacity) {
+    msv_text_append(text, capacity, "%s", call->name);
+    msv_site_describe(call->site, text, capacity);
 }
 
 char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes) {

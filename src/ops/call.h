@@ -81,6 +81,20 @@ static inline void msv_call_mix(msv_call *call, uint64_t value) {
 /* Mixes in the call's kind, so that it does not match the plain collective that it is built on. */
 void msv_call_mix_text(msv_call *call, const char *text);
 
+/* What a call was given, in words. Ranks whose captions differ disagree, and the error shows them. */
+typedef struct msv_caption {
+    msv_subject subject;
+    char text[320];
+} msv_caption;
+
+/* The caption must last as long as the call. */
+void msv_call_caption(msv_call *call, msv_caption *caption, const char *format, ...) MSV_PRINTF(3, 4);
+
+/* Each appends to the string in `text`: " at FILE:LINE", if there is a site; the second after the call's
+ * name. */
+void msv_site_describe(msv_site site, char *text, size_t capacity);
+void msv_call_describe(const msv_call *call, char *text, size_t capacity);
+
 /* Checks that a root or a peer is a rank of the communicator. `what` names it in the error. */
 MSV_INLINE bool msv_call_check_rank(msv_call *call, const char *what, int rank) {
     return MSV_LIKELY(rank >= 0 && rank < call->comm->size) ||

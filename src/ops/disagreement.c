@@ -7,7 +7,7 @@
 #include <time.h>
 
 /* Signatures leave the type or the count open in four ways, so among five that differ, two conflict. */
-enum { WITNESSES = 5, FILE_TAIL = 120 };
+enum { WITNESSES = 5 };
 
 typedef struct witness {
     msv_signature signature;
@@ -88,11 +88,7 @@ static void testify(const msv_collective *collective, testimony *own) {
     else
         describe_arguments(collective, arguments, sizeof arguments);
     msv_text_append(self->text, sizeof self->text, "%s(%s)", call->name, arguments);
-    if (call->site.file) {
-        const size_t length = strlen(call->site.file);
-        msv_text_append(self->text, sizeof self->text, " at %s:%d",
-                        call->site.file + length - msv_least(length, FILE_TAIL), call->site.line);
-    }
+    msv_site_describe(call->site, self->text, sizeof self->text);
 }
 
 static int by_rank(const void *a, const void *b) {

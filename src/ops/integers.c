@@ -33,21 +33,6 @@ bool msv_integers_target(msv_call *call, const char *what, const msv_buffer *buf
     return true;
 }
 
-/* An unsigned value of 2^63 or more comes out negative. */
-static int64_t widen(const integer *stored, msv_type type) {
-    const bool is_signed = type.kind == MSV_KIND_SIGNED;
-    switch (type.size) {
-    case 1:
-        return is_signed ? (int64_t)stored->I8 : (int64_t)stored->U8;
-    case 2:
-        return is_signed ? (int64_t)stored->I16 : (int64_t)stored->U16;
-    case 4:
-        return is_signed ? (int64_t)stored->I32 : (int64_t)stored->U32;
-    default:
-        return stored->I64;
-    }
-}
-
 static integer narrow(int64_t value, msv_type type) {
     switch (type.size) {
     case 1:
@@ -65,7 +50,7 @@ bool msv_integer_read(msv_call *call, const char *what, const msv_region *intege
                       int64_t *value) {
     integer stored = {.I64 = 0};
     msv_region_read(integers, index * integers->type.size, &stored, integers->type.size);
-    *value = widen(&stored, integers->type);
+    *value = msv_integer_at(&stored, integers->type);
     return *value >= 0 || integers->type.kind == MSV_KIND_SIGNED ||
            msv_call_fail(call, MSV_ERR_COUNT, "%s[%zu] is %" PRIu64 ", which overflows", what, index,
                          stored.U64);
@@ -75,7 +60,7 @@ bool msv_integer_write(msv_call *call, const char *what, const msv_region *integ
                        int64_t value) {
     const integer stored = narrow(value, integers->type);
     /* -1 stands for "none", and is all ones in an unsigned type. */
-    if (widen(&stored, integers->type) != value && value != -1)
+    if (msv_integer_at(&stored, integers->type) != value && value != -1)
         return msv_call_fail(call, MSV_ERR_COUNT, "%s[%zu] overflows: %" PRId64 " does not fit %s", what,
                              index, value, msv_type_name(integers->type).text);
     msv_region_write(integers, index * integers->type.size, &stored, integers->type.size);

@@ -33,7 +33,7 @@ MSV_INLINE msv_status message_status(const msv_message *message) {
     if (message->receives)
         return msv_transfer_status(&message->receive);
     if (!message->sends)
-        return (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY};
+        return msv_no_message();
     const msv_region *sent = &message->send.data.region;
     const size_t bytes = message->send.peer == MSV_NOBODY ? 0 : sent->bytes;
     return (msv_status){.count = msv_elements_in(bytes, sent->type),
@@ -48,14 +48,23 @@ static msv_status finish_message(msv_request *request) {
 
 const msv_request_kind msv_message_kind = {advance_message, finish_message};
 
+/* MPI's own wildcards are small negative numbers, which differ between MPIs. */
+MSV_COLD static bool refuse_peer(msv_call *call, int peer) {
+    if (peer >= 0)
+        return msv_call_check_rank(call, "peer", peer);
+    return msv_call_fail(call, MSV_ERR_ARGUMENT,
+                         "peer %d is out of range: any rank is MSV_ANY, and none is MSV_NOBODY", peer);
+}
+
 MSV_INLINE bool check_address(msv_call *call, int peer, int tag, bool receives) {
     if (MSV_UNLIKELY(tag < 0 && !(receives && tag == MSV_ANY)))
         return tag == MSV_ANY
                    ? msv_call_fail(call, MSV_ERR_ARGUMENT, "a send's tag cannot be MSV_ANY")
-                   : msv_call_fail(call, MSV_ERR_ARGUMENT, "tag %d is out of range: tags start at 0", tag);
+                   : msv_call_fail(call, MSV_ERR_ARGUMENT, "tag %d is out of range: tags start at 0%s", tag,
+                                   receives ? ", and any tag is MSV_ANY" : "");
     if (MSV_UNLIKELY(peer == MSV_ANY))
         return receives || msv_call_fail(call, MSV_ERR_ARGUMENT, "a send's peer cannot be MSV_ANY");
-    return peer == MSV_NOBODY || msv_call_check_rank(call, "peer", peer);
+    return peer == MSV_NOBODY || MSV_LIKELY(peer >= 0 && peer < call->comm->size) || refuse_peer(call, peer);
 }
 
 /* The receive may overwrite what has not left yet. Most such sends are over by now, and need no copy. */
@@ -231,7 +240,7 @@ msv_request *msv_isendrecv_at(msv_comm *comm, msv_buffer send, int to, msv_buffe
 }
 
 static bool probe_now(msv_comm *comm, int peer, int tag, msv_status *status) {
-    *status = (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY};
+    *status = msv_no_message();
     return peer == MSV_NOBODY || msv_transfer_probe(comm, peer, tag, status);
 }
 

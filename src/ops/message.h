@@ -20,6 +20,10 @@ typedef struct msv_probe_request {
 
 extern const msv_request_kind msv_message_kind, msv_probe_kind;
 
+static inline msv_status msv_no_message(void) {
+    return (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY};
+}
+
 /* Cancels a receive if nothing has matched it. Raises the error and gives false for any other request. */
 bool msv_message_cancel(msv_call *call, msv_request *request);
 

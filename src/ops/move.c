@@ -71,8 +71,7 @@ MSV_INLINE bool cut_source(msv_move *move, msv_operation operation, size_t *for_
         return msv_move_cut_source(move, for_others);
     const size_t count = msv_elements_in(move->send.bytes, move->send.type);
     if (MSV_UNLIKELY(count % ranks))
-        return msv_call_fail(call, MSV_ERR_COUNT, "%s cannot be cut into equal blocks for %zu ranks",
-                             msv_amount_name(move->send.bytes, move->send.type).text, ranks);
+        return msv_cut_is_uneven(call, move->send.bytes, move->send.type);
     move->out.each = move->out.stride = count / ranks * move->send.type.size;
     *for_others -= move->out.each;
     return true;

@@ -4,7 +4,7 @@
 #include "ops/match.h"
 #include "ops/message.h"
 
-enum { NEEDS_LISTED = 3, RANKS_LISTED = 6, FILE_TAIL = 100, RECENT_MILLISECONDS = 500 };
+enum { NEEDS_LISTED = 3, RANKS_LISTED = 6, RECENT_MILLISECONDS = 500 };
 
 typedef struct visitor {
     msv_need_visitor *visit;
@@ -106,15 +106,6 @@ bool msv_bulletin_is_recent(const msv_bulletin *bulletin) {
 }
 
 /* ---- In words ---- */
-
-void msv_call_describe(const msv_call *call, char *text, size_t capacity) {
-    msv_text_append(text, capacity, "%s", call->name);
-    if (!call->site.file)
-        return;
-    const size_t length = strlen(call->site.file);
-    msv_text_append(text, capacity, " at %s:%d", call->site.file + length - msv_least(length, FILE_TAIL),
-                    call->site.line);
-}
 
 typedef struct wording {
     const msv_waiting *waiting;

@@ -39,9 +39,6 @@ void msv_waiting_visit(const msv_waiting *waiting, msv_need_visitor *visit, void
 /* "msv_recv at a.c:7 waits for a message with tag 0 from rank 1". Ranks have their numbers in the job. */
 void msv_waiting_describe(const msv_waiting *waiting, char *text, size_t capacity);
 
-/* Appends "msv_recv at a.c:7". */
-void msv_call_describe(const msv_call *call, char *text, size_t capacity);
-
 /* NULL if the rank is this one, or is reached through MPI. */
 const msv_shared *msv_arena_of(const msv_comm *comm, int rank);
 

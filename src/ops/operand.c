@@ -20,7 +20,7 @@ static bool check_descriptor(msv_call *call, const char *what, const msv_buffer 
 /* A vector stands for its content. */
 bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffer *buffer,
                                msv_region *region) {
-    *region = msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+    *region = msv_no_region();
     if (!msv_buffer_given(buffer))
         return true;
     if (!check_descriptor(call, what, buffer))
@@ -65,8 +65,10 @@ bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
     msv_any_vec *vector = target->vector;
     if (!vector)
         return msv_call_fail(
-            call, MSV_ERR_TRUNCATE, "the destination is too small: it holds %s, and %s arrive",
-            msv_amount_name(target->region.bytes, type).text, msv_amount_name(bytes, type).text);
+            call, MSV_ERR_TRUNCATE, "the destination is too small: it holds %s, and %s arrive%s",
+            msv_amount_name(target->region.bytes, type).text, msv_amount_name(bytes, type).text,
+            target->region.base || type.kind == MSV_KIND_BYTES ? ""
+                                                               : "; a vector grows only through msv_into");
     const size_t count = target->unit == type.size ? msv_elements_in(bytes, type) : bytes / target->unit;
     if (count * target->unit != bytes)
         return msv_call_fail(call, MSV_ERR_COUNT,
@@ -90,6 +92,13 @@ bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
 bool msv_types_differ(msv_call *call, msv_type source, msv_type target) {
     return msv_call_fail(call, MSV_ERR_TYPE, "element types differ: the source has %s, the destination %s",
                          msv_type_name(source).text, msv_type_name(target).text);
+}
+
+bool msv_cut_is_uneven(msv_call *call, size_t bytes, msv_type type) {
+    return msv_call_fail(
+        call, MSV_ERR_COUNT,
+        "%s cannot be cut into equal blocks for %d ranks; a count is that of the whole buffer",
+        msv_amount_name(bytes, type).text, call->comm->size);
 }
 
 bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_region *target) {

@@ -23,6 +23,7 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
                                msv_target *target);
 bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes);
 MSV_COLD bool msv_types_differ(msv_call *call, msv_type source, msv_type target);
+MSV_COLD bool msv_cut_is_uneven(msv_call *call, size_t bytes, msv_type type);
 MSV_COLD bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_region *target);
 
 /* The everyday case: contiguous, not empty, and far too small to overflow. */

@@ -32,7 +32,7 @@ bool msv_operator_bind(msv_call *call, msv_op op, const msv_reduce_options *opti
 }
 
 bool msv_index_resolve(msv_call *call, const msv_reduce_options *options, size_t count, msv_region *index) {
-    *index = msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+    *index = msv_no_region();
     if (!GIVEN(options, index))
         return true;
     if (!msv_integers_resolve(call, ".index", &options->index, index))

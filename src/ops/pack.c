@@ -1,7 +1,7 @@
 /* msv_pack and msv_unpack: a copy between two buffers, by the rules of a message. */
 #include "ops/operand.h"
 
-static bool check_amount(msv_call *call, const msv_region *from, const msv_target *target) {
+MSV_INLINE bool check_amount(msv_call *call, const msv_region *from, const msv_target *target) {
     const msv_region *to = &target->region;
     const size_t element = target->vector ? target->unit : to->type.size;
     if (!msv_types_match(from->type, to->type) || element == 0 || from->bytes % element != 0)
@@ -13,8 +13,8 @@ static bool check_amount(msv_call *call, const msv_region *from, const msv_targe
                          msv_amount_name(to->bytes, to->type).text);
 }
 
-static msv_status copy(const char *name, msv_site site, const msv_buffer *source,
-                       const msv_buffer *destination) {
+MSV_INLINE msv_status copy(const char *name, msv_site site, const msv_buffer *source,
+                           const msv_buffer *destination) {
     msv_call call = {.name = name, .site = site};
     msv_region from;
     msv_target to;

@@ -84,8 +84,7 @@ bool msv_reduction_cut_evenly(msv_reduction *reduction) {
     msv_call *call = call_of(reduction);
     const size_t ranks = (size_t)call->comm->size;
     if (reduction->count % ranks)
-        return msv_call_fail(call, MSV_ERR_COUNT, "%s cannot be cut into equal blocks for %zu ranks",
-                             msv_amount_name(reduction->send.bytes, reduction->base.type).text, ranks);
+        return msv_cut_is_uneven(call, reduction->send.bytes, reduction->base.type);
     reduction->wanted = reduction->count / ranks;
     reduction->first = reduction->wanted * (size_t)call->comm->rank;
     size_t *counts = msv_comm_table(call->comm, MSV_IN_BYTES);

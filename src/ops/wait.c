@@ -3,16 +3,12 @@
 
 #include <missive/request.h>
 
-static msv_status empty_status(void) {
-    return (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY};
-}
-
 static msv_status *status_at(const msv_wait_options *options, size_t index) {
     return options && options->status ? &options->status[index] : NULL;
 }
 
 static msv_code finish(msv_request **request, msv_status *out) {
-    const msv_status status = *request ? msv_request_finish(*request) : empty_status();
+    const msv_status status = *request ? msv_request_finish(*request) : msv_no_message();
     *request = NULL;
     if (out)
         *out = status;
@@ -94,7 +90,7 @@ static size_t finish_any(msv_request **requests, size_t count, const msv_wait_op
                          const char *name, msv_site site, bool waits) {
     size_t index = MSV_NO_INDEX;
     if (!finish_some(requests, count, &index, 1, options, name, site, waits) && status_at(options, 0))
-        *status_at(options, 0) = empty_status();
+        *status_at(options, 0) = msv_no_message();
     return index;
 }
 
@@ -145,7 +141,7 @@ size_t msv_test_some_at(msv_request **requests, size_t count, size_t *indices,
 msv_status msv_cancel_at(msv_request **request, const msv_options *options, msv_site site) {
     msv_call call;
     const entry entered = enter(&call, request, 1, "msv_cancel", MSV_SITE(options, site));
-    msv_status status = entered == REFUSED ? msv_call_refused() : empty_status();
+    msv_status status = entered == REFUSED ? msv_call_refused() : msv_no_message();
     if (entered != ENTERED)
         return status;
     if (msv_message_cancel(&call, *request)) {

@@ -3,7 +3,6 @@
 #include "ops/integers.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 bool msv_tuple_read(msv_call *call, const char *what, const msv_buffer *buffer, int dims, msv_tuple *tuple) {
     *tuple = (msv_tuple){0};
@@ -61,19 +60,4 @@ msv_tuple_text msv_tuple_name(msv_tuple tuple) {
         msv_text_append(name.text, sizeof name.text, "%s%" PRId64, axis ? ", " : "", tuple.at[axis]);
     msv_text_append(name.text, sizeof name.text, ")");
     return name;
-}
-
-static void describe(const msv_subject *subject, char *text, size_t capacity) {
-    (void)snprintf(text, capacity, "%s", ((const msv_caption *)subject)->text);
-}
-
-void msv_call_caption(msv_call *call, msv_caption *caption, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(caption->text, sizeof caption->text, format, values);
-    va_end(values);
-    caption->subject.describe = describe;
-    call->subject = &caption->subject;
-    msv_call_mix_text(call, call->name);
-    msv_call_mix_text(call, caption->text);
 }

@@ -34,15 +34,6 @@ static inline msv_tuple_text msv_sizes_name(const size_t *values, int dims) {
     return msv_tuple_name(msv_tuple_of_sizes(values, dims));
 }
 
-/* What a call was given, in words. Ranks whose captions differ disagree, and the error shows them. */
-typedef struct msv_caption {
-    msv_subject subject;
-    char text[320];
-} msv_caption;
-
-/* The caption must last as long as the call. */
-void msv_call_caption(msv_call *call, msv_caption *caption, const char *format, ...) MSV_PRINTF(3, 4);
-
 /* The number of a place in C order, and back. */
 static inline int msv_place_number(const int *place, const int *shape, int dims) {
     int number = 0;

@@ -295,7 +295,7 @@ bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size
 
 /* Sizing a vector may free its storage. */
 static bool check_apart(msv_call *call, const msv_target *target, const msv_buffer *source) {
-    const msv_region read = source ? msv_buffer_region(source) : msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+    const msv_region read = source ? msv_buffer_region(source) : msv_no_region();
     return !msv_target_meets(target, &read) ||
            msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
 }

@@ -54,7 +54,7 @@ static double sum_over_ranks(msv_comm *comm, const char *name, const msv_buffer 
     terms.subject.describe = describe;
     call.subject = &terms.subject;
     if (!msv_terms_resolve(&call, x, y, &terms.x, &terms.y))
-        terms.x = terms.y = msv_region_of(NULL, 0, MSV_BYTE_TYPE);
+        terms.x = terms.y = msv_no_region();
 
     msv_total mine;
     msv_total all;

@@ -140,11 +140,9 @@ static msv_status arrivals_of(const traffic *all) {
 static void expect(msv_call *call, msv_transfer *receive, int source, size_t bytes) {
     msv_target *target = &receive->data;
     if (!target->vector && target->region.bytes != bytes)
-        msv_call_fail(
-            call, MSV_ERR_COUNT, "rank %d sends %s, but %s are expected from it", source,
-            msv_amount_name(bytes, bytes % target->region.type.size ? MSV_BYTE_TYPE : target->region.type)
-                .text,
-            msv_amount_name(target->region.bytes, target->region.type).text);
+        msv_call_fail(call, MSV_ERR_COUNT, "rank %d sends %s, but %s are expected from it", source,
+                      msv_amount_name(bytes, target->region.type).text,
+                      msv_amount_name(target->region.bytes, target->region.type).text);
     if (call->error)
         *target = (msv_target){.region = msv_no_region()};
     start(receive, bytes ? source : MSV_NOBODY, MSV_TAG_EXCHANGE, false);

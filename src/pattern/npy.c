@@ -171,8 +171,8 @@ static bool read_header(file_task *task, found_file *found) {
 }
 
 static bool check_content(const msv_npy_header *header, msv_darray *array, msv_problem *problem) {
-    return (header->type.kind == array->type.kind && header->type.size == array->type.size &&
-            header->dims == array->dims && memcmp(header->shape, array->shape, sizeof array->shape) == 0) ||
+    return (msv_types_equal(header->type, array->type) && header->dims == array->dims &&
+            memcmp(header->shape, array->shape, sizeof array->shape) == 0) ||
            msv_problem_set(problem, "it holds %s of %s, but the array is %s of %s",
                            msv_sizes_name(header->shape, header->dims).text, msv_type_name(header->type).text,
                            msv_sizes_name(array->shape, array->dims).text, msv_type_name(array->type).text);

@@ -34,10 +34,6 @@ typedef struct msv_ranked {
 /* By rank, and then by index. */
 void msv_ranked_sort(msv_ranked *list, size_t count);
 
-static inline msv_region msv_no_region(void) {
-    return msv_region_of(NULL, 0, MSV_BYTE_TYPE);
-}
-
 /* One message, from start to finish. A receive into no region drops it, and so suits a call that has failed.
  * It says whether the message held anything. */
 void msv_send_now(msv_call *call, int peer, int tag, msv_region data);

@@ -186,7 +186,7 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
         if (op && !choose_reducer(&run, type, &bound->reducer))
             return false;
         if (plan->any_type) {
-            const bool alike = type.kind == plan->message_type.kind && type.size == plan->message_type.size;
+            const bool alike = msv_types_equal(type, plan->message_type);
             plan->message_type = alike || i == 0 ? type : MSV_BYTE_TYPE;
         }
         widest = msv_greatest(widest, bound->reducer.size);

@@ -45,7 +45,7 @@ static size_t collect(msv_call *call, msv_plan_spec *spec, bool sends, msv_part 
             msv_call_fail(call, MSV_ERR_ARGUMENT,
                           "the %s layout of entry %zu starts %td bytes before its array",
                           sends ? "send" : "recv", i, -facts->low);
-        const bool alike = facts->type.kind == spec->type.kind && facts->type.size == spec->type.size;
+        const bool alike = msv_types_equal(facts->type, spec->type);
         spec->type = alike || before + count == 0 ? facts->type : MSV_BYTE_TYPE;
         parts[before + count++] = (msv_part){NULL, layout};
     }

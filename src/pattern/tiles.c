@@ -167,7 +167,7 @@ static bool check_alike(msv_call *call, msv_darray *from, msv_darray *to) {
     if (!msv_grids_related(from->grid, to->grid) || !keeps_rank(call, from->grid) ||
         !keeps_rank(call, to->grid))
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "the two grids were not made from one communicator");
-    if (from->type.kind != to->type.kind || from->type.size != to->type.size)
+    if (!msv_types_equal(from->type, to->type))
         return msv_call_fail(call, MSV_ERR_TYPE, "the source holds %s, but the destination %s",
                              msv_type_name(from->type).text, msv_type_name(to->type).text);
     if (from->dims != to->dims || memcmp(from->shape, to->shape, sizeof from->shape) != 0)
