@@ -86,7 +86,7 @@ static const void *find_identity(identity which, msv_type type, uint64_t *room) 
 void msv_fill_identity(msv_op op, msv_type type, void *out, size_t count) {
     if (count == 0 || !msv_kernel_for(op, type))
         return;
-    const bool is_pair = op == MSV_MINLOC || op == MSV_MAXLOC;
+    const bool is_pair = msv_has_owners(op);
     const size_t size = is_pair ? msv_pair_size(type) : type.size;
     char *bytes = out;
     uint64_t room = 0;

@@ -23,6 +23,11 @@ static inline size_t msv_pair_size(msv_type value) {
     return value.size > sizeof(int64_t) ? 2 * (size_t)value.size : 2 * sizeof(int64_t);
 }
 
+/* Whether the operator works on such pairs. */
+static inline bool msv_has_owners(msv_op op) {
+    return op == MSV_MINLOC || op == MSV_MAXLOC;
+}
+
 /* Fills `out` with what changes nothing under `op`: for min, the type's largest value (infinity for reals).
  * Pairs get the owner -1, which wins a tie: they are a result, and not a start to combine with. */
 void msv_fill_identity(msv_op op, msv_type type, void *out, size_t count);

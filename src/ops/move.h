@@ -26,7 +26,7 @@ MSV_INLINE bool msv_is_variable(msv_operation operation) {
     return operation >= MSV_GATHERV;
 }
 
-typedef enum msv_route { MSV_BY_STREAM, MSV_BY_MESSAGES, MSV_BY_MPI } msv_route;
+typedef enum msv_bulk_route { MSV_BY_STREAM, MSV_BY_MESSAGES, MSV_BY_MPI } msv_bulk_route;
 
 typedef struct msv_move {
     msv_collective base;
@@ -42,7 +42,7 @@ typedef struct msv_move {
     msv_target recv;
     msv_blocks out, in;
 
-    msv_route route;
+    msv_bulk_route route;
     size_t own_copied;
     union {
         struct {

@@ -14,7 +14,7 @@ static size_t block_length(const msv_move *move) {
     return (size_t)move->base.opening.agreed.bytes;
 }
 
-static msv_route choose_route(const msv_move *move) {
+static msv_bulk_route choose_route(const msv_move *move) {
     const msv_comm *comm = comm_of(move);
     const msv_operation operation = move->operation;
     if (!comm->spans)

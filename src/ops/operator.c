@@ -7,7 +7,7 @@
 bool msv_operator_bind(msv_call *call, msv_op op, const msv_reduce_options *options, const msv_region *source,
                        msv_reducer *reducer) {
     const msv_type type = source->type;
-    const bool has_owners = op == MSV_MINLOC || op == MSV_MAXLOC;
+    const bool has_owners = msv_has_owners(op);
     msv_combine *combine = options ? options->combine : NULL;
     if (!msv_op_name(op))
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%d is not an operator", (int)op);

@@ -17,10 +17,6 @@ MSV_INLINE bool msv_is_scattered(msv_operation operation) {
     return operation == MSV_REDUCE_SCATTER || operation == MSV_REDUCE_SCATTERV;
 }
 
-MSV_INLINE bool msv_has_owners(msv_op op) {
-    return op == MSV_MINLOC || op == MSV_MAXLOC;
-}
-
 typedef struct msv_reduction {
     msv_collective base;
     msv_operation operation;

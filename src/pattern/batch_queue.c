@@ -196,7 +196,7 @@ static msv_code queue_reduction(msv_batch *batch, const char *name, bool rooted,
         return finish(&d);
     d.item.op = op;
     d.item.count = msv_elements_in(d.item.bytes, d.item.type);
-    if (op == MSV_MINLOC || op == MSV_MAXLOC)
+    if (msv_has_owners(op))
         resolve_owners(&d, options);
     return finish(&d);
 }

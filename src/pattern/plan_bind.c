@@ -60,7 +60,7 @@ static bool choose_reducer(const binding *run, msv_type given, msv_reducer *redu
     const msv_plan *plan = run->plan;
     const msv_op op = *run->op;
     const bool as_given = plan->any_type || (plan->type.kind == MSV_KIND_OPAQUE && is_number(given));
-    if (op == MSV_MINLOC || op == MSV_MAXLOC)
+    if (msv_has_owners(op))
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan cannot reduce with %s, which gives owners",
                              msv_op_name(op));
     const msv_reduce_options custom = {.combine = run->options->combine, .context = run->options->context};
