@@ -64,11 +64,10 @@ static msv_code finish_closing(msv_comm *comm) {
     return error;
 }
 
-msv_status msv_comm_free_at(msv_comm *comm, const msv_options *options, msv_site site) {
+msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site) {
+    msv_comm *comm = *handle;
     msv_call call;
-    if (!comm)
-        return (msv_status){0};
-    if (!msv_call_enter(&call, comm, "msv_comm_free", MSV_SITE(options, site)))
+    if (!msv_call_enter(&call, comm, name, site))
         return msv_call_refused();
     if (!comm->allocated) {
         msv_call_fail(&call, MSV_ERR_ARGUMENT, "the communicator of msv_init is freed by msv_finalize");
@@ -83,8 +82,13 @@ msv_status msv_comm_free_at(msv_comm *comm, const msv_options *options, msv_site
             memcpy(kept->text, comm->errors.text, sizeof kept->text);
         }
         msv_free(comm);
+        *handle = NULL;
     }
     return status;
+}
+
+msv_status msv_comm_free_at(msv_comm *comm, const msv_options *options, msv_site site) {
+    return comm ? msv_comm_close(&comm, "msv_comm_free", MSV_SITE(options, site)) : (msv_status){0};
 }
 
 /* All start at once, so that a rank that waits in a collective on any of them sees the disagreement. */

@@ -33,6 +33,8 @@ void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode);
 /* Frees all that a communicator holds, except its own struct. */
 void msv_comm_dismantle(msv_comm *comm);
 
+/* msv_comm_free, as a whole call of that name. It sets the handle to NULL unless the communicator is kept. */
+msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site);
 /* Closes, collectively, all of a context's communicators or those that come from msv_init. They stay as
  * markers, so that a later call on one gets a message. */
 void msv_comms_close(msv_context *context, bool all, const char *name, msv_site site);

@@ -1,6 +1,7 @@
 #include "pattern/grid.h"
 
 #include "base/memory.h"
+#include "ops/comm_life.h"
 #include "ops/steps.h"
 
 #include <inttypes.h>
@@ -253,7 +254,10 @@ msv_status msv_grid_free_at(msv_grid *grid, const msv_options *options, msv_site
         msv_fail("msv_grid_free", MSV_SITE(options, site), MSV_ERR_STATE, "the grid was freed");
         return msv_call_refused();
     }
-    const msv_status status = msv_comm_free_at(state->comm, options, site);
+    const msv_status status = msv_comm_close(&state->comm, "msv_grid_free", MSV_SITE(options, site));
+    /* A request is unfinished, and the program needs the grid to learn that and to try again. */
+    if (state->comm && !state->comm->closed)
+        return status;
     state->comm = state->facts.comm = NULL;
     msv_grid_release(grid);
     return status;

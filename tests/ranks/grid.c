@@ -81,8 +81,14 @@ static void mistakes_are_named(void **state) {
     assert_null(msv_grid_along(grid, msv_ints(2)));
     assert_failed_with(grid->comm, MSV_ERR_ARGUMENT, "axis 2 is out of range");
 
+    int never_sent = 0;
+    msv_request *pending = msv_irecv(grid->comm, msv_one(never_sent), MSV_ANY);
+    assert_int_equal(msv_grid_free(grid).error, MSV_ERR_LEAK);
+    assert_failed_with(grid->comm, MSV_ERR_LEAK, "msv_grid_free at");
+    assert_true(msv_cancel(&pending).cancelled);
+
     msv_darray *array = msv_darray_new(grid, int, msv_ints(4, 4));
-    msv_grid_free(grid);
+    assert_int_equal(msv_grid_free(grid).error, MSV_OK);
     msv_on_error(NULL, MSV_ERRORS_RETURN);
     assert_null(msv_plan_halo(array));
     assert_failed_with(NULL, MSV_ERR_STATE, "the grid was freed");
