@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { PACKETS_IN_A_POLL = 16 };
+enum { PACKETS_IN_A_POLL = 16, STARVED_SECONDS = 1 };
 
 typedef enum outcome {
     TAKEN,
@@ -102,8 +102,16 @@ void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet
     accept_envelope(transfer, link, envelope, serial);
 }
 
-/* The packet stays where it is, for a later poll or for its receive. */
+/* The packet stays where it is, for a later poll or for its receive. It holds up all that follows it, so the
+ * job ends if a rank keeps polling in vain. */
 static MSV_COLD outcome leave_for_lack_of_memory(msv_comm *comm, int source) {
+    msv_context *context = comm->context;
+    const double now = msv_time();
+    if (now - context->last_starved > STARVED_SECONDS / 2.0)
+        context->first_starved = now;
+    context->last_starved = now;
+    if (now - context->first_starved > STARVED_SECONDS)
+        comm->errors.mode = MSV_ERRORS_ABORT;
     msv_raise(&comm->errors, MSV_ERR_MEMORY,
               "rank %d of \"%s\" is out of memory for a message from rank %d that came before its receive",
               comm->rank, comm->name, source);

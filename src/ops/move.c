@@ -5,10 +5,6 @@
 #include "ops/seal.h"
 #include "ops/steps.h"
 
-MSV_INLINE bool is_rooted(msv_operation operation) {
-    return msv_from_root(operation) || msv_to_root(operation);
-}
-
 MSV_INLINE bool rank_sends(msv_operation operation, bool is_root) {
     return operation != MSV_BARRIER && (!msv_from_root(operation) || is_root);
 }
@@ -81,7 +77,7 @@ MSV_INLINE bool cut_source(msv_move *move, msv_operation operation, size_t *for_
 MSV_INLINE bool prepare(msv_move *move, msv_operation operation, size_t *for_others) {
     msv_call *call = move->base.request.call;
     msv_signature *signature = &move->base.signature;
-    if (is_rooted(operation) && !msv_call_check_rank(call, "root", move->root))
+    if (msv_is_rooted(operation) && !msv_call_check_rank(call, "root", move->root))
         return false;
     if (move->sends) {
         if (!msv_source_resolve(call, "the source", move->send_buffer, &move->send) ||
@@ -140,7 +136,7 @@ MSV_INLINE void open_move(msv_move *move, msv_operation operation) {
     msv_call *call = move->base.request.call;
     msv_comm *comm = call->comm;
     const bool is_root = comm->rank == move->root;
-    msv_collective_sign(&move->base, operation, is_rooted(operation) ? move->root : -1);
+    msv_collective_sign(&move->base, operation, msv_is_rooted(operation) ? move->root : -1);
     move->base.phase = MSV_PHASE_OPENING;
     move->sends = rank_sends(operation, is_root);
     move->receives = rank_receives(operation, is_root);
@@ -160,12 +156,13 @@ MSV_INLINE void open_move(msv_move *move, msv_operation operation) {
     if (ready && move->sends && comm->size > 1 && !(msv_to_root(operation) && is_root)) {
         length = table + for_others;
         if (length > limit) {
-            flags = MSV_RECORD_NO_DATA | (table > limit ? MSV_RECORD_NO_COUNTS : 0U);
+            flags = MSV_RECORD_NO_DATA | (table > limit ? MSV_RECORD_NO_COUNTS : 0U) |
+                    (move->in_place ? 0U : MSV_RECORD_APART);
             length = table > limit ? 0 : table;
         }
     }
     char *payload = msv_opening_begin(comm, &move->base.opening, length);
-    if (is_rooted(operation)) {
+    if (msv_is_rooted(operation)) {
         const uint64_t each = move->base.signature.bytes;
         move->base.opening.expected = each <= limit ? (size_t)each : length;
         move->base.opening.expected_seat = msv_to_root(operation) && is_root ? -1 : move->root;

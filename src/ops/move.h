@@ -17,6 +17,10 @@ MSV_INLINE bool msv_to_root(msv_operation operation) {
     return operation == MSV_GATHER || operation == MSV_GATHERV;
 }
 
+MSV_INLINE bool msv_is_rooted(msv_operation operation) {
+    return msv_from_root(operation) || msv_to_root(operation);
+}
+
 MSV_INLINE bool msv_is_personal(msv_operation operation) {
     return operation == MSV_SCATTER || operation == MSV_SCATTERV || operation == MSV_ALLTOALL ||
            operation == MSV_ALLTOALLV;

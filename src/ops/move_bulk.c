@@ -62,9 +62,10 @@ bool msv_move_prepare_bulk(msv_move *move) {
                (!comm->spans || make_links(move));
     if (move->route == MSV_BY_STREAM)
         return true;
-    /* MPI gathers to all in place only if all ranks do, which no rank knows here. */
-    const bool copies = (move->sends && move->send.layout) ||
-                        (move->in_place && !msv_to_root(move->operation) && !msv_from_root(move->operation));
+
+    const bool copies =
+        (move->sends && move->send.layout) ||
+        (move->in_place && !msv_is_rooted(move->operation) && (move->base.opening.flags & MSV_RECORD_APART));
     move->in_place = move->in_place && !copies;
     if (copies && !msv_source_stage(call, &move->send, &comm->staged_in))
         return false;

@@ -82,7 +82,9 @@ MSV_INLINE void post_data(msv_reduction *reduction, msv_operation operation) {
     const size_t bytes = call->error || comm->size == 1 ? 0 : reduction->count * reduction->reducer.size;
     const size_t length = bytes <= (combines ? comm->carried_from_one : comm->carried_from_all) ? bytes : 0;
     msv_copy(msv_opening_begin(comm, &reduction->base.opening, length), reduction->in, length);
-    msv_collective_post(&reduction->base, length < bytes ? MSV_RECORD_NO_DATA : 0, length,
+    const unsigned apart =
+        operation == MSV_ALLREDUCE && reduction->out == reduction->in ? 0 : MSV_RECORD_APART;
+    msv_collective_post(&reduction->base, length < bytes ? MSV_RECORD_NO_DATA | apart : 0, length,
                         combines ? &reduction->reducer : NULL);
 }
 

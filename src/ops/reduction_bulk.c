@@ -14,8 +14,11 @@ static bool is_in_place(const msv_reduction *reduction) {
 
 bool msv_reduction_prepare_bulk(msv_reduction *reduction) {
     reduction->by_mpi = comm_of(reduction)->spans || reduction->reducer.size > MSV_STREAM_ELEMENT;
-    /* MPI works in place only if all ranks do, which no rank knows here; and MPICH's reduce crashes. */
-    return !reduction->by_mpi || !is_in_place(reduction) || msv_reduction_stage_input(reduction);
+    /* Only an allreduce is handed over in place: MPI's other forms have rules of their own, and MPICH's
+     * reduce crashes. */
+    const bool all_in_place = !(reduction->base.opening.flags & MSV_RECORD_APART);
+    return !reduction->by_mpi || all_in_place || !is_in_place(reduction) ||
+           msv_reduction_stage_input(reduction);
 }
 
 static void start_stream(msv_reduction *reduction) {
@@ -66,6 +69,7 @@ static void hand_to_mpi(msv_reduction *reduction) {
         .operation = reduction->operation,
         .root = reduction->root,
         .blocking = msv_collective_may_block(&reduction->base),
+        .in_place = is_in_place(reduction),
         .send = reduction->in + handed * size,
         .recv = is_wanted ? reduction->out + (handed - reduction->first) * size : NULL,
         .count = msv_least(reduction->count - handed, msv_greatest(comm->settings.split_bytes / size, 1)),

@@ -25,7 +25,8 @@ enum {
     MSV_RECORD_NO_COUNTS = 1 << 3, /* nor did its counts */
     MSV_RECORD_POLLS = 1 << 4,     /* it may not block inside MPI, and may leave before peers are done */
     MSV_RECORD_RETURNS = 1 << 5,   /* an error would not end the job */
-    MSV_RECORD_MAILED = 1 << 6     /* it has sent packets through MPI */
+    MSV_RECORD_MAILED = 1 << 6,    /* it has sent packets through MPI */
+    MSV_RECORD_APART = 1 << 7      /* it is not in place, and MPI works in place only if all ranks are */
 };
 
 enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240 };

@@ -38,6 +38,21 @@ static void run_out_of_memory(msv_comm *world) {
     msv_allgather(world, msv_span(mine, 1000), msv_into(&all));
 }
 
+/* The message that is awaited is behind one that cannot be kept. */
+static void starve(msv_comm *world) {
+    static ledger account;
+    static const double early[1000];
+    msv_on_error(world, MSV_ERRORS_RETURN);
+    ledger_open(&account);
+    if (msv_rank(world) == 0) {
+        msv_send(world, msv_span(early, 1000), 1, .tag = 1);
+        msv_send(world, MSV_NONE, 1, .tag = 2);
+    } else {
+        ledger_refuse(&account, 1, true);
+        msv_recv(world, MSV_NONE, 0, .tag = 2);
+    }
+}
+
 int main(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "";
     if (strcmp(name, "before_init") == 0)
@@ -50,6 +65,8 @@ int main(int argc, char **argv) {
         spoil_message(world, name);
     if (strcmp(name, "no_memory") == 0)
         run_out_of_memory(world);
+    if (strcmp(name, "starved") == 0)
+        starve(world);
     if (strcmp(name, "init_twice") == 0)
         msv_init(NULL, NULL);
     if (strcmp(name, "abort") == 0 && msv_rank(world) == msv_size(world) - 1)

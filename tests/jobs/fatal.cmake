@@ -2,7 +2,7 @@
 
 # fatal_job(MISTAKE RANKS SETTING PATTERN...)
 function(fatal_job mistake ranks setting)
-    if(NOT MISSIVE_MPI AND NOT mistake MATCHES "^other_")
+    if(NOT MISSIVE_MPI AND NOT mistake MATCHES "^(other_|starved)")
         set(ranks 1)
     endif()
     msv_add_job(NAME fatal.${mistake} PROGRAM job_fatal RANKS ${ranks} ENV ${setting} ARGS ${mistake}
@@ -21,6 +21,8 @@ fatal_job(types_differ 2 ${node} float int ${model_site})
 fatal_job(overlap 3 ${nodes} overlap ${model_site})
 fatal_job(overflow 2 ${node} 9223372036854775807 ${model_site})
 fatal_job(no_memory 2 ${node} memory "msv_allgather[^\n]* ${own_site}")
+
+fatal_job(starved 2 ${node} "out of memory for a message from rank 0")
 
 set(both "ranks disagree on collective [0-9]+ of \"world\"\n  rank [^\n]*${model_site}[^\n]*\n  rank [^\n]*${model_site}")
 fatal_job(other_operation 2 ${node} ${both} allreduce)
