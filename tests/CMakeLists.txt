@@ -73,6 +73,10 @@ foreach(source IN LISTS sources)
     msv_add_test_program(job_${name} ${source})
 endforeach()
 
+# For a job that finds leaks through the allocator hook. LeakSanitizer would unwind the stack of each of its
+# millions of allocations, to tell MPI's from Missive's.
+set(counts_own_blocks LSAN_OPTIONS=detect_leaks=0:fast_unwind_on_malloc=1)
+
 msv_glob_sources(scripts jobs/*.cmake */tests.cmake)
 list(REMOVE_DUPLICATES scripts)
 foreach(script IN LISTS scripts)
