@@ -14,7 +14,39 @@ static void by_missive(void *state, size_t rounds) {
     }
 }
 
+/* A grid of one row, which is cut into its rows. */
+typedef struct cutting {
+    msv_grid *grid;
+    BENCH_IF_MPI(MPI_Comm cart;)
+    int size; /* of the latest part */
+} cutting;
+
+static void block_by_missive(void *state, size_t rounds) {
+    for (cutting *c = state; rounds--;) {
+        msv_grid *row = msv_grid_block(c->grid, msv_ints(1, 0));
+        c->size = row->size;
+        msv_grid_free(row);
+    }
+}
+
+static void along_by_missive(void *state, size_t rounds) {
+    for (cutting *c = state; rounds--;) {
+        msv_comm *row = msv_grid_along(c->grid, msv_ints(1));
+        c->size = msv_size(row);
+        msv_comm_free(row);
+    }
+}
+
 #if MSV_HAVE_MPI
+static void cut_by_mpi(void *state, size_t rounds) {
+    for (cutting *c = state; rounds--;) {
+        MPI_Comm row = MPI_COMM_NULL;
+        MPI_Cart_sub(c->cart, (int[]){0, 1}, &row);
+        MPI_Comm_size(row, &c->size);
+        MPI_Comm_free(&row);
+    }
+}
+
 static void by_mpi(void *state, size_t rounds) {
     (void)state;
     while (rounds--) {
@@ -36,10 +68,31 @@ static void by_mpi(void *state, size_t rounds) {
 }
 #endif
 
+static void reset(void *state) {
+    ((cutting *)state)->size = 0;
+}
+
+static bool check(void *state) {
+    return ((cutting *)state)->size == bench_job.size;
+}
+
+static void cut_row(const char *name, bench_loop *missive) {
+    if (!bench_row(0, 0, "%s", name))
+        return;
+    cutting c = {.grid = msv_grid_new(bench_job.world, msv_ints(1, 0))};
+    BENCH_IF_MPI(MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){1, bench_job.size}, (int[2]){0}, 0, &c.cart);)
+    bench_measure(&(bench_race){&c, missive, .reset = reset, .check = check,
+                                BENCH_RIVALS({"MPI_Cart_sub", cut_by_mpi})});
+    BENCH_IF_MPI(MPI_Comm_free(&c.cart);)
+    msv_grid_free(c.grid);
+}
+
 static void run(void) {
     if (bench_row(0, 0, "grid and halo plan"))
         bench_measure(
             &(bench_race){.missive = by_missive, BENCH_RIVALS({"MPI_Cart_create + types", by_mpi})});
+    cut_row("block of a grid", block_by_missive);
+    cut_row("ranks along an axis", along_by_missive);
 }
 
 BENCH_GROUP(grid_setup) = {{"grid-setup", "making and freeing a grid, an array and a halo plan", .order = 52},

@@ -5,11 +5,15 @@
 #include <string.h>
 
 enum { LOW, HIGH, SIDES };
+enum { ARRAYS = 3 };
+
+typedef enum usage { PLAIN, IN_TWO_STEPS, ADDING, SEVERAL_ARRAYS } usage;
 
 /* A square is a cube that is 1 thick and has no ghosts along its first axis. */
 typedef struct halo {
     size_t count[3], stride[3]; /* of a face, in the tile */
     size_t face, elements;
+    size_t index; /* among several arrays */
     double *tile;
     double *sent[SIDES], *ghosts[SIDES]; /* the first element of each face */
     double *packed[SIDES], *arrived[SIDES];
@@ -45,16 +49,66 @@ static void by_missive(void *state, size_t rounds) {
     }
 }
 
+static void in_two_steps(void *state, size_t rounds) {
+    for (const halo *h = state; rounds--;) {
+        touch(h, true);
+        msv_plan_begin(h->plan, msv_span(h->tile, h->elements));
+        msv_plan_test(h->plan);
+        msv_plan_end(h->plan);
+        touch(h, false);
+    }
+}
+
+static void add_by_missive(void *state, size_t rounds) {
+    for (const halo *h = state; rounds--;) {
+        touch(h, true);
+        msv_plan_reduce(h->plan, msv_span(h->tile, h->elements), MSV_SUM);
+        touch(h, false);
+    }
+}
+
+/* For several arrays, the state is a list of halos. */
+#define EACH_ARRAY(h, state) for (halo *h = (state); h != (halo *)(state) + ARRAYS; h++)
+
+static void touch_several(void *state, bool before) {
+    EACH_ARRAY(h, state) {
+        touch(h, before);
+    }
+}
+
+static void several_by_missive(void *state, size_t rounds) {
+    for (const halo *h = state; rounds--;) {
+        touch_several(state, true);
+        msv_plan_run(h->plan, msv_span(h->tile, h->elements),
+                     .also = msv_arrays(msv_span(h[1].tile, h->elements), msv_span(h[2].tile, h->elements)));
+        touch_several(state, false);
+    }
+}
+
 #if MSV_HAVE_MPI
+static void start_with_types(const halo *h, MPI_Request requests[2 * SIDES]) {
+    for (int side = LOW; side < SIDES; side++)
+        MPI_Irecv(h->ghosts[side], 1, h->type, h->peer[side], !side, MPI_COMM_WORLD, &requests[side]);
+    for (int side = LOW; side < SIDES; side++)
+        MPI_Isend(h->sent[side], 1, h->type, h->peer[side], side, MPI_COMM_WORLD, &requests[SIDES + side]);
+}
+
+static void several_by_types(void *state, size_t rounds) {
+    MPI_Request requests[ARRAYS * 2 * SIDES];
+    for (const halo *h = state; rounds--;) {
+        touch_several(state, true);
+        for (size_t i = 0; i < ARRAYS; i++)
+            start_with_types(&h[i], requests + i * 2 * SIDES);
+        MPI_Waitall(ARRAYS * 2 * SIDES, requests, bench_no_statuses());
+        touch_several(state, false);
+    }
+}
+
 static void by_types(void *state, size_t rounds) {
     MPI_Request requests[2 * SIDES];
     for (const halo *h = state; rounds--;) {
         touch(h, true);
-        for (int side = LOW; side < SIDES; side++)
-            MPI_Irecv(h->ghosts[side], 1, h->type, h->peer[side], !side, MPI_COMM_WORLD, &requests[side]);
-        for (int side = LOW; side < SIDES; side++)
-            MPI_Isend(h->sent[side], 1, h->type, h->peer[side], side, MPI_COMM_WORLD,
-                      &requests[SIDES + side]);
+        start_with_types(h, requests);
         MPI_Waitall(2 * SIDES, requests, bench_no_statuses());
         touch(h, false);
     }
@@ -84,21 +138,61 @@ MSV_INLINE void copy_faces(const halo *h, bool packs) {
         copy_rows(h, packs, h->count[2]);
 }
 
-static void by_hand(void *state, size_t rounds) {
+MSV_INLINE void add_rows(const halo *h, size_t length) {
+    const halo kept = *h;
+    const double *restrict low = h->arrived[LOW];
+    const double *restrict high = h->arrived[HIGH];
+    EACH_ROW(&kept, offset) {
+        double *restrict low_face = kept.ghosts[LOW] + offset;
+        double *restrict high_face = kept.ghosts[HIGH] + offset;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < length; i++) {
+            low_face[i] += low[i];
+            high_face[i] += high[i];
+        }
+        low += length;
+        high += length;
+    }
+}
+
+/* One message each way holds the faces of all arrays. */
+MSV_INLINE void exchange_by_hand(const halo *h, size_t rounds, size_t arrays, bool adds) {
     MPI_Request requests[2 * SIDES];
-    for (const halo *h = state; rounds--;) {
-        touch(h, true);
+    const int count = (int)(arrays * h->face);
+    while (rounds--) {
+        for (size_t i = 0; i < arrays; i++)
+            touch(&h[i], true);
         for (int side = LOW; side < SIDES; side++)
-            MPI_Irecv(h->arrived[side], (int)h->face, MPI_DOUBLE, h->peer[side], !side, MPI_COMM_WORLD,
+            MPI_Irecv(h->arrived[side], count, MPI_DOUBLE, h->peer[side], !side, MPI_COMM_WORLD,
                       &requests[side]);
-        copy_faces(h, true);
+        for (size_t i = 0; i < arrays; i++)
+            copy_faces(&h[i], true);
         for (int side = LOW; side < SIDES; side++)
-            MPI_Isend(h->packed[side], (int)h->face, MPI_DOUBLE, h->peer[side], side, MPI_COMM_WORLD,
+            MPI_Isend(h->packed[side], count, MPI_DOUBLE, h->peer[side], side, MPI_COMM_WORLD,
                       &requests[SIDES + side]);
         MPI_Waitall(2 * SIDES, requests, bench_no_statuses());
-        copy_faces(h, false);
-        touch(h, false);
+        for (size_t i = 0; i < arrays; i++) {
+            if (!adds)
+                copy_faces(&h[i], false);
+            else if (h->count[2] == 1)
+                add_rows(&h[i], 1);
+            else
+                add_rows(&h[i], h->count[2]);
+            touch(&h[i], false);
+        }
     }
+}
+
+static void by_hand(void *state, size_t rounds) {
+    exchange_by_hand(state, rounds, 1, false);
+}
+
+static void add_by_hand(void *state, size_t rounds) {
+    exchange_by_hand(state, rounds, 1, true);
+}
+
+static void several_by_hand(void *state, size_t rounds) {
+    exchange_by_hand(state, rounds, ARRAYS, false);
 }
 
 static void by_neighbours(void *state, size_t rounds) {
@@ -142,8 +236,8 @@ static void free_rivals(halo *h) {
 }
 #endif
 
-static uint64_t seed_of(int rank, int side, size_t offset) {
-    return (offset * SIDES + (size_t)side) * (size_t)bench_job.size + (size_t)rank;
+static uint64_t seed_of(const halo *h, int rank, int side, size_t offset) {
+    return ((offset * ARRAYS + h->index) * SIDES + (size_t)side) * (size_t)bench_job.size + (size_t)rank;
 }
 
 static void reset(void *state) {
@@ -151,7 +245,7 @@ static void reset(void *state) {
     EACH_ROW(h, offset) {
         for (int side = LOW; side < SIDES; side++) {
             bench_fill(h->sent[side] + offset, h->count[2] * sizeof(double),
-                       seed_of(bench_job.rank, side, offset));
+                       seed_of(h, bench_job.rank, side, offset));
             memset(h->ghosts[side] + offset, BENCH_POISON, h->count[2] * sizeof(double));
         }
     }
@@ -163,7 +257,45 @@ static bool check(void *state) {
     EACH_ROW(h, offset) {
         for (int side = LOW; side < SIDES; side++)
             right &= bench_filled(h->ghosts[side] + offset, h->count[2] * sizeof(double),
-                                  seed_of(h->peer[side], !side, offset));
+                                  seed_of(h, h->peer[side], !side, offset));
+    }
+    return right;
+}
+
+static void reset_several(void *state) {
+    EACH_ARRAY(h, state) {
+        reset(h);
+    }
+}
+
+static bool check_several(void *state) {
+    bool right = true;
+    EACH_ARRAY(h, state) {
+        right &= check(h);
+    }
+    return right;
+}
+
+/* When adding, `sent` are the ghosts, and `ghosts` are the owned faces, which start at a half. */
+static void reset_sums(void *state) {
+    const halo *h = state;
+    EACH_ROW(h, offset) {
+        for (size_t i = offset; i < offset + h->count[2]; i++) {
+            for (int side = LOW; side < SIDES; side++) {
+                h->sent[side][i] = (double)seed_of(h, bench_job.rank, side, i);
+                h->ghosts[side][i] = 0.5;
+            }
+        }
+    }
+}
+
+static bool check_sums(void *state) {
+    const halo *h = state;
+    bool right = true;
+    EACH_ROW(h, offset) {
+        for (size_t i = offset; i < offset + h->count[2]; i++)
+            for (int side = LOW; side < SIDES; side++)
+                right &= h->ghosts[side][i] == 0.5 + (double)seed_of(h, h->peer[side], !side, i);
     }
     return right;
 }
@@ -184,10 +316,32 @@ static void locate_faces(halo *h, msv_darray *array, int cut) {
     h->sent[HIGH] = h->ghosts[HIGH] - width * array->stride[cut];
 }
 
-static void race(int dims, size_t edge, size_t width, int cut) {
+static bench_race sides_of(usage use) {
+    if (use == ADDING)
+        return (bench_race){.missive = add_by_missive,
+                            .reset = reset_sums,
+                            .check = check_sums,
+                            BENCH_RIVALS({"hand packing", add_by_hand})};
+    if (use == SEVERAL_ARRAYS)
+        return (bench_race){
+            .missive = several_by_missive,
+            .reset = reset_several,
+            .check = check_several,
+            BENCH_RIVALS({"subarray types", several_by_types}, {"hand packing", several_by_hand})};
+    return (bench_race){.missive = use == PLAIN ? by_missive : in_two_steps,
+                        .reset = reset,
+                        .check = check,
+                        BENCH_RIVALS({"subarray types", by_types}, {"hand packing", by_hand},
+                                     {"MPI_Neighbor_alltoallw", by_neighbours})};
+}
+
+static void race(int dims, size_t edge, size_t width, int cut, usage use) {
+    static const char *const names[] = {"", "begin and end ", "add into owners ", "3 arrays "};
+    const size_t arrays = use == SEVERAL_ARRAYS ? ARRAYS : 1;
     halo h = {.face = width * edge * (dims == 3 ? edge : 1)};
-    if (!bench_row(SIDES * h.face * sizeof(double), h.face / width * edge * 3 * sizeof(double),
-                   "%zu^%d width %zu axis %d", edge, dims, width, cut))
+    if (!bench_row(arrays * SIDES * h.face * sizeof(double),
+                   arrays * h.face / width * edge * 3 * sizeof(double), "%s%zu^%d width %zu axis %d",
+                   names[use], edge, dims, width, cut))
         return;
     int parts[3] = {1, 1, 1};
     size_t shape[3] = {edge, edge, edge};
@@ -199,17 +353,33 @@ static void race(int dims, size_t edge, size_t width, int cut) {
     msv_darray *array = msv_darray_new(grid, double, msv_span(shape, dims), .ghosts = width);
     h.plan = msv_plan_halo(array);
     h.elements = array->elements;
-    h.tile = bench_alloc(h.elements * sizeof(double));
     for (int side = LOW; side < SIDES; side++) {
         h.peer[side] = side == LOW ? grid->below[cut] : grid->above[cut];
-        h.packed[side] = bench_alloc(h.face * sizeof(double));
-        h.arrived[side] = bench_alloc(h.face * sizeof(double));
+        h.packed[side] = bench_alloc(arrays * h.face * sizeof(double));
+        h.arrived[side] = bench_alloc(arrays * h.face * sizeof(double));
     }
+    h.tile = bench_alloc(h.elements * sizeof(double));
     locate_faces(&h, array, cut);
     BENCH_IF_MPI(prepare_rivals(&h);)
-    bench_measure(&(bench_race){&h, by_missive, .reset = reset, .check = check,
-                                BENCH_RIVALS({"subarray types", by_types}, {"hand packing", by_hand},
-                                             {"MPI_Neighbor_alltoallw", by_neighbours})});
+    halo all[ARRAYS] = {h, h, h};
+    for (size_t i = 1; i < arrays; i++) {
+        all[i].index = i;
+        all[i].tile = bench_alloc(h.elements * sizeof(double));
+        locate_faces(&all[i], array, cut);
+    }
+    for (int side = LOW; side < SIDES; side++) {
+        for (size_t i = 1; i < arrays; i++) {
+            all[i].packed[side] += i * h.face;
+            all[i].arrived[side] += i * h.face;
+        }
+        if (use == ADDING) {
+            all->sent[side] = h.ghosts[side];
+            all->ghosts[side] = h.sent[side];
+        }
+    }
+    bench_race sides = sides_of(use);
+    sides.state = all;
+    bench_measure(&sides);
     BENCH_IF_MPI(free_rivals(&h);)
     msv_plan_free(h.plan);
     msv_darray_free(array);
@@ -222,7 +392,17 @@ static void run(void) {
         for (size_t i = 0; i < MSV_LENGTH(edges[0]); i++)
             for (size_t width = 1; width <= 3; width += 2)
                 for (int cut = 0; cut < dims; cut++)
-                    race(dims, edges[dims - 2][i], width, cut);
+                    race(dims, edges[dims - 2][i], width, cut, PLAIN);
 }
 
+static void run_rest(void) {
+    for (usage use = IN_TWO_STEPS; use <= SEVERAL_ARRAYS; use++) {
+        for (size_t edge = 16; edge <= 128; edge *= 8)
+            for (int cut = 0; cut < 3; cut++)
+                race(3, edge, 1, cut, use);
+    }
+}
+
+BENCH_GROUP(halo_rest) = {
+    {"halo-rest", "halos in two steps, added into owners, and of several arrays", .order = 89}, run_rest};
 BENCH_GROUP(halos) = {{"halo", "the ghosts of a square or a cube on each rank", .order = 50}, run};
