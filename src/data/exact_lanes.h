@@ -17,15 +17,13 @@ TARGET MSV_INLINE reals NAME(load)(const void *array, size_t index) {
     return loaded;
 }
 
-TARGET static bit_range NAME(scan)(const void *x, size_t count) {
-    /* Only the leading 16 bits of each lane count. Subtracting 1 makes zeros the largest of all. */
-    shorts least = (shorts){0} + INT16_MAX;
-    shorts greatest = {0};
-    for (size_t i = 0; i < count; i += LANES) {
-        const words bits = (words)NAME(load)(x, i);
-        least = (shorts)LEAST(least, (shorts)((bits - 1) & INT64_MAX));
-        greatest = (shorts)GREATEST(greatest, (shorts)(bits & INT64_MAX));
-    }
+/* Only the leading 16 bits of each lane count. Subtracting 1 makes zeros the largest of all. */
+TARGET MSV_INLINE void NAME(note)(shorts *least, shorts *greatest, reals value) {
+    *least = (shorts)LEAST(*least, (shorts)(((words)value - 1) & INT64_MAX));
+    *greatest = (shorts)GREATEST(*greatest, (shorts)((words)value & INT64_MAX));
+}
+
+TARGET MSV_INLINE bit_range NAME(range)(shorts least, shorts greatest) {
     uint64_t low = INT64_MAX;
     uint64_t high = 0;
     for (size_t lane = 0; lane < LANES; lane++) {
@@ -33,6 +31,20 @@ TARGET static bit_range NAME(scan)(const void *x, size_t count) {
         high = ((words)greatest)[lane] > high ? ((words)greatest)[lane] : high;
     }
     return range_between(low, high);
+}
+
+TARGET static bit_range NAME(scan)(const void *x, size_t count) {
+    shorts least = (shorts){0} + INT16_MAX;
+    shorts greatest = {0};
+    shorts other_least = least;
+    shorts other_greatest = greatest;
+    /* Two halves, which may overlap, so that no step waits for the one before. */
+    const size_t half = msv_round_up(count / 2, LANES);
+    for (size_t i = 0; i < half; i += LANES) {
+        NAME(note)(&least, &greatest, NAME(load)(x, i));
+        NAME(note)(&other_least, &other_greatest, NAME(load)(x, count - half + i));
+    }
+    return NAME(range)((shorts)LEAST(least, other_least), (shorts)GREATEST(greatest, other_greatest));
 }
 
 TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int unit, const void *ahead) {
@@ -63,8 +75,10 @@ TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int 
     return sums;
 }
 
-TARGET static void NAME(multiply)(double *products, double *errors, const void *x, const void *y,
-                                  size_t count) {
+TARGET static bit_range NAME(multiply)(double *products, double *errors, const void *x, const void *y,
+                                       size_t count) {
+    shorts least = (shorts){0} + INT16_MAX;
+    shorts greatest = {0};
     for (size_t i = 0; i < count; i += LANES) {
         const reals a = NAME(load)(x, i);
         const reals b = NAME(load)(y, i);
@@ -72,7 +86,9 @@ TARGET static void NAME(multiply)(double *products, double *errors, const void *
         const reals error = PRODUCT_ERROR(a, b, product);
         memcpy(products + i, &product, sizeof product);
         memcpy(errors + i, &error, sizeof error);
+        NAME(note)(&least, &greatest, product);
     }
+    return NAME(range)(least, greatest);
 }
 
 TARGET static bool NAME(widen)(double *out, const void *x, size_t count) {

@@ -38,8 +38,8 @@ typedef struct vector_loops {
     /* Sums the slices whose units are 2^unit and 2^(unit - 52). What is left goes to `rest`, unless NULL.
      * Meanwhile fetches the block after `ahead`. */
     slices (*slice)(const void *x, double *rest, size_t count, int unit, const void *ahead);
-    /* Each product is exactly its rounded value plus its error. */
-    void (*multiply)(double *products, double *errors, const void *x, const void *y, size_t count);
+    /* Each product is exactly its rounded value plus its error. Gives the range of the former. */
+    bit_range (*multiply)(double *products, double *errors, const void *x, const void *y, size_t count);
     /* Floats to doubles. Fails if one is subnormal. */
     bool (*widen)(double *out, const void *x, size_t count);
     /* x *= y, which is exact for widened floats. */
@@ -156,9 +156,8 @@ static void add_slice(msv_accumulator *sum, uint64_t slice, int unit) {
     msv_accumulate(sum, negative, negative ? 0 - slice : slice, unit);
 }
 
-static void add_doubles(workspace *work, const void *x, size_t count, const void *ahead) {
+static void add_doubles(workspace *work, const void *x, size_t count, bit_range range, const void *ahead) {
     msv_accumulator *sum = work->sum;
-    const bit_range range = work->loops->scan(x, count);
     if (!is_safe(range)) {
         msv_accumulate_slowly(sum, x, NULL, sizeof(double), count);
         return;
@@ -182,17 +181,21 @@ static void add_doubles(workspace *work, const void *x, size_t count, const void
 /* These two fail, having added nothing, if the block must go term by term. */
 static bool add_double_block(workspace *work, const void *x, const void *y, size_t count) {
     if (!y) {
-        add_doubles(work, x, count, x);
+        add_doubles(work, x, count, work->loops->scan(x, count), x);
         return true;
     }
     const bit_range a = work->loops->scan(x, count);
     const bit_range b = x == y ? a : work->loops->scan(y, count);
     if (!is_safe(a) || !is_safe(b) || a.top + b.top > SAFE_TOP || a.bottom + b.bottom < SAFE_BOTTOM)
         return false;
-    work->loops->multiply(work->x, work->y, x, y, count);
-    add_doubles(work, work->x, count, x);
+    const bit_range products = work->loops->multiply(work->x, work->y, x, y, count);
+    /* An exact product has twice the bits of a double, and its error holds the lower half. */
+    const bit_range errors = {products.bottom - DBL_MANT_DIG, products.top - DBL_MANT_DIG};
+    add_doubles(work, work->x, count, products, x);
+    if (products.bottom > products.top)
+        return true;
     const uint64_t seen = work->sum->seen; /* Errors are no terms, and have no say in the sign of a zero. */
-    add_doubles(work, work->y, count, y);
+    add_doubles(work, work->y, count, errors, y);
     work->sum->seen = seen;
     return true;
 }
@@ -202,7 +205,7 @@ static bool add_float_block(workspace *work, const void *x, const void *y, size_
         return false;
     if (y)
         work->loops->scale(work->x, work->y, count);
-    add_doubles(work, work->x, count, x);
+    add_doubles(work, work->x, count, work->loops->scan(work->x, count), x);
     return true;
 }
 
