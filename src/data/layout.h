@@ -21,6 +21,9 @@ static inline const msv_layout_facts *msv_facts(const msv_layout *layout) {
 void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes);
 void msv_layout_read_privately(const msv_layout *layout, const void *base, size_t offset, void *packed,
                                size_t bytes);
+/* msv_layout_write from memory that this core has filled. */
+void msv_layout_write_privately(const msv_layout *layout, void *base, size_t offset, const void *packed,
+                                size_t bytes);
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes);
 
 /* For a message that arrives in order, in pieces below the layout's grain: the size of a buffer in which to

@@ -32,6 +32,7 @@ typedef enum msv_method {
     MSV_BY_BLOCK,     /* they are runs of bytes: one kernel call */
     MSV_BY_ROW,       /* they are short rows of blocks: one kernel call */
     MSV_BY_RUN,       /* they have a few runs: a call for each run, over many items */
+    MSV_BY_FIELDS,    /* they have a few short runs, at a stride: one call */
     MSV_BY_STRIP,     /* they interleave: as many together as lie within MSV_STRIP_BYTES */
     MSV_BY_SHORT_RUNS /* they are the parts of a join, and all short runs: one kernel call */
 } msv_method;
@@ -43,6 +44,7 @@ typedef struct msv_pack_plan {
     unsigned block_class;
     ptrdiff_t ahead;   /* how far to prefetch along a stride */
     msv_window window; /* tried first */
+    msv_fields fields; /* of MSV_BY_FIELDS */
     size_t grain;      /* see msv_layout_facts */
     size_t runs;       /* of bytes, in the whole shape */
 } msv_pack_plan;

@@ -112,6 +112,11 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
                               const mover *with) {
     const msv_shape *item = shape->item;
     const msv_method method = count > 1 ? shape->plan.method : MSV_BY_ITEM;
+    if (method == MSV_BY_FIELDS) {
+        msv_fields_move(&shape->plan.fields, array + (ptrdiff_t)first * shape->stride, packed,
+                        loop_over(shape, count), with->way);
+        return;
+    }
     if (method == MSV_BY_ROW) {
         const msv_block_rows blocks = {item->item_bytes, loop_over(shape, count),
                                        loop_over(item, item->count), with->prefetches ? shape->stride : 0};
@@ -284,11 +289,16 @@ void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, 
         msv_layout_read_privately(layout, base, offset, packed, bytes);
 }
 
+void msv_layout_write_privately(const msv_layout *layout, void *base, size_t offset, const void *packed,
+                                size_t bytes) {
+    move(layout, base, offset, packed, bytes, MSV_UNPACKING);
+}
+
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes) {
     /* The piece is in another core's cache, and short blocks would fetch it line by line. */
     for (size_t at = 0; at < msv_least(bytes, PIECE_PREFETCHED); at += MSV_LINE)
         __builtin_prefetch((const char *)packed + at);
-    move(layout, base, offset, packed, bytes, MSV_UNPACKING);
+    msv_layout_write_privately(layout, base, offset, packed, bytes);
 }
 
 void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
@@ -306,9 +316,9 @@ void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, cons
         if (step < msv_greatest(LONG_RUN, grain)) {
             step = msv_least(bytes - done, room);
             msv_layout_read_privately(from, from_base, from_offset + done, bounce, step);
-            move(to, to_base, to_offset + done, bounce, step, MSV_UNPACKING);
+            msv_layout_write_privately(to, to_base, to_offset + done, bounce, step);
         } else if (step == from_run) {
-            move(to, to_base, to_offset + done, source, step, MSV_UNPACKING);
+            msv_layout_write_privately(to, to_base, to_offset + done, source, step);
         } else {
             msv_layout_read_privately(from, from_base, from_offset + done, target, step);
         }

@@ -19,6 +19,7 @@ typedef struct variant {
 
 enum {
     GROUP = 4, /* blocks in one turn of a loop */
+    CROWD = 16,
     ABREAST = 8,
     LONGEST_ABREAST = 384
 };
@@ -85,13 +86,13 @@ MSV_INLINE void pack_lanes(char *const array[GROUP], char *packed, size_t block)
 
 /* Loads first: the processor then need not guess whether a store feeds the next load. */
 MSV_INLINE void unpack_lanes(char *const array[GROUP], const char *packed, size_t block) {
-    uint64_t lane[GROUP];
+    uint64_t loaded[GROUP];
+#pragma GCC unroll 4
+    for (size_t k = 0; k < GROUP * block / sizeof *loaded; k++)
+        memcpy(&loaded[k], packed + k * sizeof *loaded, sizeof *loaded);
 #pragma GCC unroll 4
     for (size_t k = 0; k < GROUP; k++)
-        memcpy(&lane[k], packed + k * block, block);
-#pragma GCC unroll 4
-    for (size_t k = 0; k < GROUP; k++)
-        memcpy(array[k], &lane[k], block);
+        memcpy(array[k], (const char *)loaded + k * block, block);
 }
 
 MSV_INLINE void move_group(char *const array[GROUP], const ptrdiff_t ahead[GROUP], char *packed, size_t block,
@@ -119,6 +120,25 @@ MSV_INLINE void move_abreast(char *array, char *packed, size_t block, ptrdiff_t 
                       ahead, is);
 }
 
+MSV_INLINE size_t crowded_stride(variant is) {
+    return msv_greatest(2 * is.head, 8);
+}
+
+/* Short blocks that share cache lines: a turn of the loop takes many, and prefetches for them all. */
+MSV_INLINE void move_crowd(char *array, char *packed, ptrdiff_t stride, ptrdiff_t ahead, variant is) {
+    static const ptrdiff_t none[GROUP];
+    for (size_t k = 0; is.prefetches && k < CROWD; k += MSV_LINE / crowded_stride(is))
+        msv_prefetch(array, ahead + (ptrdiff_t)k * stride, is.way);
+    is.prefetches = false;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < CROWD; k += GROUP) {
+        char *const group[GROUP] = {array, array + stride, array + 2 * stride, array + 3 * stride};
+        move_group(group, none, packed + k * is.head, is.head, is.head, is);
+        array += k + GROUP < CROWD ? GROUP * stride : 0;
+        __asm__("" : "+r"(array)); /* Keeps the compiler from spending a register on each block's address. */
+    }
+}
+
 MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *blocks, variant is) {
     const size_t block = blocks->bytes;
     const msv_loop outer = blocks->outer;
@@ -126,6 +146,8 @@ MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *block
     const ptrdiff_t stride = blocks->inner.stride;
     const size_t pitch = is.in_lanes ? is.head : blocks->inner.pitch;
     const ptrdiff_t ahead[GROUP] = {blocks->ahead, blocks->ahead, blocks->ahead, blocks->ahead};
+    const bool is_crowded = is.head && is.head <= 8 && !is.tail && pitch == is.head && stride > 0 &&
+                            (size_t)stride <= crowded_stride(is);
     for (size_t row = 0; row < outer.count; row++) {
         ptrdiff_t offset = (ptrdiff_t)row * outer.stride;
         char *next = packed + row * outer.pitch;
@@ -134,6 +156,11 @@ MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *block
             move_abreast(array + offset, next, block, stride, pitch, ahead[0], is);
             offset += ABREAST * stride;
             next += ABREAST * pitch;
+        }
+        for (; is_crowded && left >= CROWD; left -= CROWD) {
+            move_crowd(array + offset, next, stride, ahead[0], is);
+            offset += CROWD * stride;
+            next += CROWD * pitch;
         }
         for (; is.head && left >= GROUP; left -= GROUP) {
             char *first = array + offset;

@@ -83,6 +83,18 @@ typedef struct msv_window {
     uint8_t packed_lane[2 * MSV_LINE]; /* of each lane of the array that is taken */
 } msv_window;
 
+enum { MSV_FIELD_WIDTHS = 3, MSV_FIELD_MOVES = 8 };
+
+/* The runs of one item, as a few moves of 16, 8 and 4 bytes. It starts as zeros. */
+typedef struct msv_fields {
+    uint8_t counts[MSV_FIELD_WIDTHS];
+    ptrdiff_t to[2][MSV_FIELD_MOVES]; /* where each way writes, which is where the other reads */
+} msv_fields;
+
+/* Adds the run at `offset` in the array and `start` in packed order. Fails if the moves do not suffice. */
+bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t bytes);
+void msv_fields_move(const msv_fields *fields, char *array, char *packed, msv_loop items, msv_way way);
+
 typedef struct msv_shape msv_shape;
 
 typedef struct msv_shape_part {

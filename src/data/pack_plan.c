@@ -90,6 +90,16 @@ static msv_method method_of(const msv_shape *shape) {
     return MSV_BY_ITEM;
 }
 
+static bool plan_fields(const msv_shape *item, msv_fields *fields) {
+    *fields = (msv_fields){0};
+    bool fits = item->kind == MSV_SHAPE_JOINED;
+    for (size_t i = 0; fits && i < item->count; i++) {
+        const msv_child child = msv_child_of(item, i);
+        fits = !child.shape && msv_fields_add(fields, child.offset, child.start, child.bytes);
+    }
+    return fits;
+}
+
 /* So many items that about BYTES_AHEAD of cache lines are on their way. The processor follows longer items.
  */
 static ptrdiff_t distance_ahead(const msv_shape *shape) {
@@ -116,6 +126,9 @@ void msv_shape_plan(msv_shape *shape) {
     }
     plan->runs = shape->count * runs_of(shape->item);
     plan->method = method_of(shape);
+    if (plan->method == MSV_BY_RUN && shape->kind == MSV_SHAPE_STRIDED &&
+        plan_fields(shape->item, &plan->fields))
+        plan->method = MSV_BY_FIELDS;
     plan->grain = plan->method == MSV_BY_STRIP
                       ? msv_least(shape->count, MSV_STRIP_BYTES / shape->gap) * shape->item_bytes
                       : grain_of(shape->item);

@@ -13,10 +13,12 @@ static void fold(const msv_plan *plan, const msv_reducer *reducer, const msv_reg
         if (reducer->kernel || reducer->combine) {
             if (!aligned)
                 right = memcpy(plan->staging + plan->chunk_bytes, right, bytes);
-            msv_region_read(owners, done, plan->staging, bytes);
+            const msv_region left = msv_region_of(plan->staging, bytes, MSV_BYTE_TYPE);
+            msv_region_copy(&left, 0, owners, done, bytes);
             msv_reducer_apply(reducer, right, plan->staging, right, bytes / size);
         }
-        msv_region_write(owners, done, right, bytes);
+        const msv_region result = msv_region_of(right, bytes, MSV_BYTE_TYPE);
+        msv_region_copy(owners, done, &result, 0, bytes);
     }
 }
 

@@ -176,6 +176,37 @@ static void long_pieces(void **state) {
     check_and_free(to);
 }
 
+/* Runs of every width, up to more than one pass over a struct can take. */
+static void fields_of_structs(void **state) {
+    (void)state;
+    test_seed(6);
+    enum { MOST_FIELDS = 6, SLOT = 48, STRUCT = MOST_FIELDS * SLOT };
+    size_t in_one_pass = 0;
+    for (size_t round = 0; round < 300; round++) {
+        size_t starts[MOST_FIELDS];
+        size_t lengths[MOST_FIELDS];
+        const size_t fields = test_between(2, MOST_FIELDS);
+        for (size_t i = 0; i < fields; i++) {
+            starts[i] = (round % 2 ? i : fields - 1 - i) * SLOT + test_below(4);
+            lengths[i] = test_below(3) ? (size_t)4 << test_below(4) : test_between(3, 40);
+        }
+        test_layout one = test_layout_of_indices(sized(1), starts, lengths, fields, 1);
+        const size_t count = test_between(MOST_FIELDS + 1, 20);
+        msv_layout *structs = msv_layout_strided_at(sized(1), count, 1, STRUCT, MSV_HERE);
+        test_layout all = {msv_layout_nest(structs, one.layout),
+                           malloc(count * one.bytes * sizeof(ptrdiff_t)), count * one.bytes, one.low,
+                           one.high + (ptrdiff_t)((count - 1) * STRUCT)};
+        assert_non_null(all.offsets);
+        for (size_t i = 0; i < all.bytes; i++)
+            all.offsets[i] = (ptrdiff_t)(i / one.bytes * STRUCT) + one.offsets[i % one.bytes];
+        in_one_pass += all.layout->whole.shape->plan.method == MSV_BY_FIELDS;
+        check_and_free(all);
+        msv_layout_free(structs);
+        test_layout_free(&one);
+    }
+    assert_in_range(in_one_pass, 50, 290);
+}
+
 static void indices_more_than_2_gib_apart(void **state) {
     (void)state;
     const size_t far = (size_t)1 << 30;
@@ -271,6 +302,7 @@ int main(void) {
         cmocka_unit_test(random_layouts),
         cmocka_unit_test(long_pieces),
         cmocka_unit_test(long_runs),
+        cmocka_unit_test(fields_of_structs),
         cmocka_unit_test(indices_more_than_2_gib_apart),
         cmocka_unit_test(gaps_may_belong_to_another_thread),
     };
