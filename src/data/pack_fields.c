@@ -31,46 +31,39 @@ bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t b
     return false;
 }
 
-typedef struct stream {
-    char *first;
-    ptrdiff_t step;
-    const ptrdiff_t *offsets;
-} stream;
-
-MSV_INLINE void move_structs(const stream *target, const stream *source, size_t count,
-                             const size_t moves[MSV_FIELD_WIDTHS]) {
+/* Where each move of the first struct goes and comes from. */
+typedef struct course {
     char *to[MSV_FIELD_MOVES];
     const char *from[MSV_FIELD_MOVES];
-#pragma GCC unroll 8
-    for (size_t k = 0; k < MSV_FIELD_MOVES; k++) {
-        to[k] = target->first + target->offsets[k];
-        from[k] = source->first + source->offsets[k];
-    }
-    const ptrdiff_t to_step = target->step;
-    const ptrdiff_t from_step = source->step;
-    for (ptrdiff_t out = 0, in = 0; count--; out += to_step, in += from_step) {
-#pragma GCC unroll 4
-        for (size_t w = 0; w < MSV_FIELD_WIDTHS; w++)
-#pragma GCC unroll 4
-            for (size_t k = widths[w].first; k < widths[w].first + moves[w]; k++)
-                memcpy(to[k] + out, from[k] + in, widths[w].bytes);
-    }
-}
+} course;
+
+#define MOVE_SOME(moves, first, bytes)                                          \
+    _Pragma("GCC unroll 4") for (size_t k = first; k != (first) + (moves); k++) \
+        memcpy(at.to[k] + out, at.from[k] + in, bytes)
 
 #define KEY(of_16, of_8, of_4) (((of_16) * (MOST_OF_8 + 1) + (of_8)) * (MOST_OF_4 + 1) + (of_4))
-#define CASE(of_16, of_8, of_4)                                                   \
-    case KEY(of_16, of_8, of_4):                                                  \
-        move_structs(to, from, items.count, (const size_t[]){of_16, of_8, of_4}); \
+#define CASE(of_16, of_8, of_4)                                                    \
+    case KEY(of_16, of_8, of_4):                                                   \
+        for (ptrdiff_t out = 0, in = 0; left--; out += to_step, in += from_step) { \
+            MOVE_SOME(of_16, 0, 16);                                               \
+            MOVE_SOME(of_8, MOST_OF_16, 8);                                        \
+            MOVE_SOME(of_4, MOST_OF_16 + MOST_OF_8, 4);                            \
+        }                                                                          \
         break;
 #define CASES_OF_4(of_16, of_8) CASE(of_16, of_8, 0) CASE(of_16, of_8, 1) CASE(of_16, of_8, 2)
 #define CASES_OF_8(of_16) CASES_OF_4(of_16, 0) CASES_OF_4(of_16, 1) CASES_OF_4(of_16, 2)
 
-// NOLINTNEXTLINE(readability-non-const-parameter): one of the two is written, through its stream
 void msv_fields_move(const msv_fields *fields, char *array, char *packed, msv_loop items, msv_way way) {
-    const stream targets[] = {[MSV_PACKING] = {packed, (ptrdiff_t)items.pitch, fields->to[MSV_PACKING]},
-                              [MSV_UNPACKING] = {array, items.stride, fields->to[MSV_UNPACKING]}};
-    const stream *to = &targets[way];
-    const stream *from = &targets[!way];
+    const bool packs = way == MSV_PACKING;
+    const ptrdiff_t to_step = packs ? (ptrdiff_t)items.pitch : items.stride;
+    const ptrdiff_t from_step = packs ? items.stride : (ptrdiff_t)items.pitch;
+    size_t left = items.count;
+    course at;
+#pragma GCC unroll 8
+    for (size_t k = 0; k < MSV_FIELD_MOVES; k++) {
+        at.to[k] = (packs ? packed : array) + fields->to[way][k];
+        at.from[k] = (packs ? array : packed) + fields->to[!way][k];
+    }
     switch (KEY(fields->counts[0], fields->counts[1], fields->counts[2])) {
         CASES_OF_8(0)
         CASES_OF_8(1)

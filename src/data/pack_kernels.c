@@ -146,8 +146,8 @@ MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *block
     const ptrdiff_t stride = blocks->inner.stride;
     const size_t pitch = is.in_lanes ? is.head : blocks->inner.pitch;
     const ptrdiff_t ahead[GROUP] = {blocks->ahead, blocks->ahead, blocks->ahead, blocks->ahead};
-    const bool is_crowded = is.head && is.head <= 8 && !is.tail && pitch == is.head && stride > 0 &&
-                            (size_t)stride <= crowded_stride(is);
+    const bool is_crowded = (is.in_lanes || is.head == 1 || is.head == 2) && !is.tail && pitch == is.head &&
+                            stride > 0 && (size_t)stride <= crowded_stride(is);
     for (size_t row = 0; row < outer.count; row++) {
         ptrdiff_t offset = (ptrdiff_t)row * outer.stride;
         char *next = packed + row * outer.pitch;
