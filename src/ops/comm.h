@@ -33,6 +33,12 @@ typedef struct msv_hop {
 
 enum { MSV_MOST_HOPS = 34, MSV_NAME_BYTES = 48 };
 
+/* A run of polls that have found no memory for one packet. */
+typedef struct msv_hunger {
+    uint64_t packet;
+    double first, last;
+} msv_hunger;
+
 /* Memory that a collective borrows. A communicator runs one at a time. */
 typedef struct msv_scratch {
     char *data;
@@ -65,6 +71,7 @@ struct msv_comm {
 
     msv_net net;
     msv_mailbox mailbox;
+    msv_hunger mailbox_hunger;
     msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
     msv_hop hops[MSV_MOST_HOPS];
     int hop_count;

@@ -37,7 +37,6 @@ typedef struct msv_context {
     size_t transfers; /* sends and receives under way */
     uint32_t failed_tests;
     msv_pool pool;
-    double first_starved, last_starved; /* a run of polls that found no memory for an early message */
 
     msv_list comms;      /* in the order made */
     msv_list closed;     /* by finalizing; kept so that a late call gets a message */

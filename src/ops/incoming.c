@@ -104,13 +104,15 @@ void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet
 
 /* The packet stays where it is, for a later poll or for its receive. It holds up all that follows it, so the
  * job ends if a rank keeps polling in vain. */
-static MSV_COLD outcome leave_for_lack_of_memory(msv_comm *comm, int source) {
-    msv_context *context = comm->context;
+static MSV_COLD outcome leave_for_lack_of_memory(msv_comm *comm, msv_link *link, int source) {
+    const bool on_node = link && link->ring;
+    msv_hunger *hunger = on_node ? &link->hunger : &comm->mailbox_hunger;
+    const uint64_t packet = on_node ? link->ring->heard : comm->mailbox.received;
     const double now = msv_time();
-    if (now - context->last_starved > STARVED_SECONDS / 2.0)
-        context->first_starved = now;
-    context->last_starved = now;
-    if (now - context->first_starved > STARVED_SECONDS)
+    if (packet != hunger->packet || now - hunger->last > STARVED_SECONDS / 2.0)
+        *hunger = (msv_hunger){.packet = packet, .first = now};
+    hunger->last = now;
+    if (now - hunger->first > STARVED_SECONDS)
         comm->errors.mode = MSV_ERRORS_ABORT;
     msv_raise(&comm->errors, MSV_ERR_MEMORY,
               "rank %d of \"%s\" is out of memory for a message from rank %d that came before its receive",
@@ -148,7 +150,7 @@ MSV_INLINE outcome take_envelope(msv_link *link, msv_comm *comm, const msv_packe
     }
     link->arriving_early = msv_early_new(comm, link, envelope, eager_bytes(link, envelope));
     if (!link->arriving_early)
-        return leave_for_lack_of_memory(comm, envelope->source);
+        return leave_for_lack_of_memory(comm, link, envelope->source);
     link->arriving_early->serial = serial;
     return take_more(link, envelope, payload);
 }
@@ -236,7 +238,7 @@ bool msv_mailbox_poll(msv_comm *comm) {
         if (MSV_UNLIKELY(!link))
             link = msv_link_between_nodes(comm, source);
         result = link ? take_packet(link, comm, &letter->packet, letter->payload, link->letters_heard)
-                      : leave_for_lack_of_memory(comm, source);
+                      : leave_for_lack_of_memory(comm, NULL, source);
         if (!link || result == LEFT)
             break;
         link->letters_heard++;

@@ -36,6 +36,7 @@ struct msv_link {
     /* Where the rest of the latest eager part goes: to one of these, or nowhere. */
     msv_transfer *arriving;
     msv_early *arriving_early;
+    msv_hunger hunger;
 
     uint64_t files_told[MSV_FILES / 64];
     msv_vec(char *) peer_files;
