@@ -64,7 +64,7 @@ typedef struct msv_batch msv_batch;
  * @{ */
 MSV_API msv_batch *msv_batch_new_at(msv_comm *comm, const msv_options *options, msv_site site);
 MSV_API msv_code msv_batch_clear_at(msv_batch *batch, const msv_options *options, msv_site site);
-MSV_API msv_code msv_batch_free_at(msv_batch *batch, const msv_options *options, msv_site site);
+MSV_API msv_status msv_batch_free_at(msv_batch *batch, const msv_options *options, msv_site site);
 MSV_API msv_code msv_batch_allreduce_at(msv_batch *batch, msv_buffer send, msv_buffer recv, msv_op op,
                                         const msv_reduce_options *options, msv_site site);
 MSV_API msv_code msv_batch_reduce_at(msv_batch *batch, msv_buffer send, msv_buffer recv, msv_op op,

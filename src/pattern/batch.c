@@ -135,16 +135,16 @@ void msv_batch_destroy(msv_batch *batch) {
     msv_free(batch);
 }
 
-msv_code msv_batch_free_at(msv_batch *batch, const msv_options *options, msv_site site) {
+msv_status msv_batch_free_at(msv_batch *batch, const msv_options *options, msv_site site) {
     if (!batch)
-        return MSV_OK;
+        return (msv_status){0};
     if (!batch->running) {
         msv_batch_destroy(batch);
-        return MSV_OK;
+        return (msv_status){0};
     }
     msv_call call;
     if (msv_batch_enter(&call, batch, "msv_batch_free", MSV_SITE(options, site)))
         msv_call_end(&call);
     batch->doomed = true;
-    return MSV_ERR_STATE;
+    return msv_call_refused();
 }

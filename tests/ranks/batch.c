@@ -324,7 +324,7 @@ static void bad_operations_are_refused_when_queued(void **state) {
     assert_int_equal(msv_batch_run(NULL).error, MSV_ERR_ARGUMENT);
     assert_non_null(strstr(msv_error_text(NULL), "NULL"));
     msv_on_error(NULL, MSV_ERRORS_ABORT);
-    assert_int_equal(msv_batch_free(NULL), MSV_OK);
+    assert_int_equal(msv_batch_free(NULL).error, MSV_OK);
 }
 
 static void a_running_batch_cannot_be_touched(void **state) {
@@ -340,7 +340,7 @@ static void a_running_batch_cannot_be_touched(void **state) {
     expect(msv_batch_clear(batch), MSV_ERR_STATE, "waited for");
     expect(run_or_start(batch, true).error, MSV_ERR_STATE, "waited for");
     expect(run_or_start(batch, false).error, MSV_ERR_STATE, "waited for");
-    expect(msv_batch_free(batch), MSV_ERR_STATE, "waited for");
+    expect(msv_batch_free(batch).error, MSV_ERR_STATE, "waited for");
     assert_int_equal(msv_wait(&pending).error, MSV_OK);
     assert_int_equal(sum, ranks());
 }
