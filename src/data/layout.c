@@ -52,6 +52,13 @@ size_t msv_layout_bytes(const msv_layout *layout) {
     return layout ? layout->facts.bytes : 0;
 }
 
+msv_even_runs msv_layout_even_runs(const msv_layout *layout) {
+    const msv_shape *shape = layout->whole.shape;
+    if (!shape || shape->kind != MSV_SHAPE_STRIDED || shape->item)
+        return (msv_even_runs){0};
+    return (msv_even_runs){shape->count, shape->item_bytes, layout->whole.offset, shape->stride};
+}
+
 MSV_INLINE msv_buffer view(const msv_layout *layout, const char *base, bool read_only) {
     const bool is_contiguous = !layout->whole.shape || layout->count == 0;
     msv_buffer buffer =

@@ -37,6 +37,15 @@ void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, s
 void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
                      const void *from_base, size_t from_offset, size_t bytes);
 
+/* `count` runs of `bytes`, `stride` apart, from `first` bytes after the base on. */
+typedef struct msv_even_runs {
+    size_t count, bytes;
+    ptrdiff_t first, stride;
+} msv_even_runs;
+
+/* A layout that is just such runs; any other gives a count of 0. */
+msv_even_runs msv_layout_even_runs(const msv_layout *layout);
+
 /* Safe from any thread. */
 void msv_layout_retain(const msv_layout *layout);
 void msv_layout_release(const msv_layout *layout);

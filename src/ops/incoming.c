@@ -58,10 +58,12 @@ MSV_INLINE bool admit(msv_transfer *transfer, const msv_link *link, const msv_pa
 
 static void prepare_grant(msv_transfer *transfer, msv_link *link, const msv_packet *envelope) {
     if (!link->ring && !transfer->failed && transfer->eager < transfer->total) {
-        const bool unpacks = transfer->data.region.layout != NULL;
+        const msv_region *region = &transfer->data.region;
         transfer->piece = link->comm->settings.split_bytes;
-        if (unpacks || (envelope->kind & MSV_PACKET_SCATTERED))
+        if ((envelope->kind & MSV_PACKET_SCATTERED) ||
+            msv_body_is_staged(region, transfer->total, transfer->piece))
             transfer->piece = msv_least(transfer->piece, MSV_BODY_STAGED_PIECE);
+        const bool unpacks = msv_body_is_staged(region, transfer->total, transfer->piece);
         if (unpacks && !msv_transfer_take_staging(transfer, msv_body_staging(transfer->total)))
             transfer->failed = !msv_call_out_of_memory(transfer->call, msv_body_staging(transfer->total));
     }

@@ -71,12 +71,18 @@ MSV_INLINE bool put_envelope(msv_link *link, msv_transfer *transfer) {
     char *payload = reserve(link, &bytes);
     if (!payload)
         return false;
-    msv_region_publish(&transfer->data.region, transfer->offset, payload, bytes);
+    const msv_region *region = &transfer->data.region;
+    if (link->ring)
+        msv_region_publish(region, transfer->offset, payload, bytes);
+    else
+        msv_region_copy(&(msv_region){.base = payload}, 0, region, transfer->offset, bytes);
 
     const bool needs_grant = !has_credit || eager < total || transfer->synchronous;
+    const bool is_staged =
+        needs_grant && !link->ring && msv_body_is_staged(region, total, comm->settings.split_bytes);
     msv_packet packet = {.kind = (uint8_t)(MSV_PACKET_MESSAGE | (has_credit ? MSV_PACKET_EAGER : 0) |
                                            (needs_grant ? MSV_PACKET_NEEDS_GRANT : 0) |
-                                           (transfer->data.region.layout ? MSV_PACKET_SCATTERED : 0) |
+                                           (is_staged ? MSV_PACKET_SCATTERED : 0) |
                                            (transfer->failed ? MSV_PACKET_DROP : 0)),
                          .board = (uint8_t)comm->members[transfer->peer].board,
                          .length = (uint16_t)bytes,

@@ -74,6 +74,11 @@ static void send_to_self(msv_comm *comm, msv_transfer *send) {
     msv_transfer_complete(send);
 }
 
+static bool fits_next_letter(const msv_link *link, size_t bytes) {
+    return bytes <= MSV_LETTER_CAPACITY && bytes + MSV_ENVELOPE_CHARGE <= link->credit &&
+           msv_list_empty(&link->announcing);
+}
+
 /* The program can repeat a send that failed. Within a collective call the peer is already waiting, so it
  * gets an envelope that says so. */
 static MSV_NOINLINE void send_between_nodes(msv_comm *comm, msv_link *link, msv_transfer *send) {
@@ -83,7 +88,7 @@ static MSV_NOINLINE void send_between_nodes(msv_comm *comm, msv_link *link, msv_
         if (send->tag < 0)
             comm->errors.mode = MSV_ERRORS_ABORT;
         fail_for_memory(send, sizeof *link);
-    } else if (send->data.region.layout) {
+    } else if (send->data.region.layout && !fits_next_letter(link, send->total)) {
         if (!msv_transfer_take_staging(send, msv_body_staging(send->total)))
             fail_for_memory(send, msv_body_staging(send->total));
     }

@@ -1,5 +1,25 @@
 #include "transport/body.h"
 
+bool msv_body_is_staged(const msv_region *region, size_t bytes, size_t piece) {
+    if (!region->layout)
+        return false;
+    const msv_even_runs runs = msv_layout_even_runs(region->layout);
+    return runs.bytes < msv_net_long_run() || runs.count * runs.bytes != bytes || bytes > piece;
+}
+
+static bool goes_as_runs(const msv_body *body) {
+    return body->region->layout && !msv_body_is_staged(body->region, body->bytes, body->piece);
+}
+
+static bool move_as_runs(msv_body *body, const msv_net *net, int peer, bool sends) {
+    if (!body->started) {
+        const msv_even_runs runs = msv_layout_even_runs(body->region->layout);
+        msv_net_move_runs(net, peer, sends, body->region->base, &runs, body->requests);
+        body->started = 1;
+    }
+    return msv_net_done(body->requests);
+}
+
 static size_t piece_bytes(const msv_body *body, size_t index) {
     return msv_least(body->piece, body->bytes - index * body->piece);
 }
@@ -19,6 +39,8 @@ static bool oldest_is_done(msv_body *body) {
 }
 
 bool msv_body_send(msv_body *body, const msv_net *net, int peer) {
+    if (goes_as_runs(body))
+        return move_as_runs(body, net, peer, true);
     for (;;) {
         if (oldest_is_done(body)) {
             body->finished++;
@@ -37,6 +59,8 @@ bool msv_body_send(msv_body *body, const msv_net *net, int peer) {
 }
 
 bool msv_body_receive(msv_body *body, const msv_net *net, int peer) {
+    if (goes_as_runs(body))
+        return move_as_runs(body, net, peer, false);
     for (;;) {
         for (; may_start(body); body->started++)
             msv_net_receive(net, peer, MSV_NET_BODY, piece_memory(body, body->started),

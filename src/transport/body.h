@@ -1,5 +1,5 @@
-/* A matched message's data between nodes: straight from the program's memory when it is contiguous, and
- * otherwise through a few staging pieces, so that packing overlaps the transfer. */
+/* A matched message's data between nodes: straight from the program's memory when it is contiguous or long,
+ * even runs, and otherwise through a few staging pieces, so that packing overlaps the transfer. */
 #ifndef MSV_TRANSPORT_BODY_H
 #define MSV_TRANSPORT_BODY_H
 
@@ -20,6 +20,9 @@ typedef struct msv_body {
 static inline size_t msv_body_staging(size_t bytes) {
     return msv_least(bytes, (size_t)MSV_BODY_WINDOW * MSV_BODY_STAGED_PIECE);
 }
+
+/* Whether `bytes` of a region need staging, even where a piece may be `piece` long. */
+bool msv_body_is_staged(const msv_region *region, size_t bytes, size_t piece);
 
 /* Each advances as far as it can, and says whether the body has moved whole. */
 bool msv_body_send(msv_body *body, const msv_net *net, int peer);

@@ -2,6 +2,7 @@
 #ifndef MSV_TRANSPORT_NET_H
 #define MSV_TRANSPORT_NET_H
 
+#include "data/layout.h"
 #include "data/reduce.h"
 
 #include <missive/comm.h>
@@ -73,6 +74,11 @@ void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *dat
 /* `peer` may be MSV_ANY. */
 void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
                      msv_net_request *request);
+/* The length from which MPI moves runs faster than packing them for it does. */
+size_t msv_net_long_run(void);
+/* A send or a receive of a body, whose runs MPI walks itself. */
+void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
+                       msv_net_request *request);
 bool msv_net_test(msv_net_request *request);
 void msv_net_cancel(msv_net_request *request);
 /* Lets the program's own MPI traffic advance. */

@@ -9,7 +9,15 @@
 
 enum { MOST_RANKS = 16, ROW = 6, GAP = -77 };
 
-typedef enum arrangement { CONTIGUOUS, BACKWARDS, BLOCKS, TRANSPOSED, SHUFFLED, ARRANGEMENTS } arrangement;
+typedef enum arrangement {
+    CONTIGUOUS,
+    BACKWARDS,
+    BLOCKS,
+    LONG_BLOCKS,
+    TRANSPOSED,
+    SHUFFLED,
+    ARRANGEMENTS
+} arrangement;
 
 typedef struct operand {
     test_layout model;
@@ -32,6 +40,7 @@ static test_layout arranged(arrangement kind, size_t count) {
     const msv_axis axes[][2] = {[CONTIGUOUS] = {{1, 0}, {count, 1}},
                                 [BACKWARDS] = {{1, 0}, {count, -2}},
                                 [BLOCKS] = {{rows, ROW + 3}, {ROW, 1}},
+                                [LONG_BLOCKS] = {{ROW, -(ptrdiff_t)rows - 3}, {rows, 1}},
                                 [TRANSPOSED] = {{ROW, 1}, {rows, ROW + 1}}};
     return test_layout_of_axes(type, axes[kind], 2);
 }
@@ -237,6 +246,17 @@ static void messages(void **state) {
 }
 
 /* Long enough that the receiver holds pieces back. */
+/* Between nodes they may go as MPI datatypes: whole, or in pieces if the other side packs. */
+static void long_blocks(void **state) {
+    (void)state;
+    static const arrangement others[] = {CONTIGUOUS, BLOCKS, LONG_BLOCKS};
+    for (size_t i = 0; i < 2 * MSV_LENGTH(others); i++) {
+        const size_t block = (size_t)ROW * (i % 2 ? 6000 : 500);
+        compare((operation_case){.run = sendrecv}, block, LONG_BLOCKS, others[i / 2]);
+        compare((operation_case){.run = sendrecv}, block, others[i / 2], LONG_BLOCKS);
+    }
+}
+
 static void large_transposes(void **state) {
     (void)state;
     compare((operation_case){.run = sendrecv}, 15001 * (size_t)ROW, TRANSPOSED, TRANSPOSED);
@@ -338,8 +358,8 @@ static void wrong_views_are_refused(void **state) {
     msv_layout_free(three);
 }
 
-RANK_TESTS(layouts, cmocka_unit_test(messages), cmocka_unit_test(large_transposes),
-           cmocka_unit_test(collectives), cmocka_unit_test(reductions),
+RANK_TESTS(layouts, cmocka_unit_test(messages), cmocka_unit_test(long_blocks),
+           cmocka_unit_test(large_transposes), cmocka_unit_test(collectives), cmocka_unit_test(reductions),
            cmocka_unit_test(large_broadcast_strided_at_the_root_alone),
            cmocka_unit_test(fields_of_structs_leave_the_others_untouched),
            cmocka_unit_test(wrong_views_are_refused));

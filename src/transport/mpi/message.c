@@ -15,6 +15,29 @@ void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, 
     request->active = true;
 }
 
+/* MPICH's datatypes lose to packing at every length when the cores are far apart. */
+size_t msv_net_long_run(void) {
+#ifdef OPEN_MPI
+    return 128;
+#else
+    return SIZE_MAX;
+#endif
+}
+
+void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
+                       msv_net_request *request) {
+    MPI_Comm comm = msv_comm_handle(&net->own);
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_create_hvector((int)runs->count, (int)runs->bytes, runs->stride, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    if (sends)
+        MPI_Isend(base + runs->first, 1, type, peer, MSV_NET_BODY, comm, msv_request_handle(request));
+    else
+        MPI_Irecv(base + runs->first, 1, type, peer, MSV_NET_BODY, comm, msv_request_handle(request));
+    MPI_Type_free(&type);
+    request->active = true;
+}
+
 bool msv_net_test(msv_net_request *request) {
     int done = 0;
     MPI_Test(msv_request_handle(request), &done, MPI_STATUS_IGNORE);

@@ -81,6 +81,10 @@ void msv_net_poke(const msv_net *net) {
     (void)net;
 }
 
+size_t msv_net_long_run(void) {
+    return SIZE_MAX;
+}
+
 /* The rest serves ranks on other nodes. One rank has no such peer, so reaching it is a fault in Missive. */
 
 void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
@@ -92,6 +96,12 @@ void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *dat
 void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
                      msv_net_request *request) {
     msv_net_send(net, peer, tag, data, capacity, request);
+}
+
+void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
+                       msv_net_request *request) {
+    (void)sends;
+    msv_net_receive(net, peer, MSV_NET_BODY, base, runs->bytes, request);
 }
 
 bool msv_net_test(msv_net_request *request) {
