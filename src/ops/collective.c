@@ -18,7 +18,11 @@ void msv_collectives_advance(msv_comm *comm) {
     msv_list_remove(&comm->in_collecting);
 }
 
+/* The first wait for an opening spins as a blocking call does, which sees the others' posts sooner. */
 static void advance(msv_request *request) {
+    msv_collective *collective = (msv_collective *)request;
+    if (collective->phase == MSV_PHASE_OPENING && !collective->has_spun)
+        (void)msv_collective_spin(collective);
     msv_collectives_advance(request->call->comm);
 }
 

@@ -20,6 +20,7 @@ typedef struct msv_collective {
     bool (*step)(struct msv_collective *collective); /* says whether it is done */
     msv_list in_queue;
     uint8_t phase;
+    bool has_spun;
     uint16_t flags; /* that this rank raises in each opening */
     msv_signature signature;
     msv_type type; /* of the status */
@@ -33,6 +34,7 @@ MSV_INLINE void msv_collective_init(msv_collective *collective, bool (*step)(msv
                                     bool blocking) {
     collective->step = step;
     collective->phase = MSV_PHASE_QUEUED;
+    collective->has_spun = false;
     collective->flags = blocking ? 0 : MSV_RECORD_POLLS;
     collective->type = MSV_BYTE_TYPE;
     collective->arrived = 0;
@@ -99,18 +101,24 @@ MSV_INLINE bool msv_collective_is_next(msv_collective *collective, msv_call *cal
     return MSV_LIKELY(msv_list_empty(&call->comm->collectives));
 }
 
-/* A short spin after opening. Gives true if all ranks agreed and all data was carried. */
-MSV_INLINE bool msv_collective_carried_soon(msv_collective *collective) {
+/* A short spin after opening. Says whether every rank has been heard. */
+MSV_INLINE bool msv_collective_spin(msv_collective *collective) {
     msv_comm *comm = collective->request.call->comm;
-    msv_opening *opening = &collective->opening;
-    msv_advance_others(collective->request.call, 0);
-    for (unsigned polls = comm->quick_polls; !msv_opening_poll(comm, opening); polls--) {
+    collective->has_spun = true;
+    for (unsigned polls = comm->quick_polls; !msv_opening_poll(comm, &collective->opening); polls--) {
         if (polls == 0)
             return false;
         if (comm->flat)
             msv_cpu_relax();
     }
-    return !(opening->flags & (MSV_RECORD_FAILED | MSV_RECORD_MISMATCH | MSV_RECORD_NO_DATA));
+    return true;
+}
+
+/* Whether within that spin all ranks agreed, and all data was carried. */
+MSV_INLINE bool msv_collective_carried_soon(msv_collective *collective) {
+    msv_advance_others(collective->request.call, 0);
+    return msv_collective_spin(collective) &&
+           !(collective->opening.flags & (MSV_RECORD_FAILED | MSV_RECORD_MISMATCH | MSV_RECORD_NO_DATA));
 }
 
 MSV_INLINE msv_status msv_collective_status(const msv_collective *collective) {
