@@ -131,7 +131,7 @@ static void batch_row(const char *name, size_t count, bench_race sides) {
 }
 
 static void run(void) {
-    for (size_t count = 1; count <= 1024; count *= 32) {
+    for (size_t count = 1; count <= 32768; count *= 32) {
         bench_race mixed = {.missive = by_run,
                             .check = check_mixed,
                             BENCH_RIVALS({"3 blocking calls", by_calls}, {"3 requests", by_requests})};

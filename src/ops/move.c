@@ -3,7 +3,6 @@
 #include "ops/move.h"
 
 #include "ops/seal.h"
-#include "ops/steps.h"
 
 MSV_INLINE bool rank_sends(msv_operation operation, bool is_root) {
     return operation != MSV_BARRIER && (!msv_from_root(operation) || is_root);
@@ -284,6 +283,11 @@ MSV_INLINE void init(msv_move *move, arguments given, bool blocking) {
     move->send_buffer = given.send;
     move->recv_buffer = given.recv;
     move->counts = msv_is_variable(given.operation) ? given.counts : NULL;
+}
+
+void msv_move_init(msv_move *move, const msv_round *round, bool blocking) {
+    init(move, (arguments){round->operation, &round->send, &round->recv, round->options.root, NULL},
+         blocking);
 }
 
 MSV_INLINE msv_status run(msv_call *call, arguments given) {

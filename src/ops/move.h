@@ -4,6 +4,7 @@
 #define MSV_OPS_MOVE_H
 
 #include "ops/collective.h"
+#include "ops/steps.h"
 #include "ops/transfer.h"
 #include "transport/node/stream.h"
 
@@ -64,6 +65,9 @@ typedef struct msv_move {
         };
     };
 } msv_move;
+
+/* Sets it up, to be launched or blocked on. It refers to the round. */
+void msv_move_init(msv_move *move, const msv_round *round, bool blocking);
 
 /* ---- The v-forms' counts. Those that give a bool raise their error. ---- */
 

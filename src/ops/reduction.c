@@ -3,7 +3,6 @@
 #include "ops/reduction.h"
 
 #include "ops/seal.h"
-#include "ops/steps.h"
 
 #include <missive/scalar.h>
 
@@ -252,6 +251,11 @@ MSV_INLINE void init(msv_reduction *reduction, arguments given, bool blocking) {
     reduction->options = given.options;
 }
 
+void msv_reduction_init(msv_reduction *reduction, const msv_round *round, bool blocking) {
+    init(reduction, (arguments){round->operation, &round->send, &round->recv, round->op, &round->options},
+         blocking);
+}
+
 MSV_INLINE msv_status run(msv_call *call, arguments given) {
     msv_reduction reduction;
     init(&reduction, given, true);
@@ -280,10 +284,9 @@ typedef struct started_reduction {
     msv_reduce_options options;
 } started_reduction;
 
-msv_request *msv_reduce_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
-                              msv_op op, const msv_reduce_options *options) {
-    if (call->abandoned)
-        return NULL;
+/* Without memory for a request, it tells the other ranks, which does wait for them. */
+static msv_request *start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
+                          msv_op op, const msv_reduce_options *options) {
     size_t extra = msv_keep_bytes(&send, MSV_KEEP_SOURCE) + msv_keep_bytes(&recv, MSV_KEEP_TARGET);
     if (options)
         extra += msv_keep_bytes(&options->index, MSV_KEEP_SOURCE) +
@@ -328,8 +331,7 @@ MSV_INLINE msv_request *start_public(msv_comm *comm, const char *name, msv_site 
     msv_call call;
     if (!msv_call_enter(&call, comm, name, site))
         return NULL;
-    msv_request *request =
-        msv_reduce_start(&call, given.operation, *given.send, *given.recv, given.op, given.options);
+    msv_request *request = start(&call, given.operation, *given.send, *given.recv, given.op, given.options);
     msv_call_end(&call);
     return request;
 }

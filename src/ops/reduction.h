@@ -5,6 +5,7 @@
 
 #include "ops/collective.h"
 #include "ops/operand.h"
+#include "ops/steps.h"
 #include "transport/node/stream.h"
 
 #include <missive/reduce.h>
@@ -51,6 +52,9 @@ typedef struct msv_reduction {
         };
     };
 } msv_reduction;
+
+/* Sets it up, to be launched or blocked on. It refers to the round. */
+void msv_reduction_init(msv_reduction *reduction, const msv_round *round, bool blocking);
 
 /* ---- Each that gives a bool raises its error. ---- */
 

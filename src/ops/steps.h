@@ -8,17 +8,20 @@
 #include <missive/collective.h>
 #include <missive/reduce.h>
 
+/* The arguments of a reduction, or of a move with equal blocks. */
+typedef struct msv_round {
+    msv_operation operation;
+    msv_op op;             /* 0 for a move */
+    msv_buffer send, recv; /* a broadcast has both */
+    msv_reduce_options options;
+} msv_round;
+
 /* From MSV_BARRIER to MSV_ALLTOALLV. A broadcast takes its buffer as `recv`. */
 msv_status msv_move_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                         const msv_counts_options *options);
 /* From MSV_REDUCE to MSV_REDUCE_SCATTERV. */
 msv_status msv_reduce_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                           msv_op op, const msv_reduce_options *options);
-
-/* Gives a request for the program, or for msv_await and then msv_request_finish. Without memory for it, it
- * tells the other ranks, which does wait for them, and gives NULL. */
-msv_request *msv_reduce_start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
-                              msv_op op, const msv_reduce_options *options);
 
 /* An opening step alone, checked even under MISSIVE_COLLECTIVES=mpi: whether every rank is here, with the
  * same fingerprint and no error. After it, all ranks may block inside MPI together. */

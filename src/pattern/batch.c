@@ -1,4 +1,4 @@
-/* Making, laying out, emptying and freeing a batch, and saying what it holds. */
+/* Making, emptying and freeing a batch, and saying what it holds. */
 #include "pattern/batch.h"
 
 #include "base/memory.h"
@@ -43,54 +43,6 @@ static void describe(const msv_subject *subject, char *text, size_t capacity) {
     }
 }
 
-/* The strictest alignment comes first, which leaves no gaps. Gives the size of the element. */
-static size_t place_segments(msv_batch *batch) {
-    size_t end = 0;
-    size_t strictest = 1;
-    for (size_t alignment = _Alignof(max_align_t); alignment; alignment /= 2)
-        for (size_t i = 0; i < batch->segments.len; i++) {
-            msv_segment *segment = &batch->segments.data[i];
-            const size_t size = segment->reducer.size;
-            if (msv_least(size & -size, _Alignof(max_align_t)) != alignment)
-                continue;
-            segment->start = end;
-            end += segment->count * size;
-            strictest = msv_greatest(strictest, alignment);
-        }
-    return msv_round_up(end, strictest);
-}
-
-static void place_item(const msv_batch *batch, msv_item *item) {
-    const size_t start = (item->count ? batch->segments.data[item->segment].start : 0) + item->offset;
-    char *mine = (char *)batch->mine.data + start;
-    for (size_t i = 0; i < MSV_LENGTH(item->sources); i++)
-        if (item->value_at[i] != SIZE_MAX)
-            item->sources[i].base = (char *)batch->values.data + item->value_at[i];
-    item->in = (msv_transit){mine + item->own_offset, item->sources[0].base, item->sends ? item->bytes : 0};
-    item->out = (msv_transit){item->target.region.base, (char *)batch->combined.data + start,
-                              item->receives ? item->result_bytes : 0};
-    const bool as_it_is = item->kind < MSV_ITEM_LOCATE;
-    item->plain_in = !item->in.bytes || (as_it_is && !item->sources[0].layout && batch->comm->size > 1);
-    item->plain_out = !item->receives || (as_it_is && !item->target.region.layout && !item->target.vector);
-    if (msv_item_moves(item) && item->type.kind != MSV_KIND_BYTES) {
-        const msv_type_vote vote = {msv_type_encode(item->type), ~msv_type_encode(item->type)};
-        memcpy(mine + item->result_bytes, &vote, sizeof vote);
-    }
-}
-
-void msv_batch_seal(msv_batch *batch) {
-    const size_t bytes = place_segments(batch);
-    /* Runs write only this rank's own data, so what they leave out stays zero. */
-    if (bytes)
-        memset(batch->mine.data, 0, bytes);
-    for (size_t i = 0; i < batch->items.len; i++)
-        place_item(batch, &batch->items.data[i]);
-    const msv_type element = msv_type_make(MSV_KIND_OPAQUE, msv_greatest(bytes, 1));
-    batch->send = msv_buffer_make(MSV_FORM_SPAN, batch->mine.data, bytes != 0, element, true);
-    batch->recv = msv_buffer_make(MSV_FORM_SPAN, batch->combined.data, bytes != 0, element, false);
-    batch->content.sealed = true;
-}
-
 static void empty(msv_batch *batch) {
     for (size_t i = 0; i < batch->items.len; i++)
         msv_item_each_layout(&batch->items.data[i], msv_layout_release);
@@ -104,9 +56,7 @@ msv_batch *msv_batch_new_at(msv_comm *comm, const msv_options *options, msv_site
         return NULL;
     msv_batch *batch = msv_allocate(1, sizeof *batch);
     if (batch) {
-        *batch = (msv_batch){.comm = comm,
-                             .subject = {describe},
-                             .combining = {.combine = msv_batch_combine, .context = batch}};
+        *batch = (msv_batch){.comm = comm, .subject = {describe}};
         empty(batch);
     } else {
         msv_call_out_of_memory(&call, sizeof *batch);
@@ -129,6 +79,7 @@ void msv_batch_destroy(msv_batch *batch) {
     empty(batch);
     msv_vec_free(&batch->items);
     msv_vec_free(&batch->segments);
+    msv_vec_free(&batch->rounds);
     msv_vec_free(&batch->mine);
     msv_vec_free(&batch->combined);
     msv_vec_free(&batch->values);

@@ -1,13 +1,17 @@
-/* A batch is one element of one allreduce. The element is cut into segments, each with its own way to
- * combine. Operations of one type and operator share a segment. So does all data that only moves, which is
- * OR-ed with the zeros of the other ranks. */
+/* A batch's data is cut into segments, each with its own way to combine. Short operations of one type and
+ * operator share a segment. So does all short data that only moves, which is OR-ed with the zeros of the
+ * other ranks. As many segments as an opening step carries form a bundle, which is one element of one
+ * allreduce. Where one bundle does not hold the batch, each long segment is a collective of its own. */
 #ifndef MSV_PATTERN_BATCH_H
 #define MSV_PATTERN_BATCH_H
 
 #include "data/reduce.h"
 #include "ops/operand.h"
+#include "ops/steps.h"
 
 #include <missive/batch.h>
+
+enum { MSV_BATCH_LONG = MSV_RECORD_CAPACITY / 2 };
 
 /* Those before MSV_ITEM_LOCATE carry their data as it is. */
 typedef enum msv_item_kind {
@@ -25,11 +29,21 @@ typedef struct msv_type_vote {
     msv_type_code ones, zeros;
 } msv_type_vote;
 
+typedef struct msv_bundle {
+    const struct msv_segment *first, *end; /* less those with a round of their own */
+    size_t start, bytes;
+} msv_bundle;
+
 typedef struct msv_segment {
     msv_reducer reducer;
-    size_t start; /* in bytes */
     size_t count; /* of the reducer's elements */
     uint64_t key; /* equal where items may share the segment; 0 if none may */
+    size_t first_item;
+    bool is_single; /* it holds one long item */
+    /* Once the batch is sealed: */
+    size_t start;      /* in bytes */
+    msv_round *round;  /* its own, or NULL */
+    msv_bundle bundle; /* that it opens, if any */
 } msv_segment;
 
 typedef struct msv_transit {
@@ -39,8 +53,10 @@ typedef struct msv_transit {
 } msv_transit;
 
 typedef struct msv_item {
-    msv_transit in, out;      /* to and from the element, once the batch is sealed */
+    msv_transit in, out;      /* to and from the segment, once the batch is sealed */
     bool plain_in, plain_out; /* they are mere copies */
+    bool votes;
+    msv_round *lends_to; /* a round that can read the source where it lies, or NULL */
     msv_item_kind kind;
     size_t segment, offset; /* where its data lies: an index, and bytes into that segment */
     size_t count;           /* of the reducer's elements */
@@ -76,7 +92,7 @@ typedef struct msv_batch_content {
     size_t value_bytes;
     uint32_t fingerprint;
     bool has_moves;
-    bool sealed; /* the element is laid out */
+    bool sealed; /* it is laid out, and cut into rounds */
     msv_status arrivals;
     msv_code fault; /* of the first operation that could not be queued */
     msv_site fault_site;
@@ -88,11 +104,11 @@ typedef msv_vec(max_align_t) msv_batch_room;
 struct msv_batch {
     msv_comm *comm;
     msv_subject subject;
-    msv_reduce_options combining;
+
     msv_vec(msv_item) items;
     msv_vec(msv_segment) segments;
+    msv_vec(msv_round) rounds;
     msv_batch_content content;
-    msv_buffer send, recv; /* of the allreduce */
     msv_batch_room mine, combined, values;
     msv_request *running;
     bool doomed; /* it was freed while running, and goes when the request does */
@@ -107,10 +123,7 @@ static inline msv_code msv_batch_refusal(const msv_batch *batch) {
     return batch ? msv_call_refused().error : MSV_ERR_ARGUMENT;
 }
 
-/* The msv_combine of the batch that is `context`. */
-void msv_batch_combine(const void *left, void *right, size_t count, void *context);
-
-/* Lays the element out, in the memory that queuing has reserved. */
+/* Needs no memory beyond what queuing has reserved: a round and a line of padding for each segment. */
 void msv_batch_seal(msv_batch *batch);
 
 void msv_batch_destroy(msv_batch *batch);

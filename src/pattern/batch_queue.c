@@ -20,7 +20,6 @@ static bool begin(draft *d, msv_batch *batch, msv_item_kind kind, const char *na
     return msv_batch_enter(&d->call, batch, name, site);
 }
 
-/* Whole units leave room to round the size up to any alignment. */
 static bool grow(msv_call *call, msv_batch_room *room, size_t bytes) {
     const size_t units = bytes / sizeof *room->data + 1;
     if (!msv_vec_make_room(room, sizeof *room->data, units))
@@ -60,18 +59,25 @@ static bool too_large(draft *d) {
                          d->batch->content.payload, MSV_BATCH_LIMIT);
 }
 
+static uint64_t key_of(const msv_item *item) {
+    if (msv_item_moves(item))
+        return MSV_ITEM_BCAST;
+    if (item->kind > MSV_ITEM_LOCATE)
+        return item->kind;
+    return item->op == MSV_CUSTOM ? 0 : (uint64_t)item->op << 32 | msv_type_encode(item->type);
+}
+
 /* Gives the index of the item's segment, which may be a new one. The search is short, so that queuing takes
  * constant time. */
 static size_t find_segment(msv_batch *batch, const draft *d) {
     enum { SEARCHED = 32 };
-    const msv_item *item = &d->item;
-    uint64_t key = 0;
-    if (d->reducer.kernel)
-        key = msv_item_moves(item) ? 1 : (uint64_t)item->op << 32 | msv_type_encode(item->type);
+    const bool is_long = d->item.count * d->reducer.size > MSV_BATCH_LONG;
+    const uint64_t key = is_long ? 0 : key_of(&d->item);
     for (size_t i = 0; key && i < msv_least(batch->segments.len, SEARCHED); i++)
         if (batch->segments.data[i].key == key)
             return i;
-    batch->segments.data[batch->segments.len] = (msv_segment){.reducer = d->reducer, .key = key};
+    batch->segments.data[batch->segments.len] = (msv_segment){
+        .reducer = d->reducer, .key = key, .first_item = batch->items.len, .is_single = is_long};
     return batch->segments.len++;
 }
 
@@ -82,12 +88,15 @@ static bool append(draft *d) {
     if ((uint64_t)item->count * d->reducer.size > MSV_BATCH_LIMIT - content->payload)
         return too_large(d);
     const size_t payload = content->payload + item->count * d->reducer.size;
+    const size_t segments = batch->segments.len + 1;
+    const size_t room = payload + segments * MSV_LINE;
     content->sealed = false;
+    batch->rounds.len = 0;
     if (!msv_vec_make_room(&batch->items, sizeof *item, batch->items.len + 1) ||
-        !msv_vec_make_room(&batch->segments, sizeof(msv_segment), batch->segments.len + 1))
+        !msv_vec_make_room(&batch->segments, sizeof(msv_segment), segments) ||
+        !msv_vec_make_room(&batch->rounds, sizeof(msv_round), segments))
         return msv_call_out_of_memory(&d->call, (batch->items.len + 1) * sizeof *item);
-    if (!grow(&d->call, &batch->mine, payload) || !grow(&d->call, &batch->combined, payload) ||
-        !keep_values(d))
+    if (!grow(&d->call, &batch->mine, room) || !grow(&d->call, &batch->combined, room) || !keep_values(d))
         return false;
 
     if (item->count) {

@@ -1,15 +1,19 @@
-/* Running a batch: pack, one allreduce, unpack. */
+/* Running a batch: pack, its rounds, unpack. */
 #include "pattern/batch.h"
 
 #include "ops/integers.h"
 #include "ops/operator.h"
 #include "ops/seal.h"
-#include "ops/steps.h"
+#include "ops/series.h"
 #include "pattern/exact.h"
 
-static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item) {
+/* A blocking run writes no destination before its last round, so it need not copy a long source. */
+static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item, bool blocking) {
     void *place = item->in.to;
-    if (item->kind == MSV_ITEM_LOCATE) {
+    if (item->lends_to) {
+        item->lends_to->send.data =
+            blocking ? item->sources[0].base : memcpy(place, item->in.from, item->in.bytes);
+    } else if (item->kind == MSV_ITEM_LOCATE) {
         (void)msv_pairs_join(call, &item->sources[0], &item->sources[1], place);
     } else if (item->kind > MSV_ITEM_LOCATE) {
         msv_total total;
@@ -23,32 +27,21 @@ static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item) {
     }
 }
 
-MSV_INLINE void pack(msv_call *call, const msv_batch *batch) {
+MSV_INLINE void pack(msv_call *call, const msv_batch *batch, bool blocking) {
     const msv_item *item = batch->items.data;
     for (size_t left = batch->items.len; left; left--, item++) {
         if (MSV_LIKELY(item->plain_in))
             msv_copy(item->in.to, item->in.from, item->in.bytes);
         else
-            pack_slowly(call, item);
+            pack_slowly(call, item, blocking);
     }
-}
-
-void msv_batch_combine(const void *left, void *right, size_t count, void *context) {
-    const msv_batch *batch = context;
-    for (size_t offset = 0; count--; offset += batch->send.size)
-        for (size_t i = 0; i < batch->segments.len; i++) {
-            const msv_segment *segment = &batch->segments.data[i];
-            char *out = (char *)right + offset + segment->start;
-            msv_reducer_apply(&segment->reducer, out, (const char *)left + offset + segment->start, out,
-                              segment->count);
-        }
 }
 
 static bool check_types(msv_call *call, const msv_batch *batch) {
     for (size_t i = 0; i < batch->items.len; i++) {
         const msv_item *item = &batch->items.data[i];
         msv_type_vote vote = {0};
-        if (msv_item_moves(item))
+        if (item->votes)
             memcpy(&vote, (const char *)item->out.from + item->result_bytes, sizeof vote);
         if (vote.ones & vote.zeros)
             return msv_call_fail(
@@ -97,26 +90,35 @@ MSV_INLINE void unpack(msv_call *call, const msv_batch *batch) {
     }
 }
 
-MSV_INLINE void prepare(msv_call *call, msv_batch *batch) {
+typedef struct rounds {
+    const msv_round *first;
+    size_t count;
+} rounds;
+
+/* An empty batch, or one that has failed, still meets the other ranks. */
+MSV_INLINE rounds prepare(msv_call *call, msv_batch *batch, bool blocking) {
+    static const msv_round nothing = {MSV_ALLREDUCE, MSV_BOR, .send = {.size = 1, .form = MSV_FORM_SPAN},
+                                      .recv = {.size = 1, .form = MSV_FORM_SPAN}};
     const msv_batch_content *content = &batch->content;
     if (MSV_UNLIKELY(content->fault) && !call->error)
         msv_call_fail(call, content->fault, "the operation at %s:%d could not be queued",
                       content->fault_site.file, content->fault_site.line);
     call->fingerprint = content->fingerprint;
     if (call->error)
-        return;
+        return (rounds){&nothing, 1};
     if (MSV_UNLIKELY(!content->sealed))
         msv_batch_seal(batch);
     call->subject = &batch->subject;
-    pack(call, batch);
+    pack(call, batch, blocking);
+    return batch->rounds.len ? (rounds){batch->rounds.data, batch->rounds.len} : (rounds){&nothing, 1};
 }
 
 msv_status msv_batch_run_at(msv_batch *batch, const msv_options *options, msv_site site) {
     msv_call call;
     if (!msv_batch_enter(&call, batch, "msv_batch_run", MSV_SITE(options, site)))
         return (msv_status){.error = msv_batch_refusal(batch)};
-    prepare(&call, batch);
-    msv_reduce_run(&call, MSV_ALLREDUCE, batch->send, batch->recv, MSV_CUSTOM, &batch->combining);
+    const rounds all = prepare(&call, batch, true);
+    msv_series_run(&call, all.first, all.count);
     if (!call.error)
         unpack(&call, batch);
     return msv_call_leave(&call, batch->content.arrivals);
@@ -138,9 +140,8 @@ msv_request *msv_batch_start_at(msv_batch *batch, const msv_options *options, ms
     msv_call call;
     if (!msv_batch_enter(&call, batch, "msv_batch_start", MSV_SITE(options, site)))
         return NULL;
-    prepare(&call, batch);
-    msv_request *request =
-        msv_reduce_start(&call, MSV_ALLREDUCE, batch->send, batch->recv, MSV_CUSTOM, &batch->combining);
+    const rounds all = prepare(&call, batch, false);
+    msv_request *request = msv_series_start(&call, all.first, all.count);
     if (request && !batch->running) {
         batch->running = request;
         msv_request_then(request, after_waiting, batch);

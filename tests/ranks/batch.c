@@ -74,7 +74,7 @@ static void compose(const void *left, void *right, size_t count, void *context) 
         second[i] = (line){first[i].a * second[i].a, first[i].b * second[i].a + second[i].b};
 }
 
-enum { ITEMS = 12, LONGEST = 40, ROOM = LONGEST * 16 * 2 };
+enum { ITEMS = 12, LONGEST = 320, ROOM = LONGEST * 16 * 2 };
 
 /* One random operation, with a copy of its buffers for the batch and one for the call of its own. */
 typedef struct operation {
@@ -152,7 +152,7 @@ static void any_mix_equals_the_separate_calls(void **state) {
         for (size_t i = 0; i < count; i++) {
             operations[i].recv[0] = memory + 2 * i * room;
             operations[i].recv[1] = memory + (2 * i + 1) * room;
-            queue_and_call(batch, &operations[i], room, round % 4 ? 3 : LONGEST);
+            queue_and_call(batch, &operations[i], room, round % 2 ? 3 : round % 4 ? LONGEST / 8 : LONGEST);
         }
         run_or_start(batch, test_below(2));
         for (size_t i = 0; i < count; i++) {
@@ -377,6 +377,93 @@ static void one_rank_s_mistake_fails_the_run_on_all(void **state) {
     msv_batch_free(batch);
 }
 
+enum { LONG_COUNT = 1000 };
+
+static void long_operations_read_their_sources_first(void **state) {
+    (void)state;
+    static int data[LONG_COUNT];
+    static int sums[LONG_COUNT];
+    msv_vec(int) all = {0};
+    msv_batch *batch = msv_batch_new(test_world());
+    msv_batch_bcast(batch, msv_span(data, LONG_COUNT), .root = ranks() - 1);
+    msv_batch_allreduce(batch, msv_span(data, LONG_COUNT), msv_span(sums, LONG_COUNT), MSV_SUM);
+    msv_batch_allgather(batch, msv_span(data, LONG_COUNT), msv_into(&all));
+    for (int run = 0; run < 3; run++) {
+        for (int i = 0; i < LONG_COUNT; i++)
+            data[i] = (i + run) * me();
+        if (run == 1) {
+            msv_request *pending = msv_batch_start(batch);
+            msv_barrier(test_world());
+            msv_wait(&pending);
+        } else {
+            msv_batch_run(batch);
+        }
+        for (int i = 0; i < LONG_COUNT; i++) {
+            assert_int_equal(data[i], (i + run) * (ranks() - 1));
+            assert_int_equal(sums[i], (i + run) * ranks() * (ranks() - 1) / 2);
+            assert_int_equal(all.data[i % ranks() * LONG_COUNT + i], (i + run) * (i % ranks()));
+        }
+    }
+    msv_batch_clear(batch);
+    msv_batch_allreduce(batch, msv_span(data, LONG_COUNT), msv_span(sums, LONG_COUNT), MSV_MAX);
+    msv_request *pending = msv_batch_start(batch);
+    memset(data, 0x7f, sizeof data);
+    msv_wait(&pending);
+    assert_int_equal(sums[0], 2 * (ranks() - 1));
+    msv_batch_free(batch);
+    msv_vec_free(&all);
+}
+
+static void many_short_operations_outgrow_one_round(void **state) {
+    (void)state;
+    enum { COUNT = 300 };
+    static line lines[COUNT];
+    static double totals[COUNT];
+    static double told[COUNT];
+    msv_batch *batch = msv_batch_new(test_world());
+    for (int i = 0; i < COUNT; i++) {
+        lines[i] = (line){1, (uint64_t)i};
+        told[i] = i + me();
+        msv_batch_allreduce(batch, msv_one(lines[i]), msv_one(lines[i]), MSV_CUSTOM, .combine = compose,
+                            .context = test_world());
+        msv_batch_sum_exact(batch, msv_value(0.5 * i), msv_one(totals[i]));
+        msv_batch_bcast(batch, msv_one(told[i]), .root = i % ranks());
+    }
+    run_or_start(batch, false);
+    for (int i = 0; i < COUNT; i++) {
+        assert_int_equal(lines[i].b, i * ranks());
+        assert_same_double(totals[i], 0.5 * i * ranks());
+        assert_same_double(told[i], i + i % ranks());
+    }
+    msv_batch_free(batch);
+}
+
+static void batches_of_several_rounds_that_differ_leave_ranks_in_step(void **state) {
+    (void)state;
+    if (getenv("MISSIVE_COLLECTIVES") || ranks() == 1)
+        skip();
+    static int ones[LONG_COUNT];
+    static int sums[LONG_COUNT];
+    static float reals[LONG_COUNT];
+    const bool odd_one = me() == ranks() - 1;
+    ones[0] = 1;
+    sums[0] = -1;
+    msv_on_error(test_world(), MSV_ERRORS_RETURN);
+    msv_batch *batch = msv_batch_new(test_world());
+    for (int mistake = 0; mistake < 4; mistake++) {
+        msv_batch_allreduce(batch, msv_span(ones, LONG_COUNT), msv_span(sums, LONG_COUNT), MSV_SUM);
+        if (!odd_one || mistake >= 2) {
+            msv_batch_bcast(batch, odd_one ? msv_span(reals, LONG_COUNT) : msv_span(ones, LONG_COUNT));
+            msv_batch_bcast(batch, msv_span(ones, LONG_COUNT));
+        }
+        expect(run_or_start(batch, mistake % 2).error, MSV_ERR_MISMATCH, "disagree");
+        assert_int_equal(sums[0], -1);
+        assert_int_equal(msv_sum(test_world(), 1), ranks());
+        msv_batch_clear(batch);
+    }
+    msv_batch_free(batch);
+}
+
 RANK_TESTS(batch, cmocka_unit_test(a_kept_batch_reads_new_values_in_each_run),
            cmocka_unit_test(any_mix_equals_the_separate_calls),
            cmocka_unit_test(a_batch_can_grow_between_runs), cmocka_unit_test(a_warm_batch_allocates_nothing),
@@ -385,4 +472,7 @@ RANK_TESTS(batch, cmocka_unit_test(a_kept_batch_reads_new_values_in_each_run),
            cmocka_unit_test(in_place_forms_and_untyped_ranks),
            cmocka_unit_test(bad_operations_are_refused_when_queued),
            cmocka_unit_test(a_running_batch_cannot_be_touched),
-           cmocka_unit_test(one_rank_s_mistake_fails_the_run_on_all));
+           cmocka_unit_test(one_rank_s_mistake_fails_the_run_on_all),
+           cmocka_unit_test(long_operations_read_their_sources_first),
+           cmocka_unit_test(many_short_operations_outgrow_one_round),
+           cmocka_unit_test(batches_of_several_rounds_that_differ_leave_ranks_in_step));
