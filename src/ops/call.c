@@ -51,8 +51,10 @@ bool msv_call_out_of_memory(msv_call *call, size_t bytes) {
 }
 
 void msv_call_mix_text(msv_call *call, const char *text) {
+    uint64_t words = 0;
     for (; *text; text++)
-        msv_call_mix(call, (unsigned char)*text);
+        words = words * 129 + (unsigned char)*text;
+    msv_call_mix(call, words);
 }
 
 static void describe_caption(const msv_subject *subject, char *text, size_t capacity) {

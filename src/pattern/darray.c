@@ -221,8 +221,12 @@ msv_darray *msv_darray_new_at(msv_grid *grid, msv_type type, msv_buffer shape,
 }
 
 void msv_darray_free(msv_darray *array) {
-    if (array)
-        msv_grid_release(array->grid);
+    if (!array)
+        return;
+    const msv_darray_state *state = msv_darray_state_of(array);
+    for (size_t i = 0; i < MSV_LENGTH(state->kept); i++)
+        msv_plan_release(state->kept[i].plan);
+    msv_grid_release(array->grid);
     msv_free(msv_unconst(array));
 }
 

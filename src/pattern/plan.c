@@ -189,7 +189,6 @@ static bool hold_lane_staging(msv_call *call, const msv_plan *plan, int which) {
 
 static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan) {
     msv_call *call = work->call;
-    plan->comm = call->comm;
     plan->type = spec->type;
     plan->any_type = spec->send_rows;
     plan->apart = spec->apart;
@@ -284,6 +283,18 @@ static void compare_ends(msv_workspace *work, const msv_plan *plan) {
     msv_free(notes.data);
 }
 
+msv_plan *msv_plan_renew(msv_call *call, msv_plan *plan) {
+    if (!msv_meet(call) || !plan) {
+        msv_plan_release(plan);
+        return NULL;
+    }
+    plan->comm = call->comm;
+    /* With a tag for each direction, a run never takes the messages of a peer that runs the other way. */
+    for (int side = 0; side < MSV_SIDES; side++)
+        plan->tags[side] = msv_comm_new_tag(call->comm);
+    return plan;
+}
+
 msv_plan *msv_plan_make(msv_call *call, const msv_plan_spec *spec) {
     msv_workspace work;
     msv_workspace_open(&work, call);
@@ -292,12 +303,5 @@ msv_plan *msv_plan_make(msv_call *call, const msv_plan_spec *spec) {
     if (!spec->agreed)
         compare_ends(&work, filled ? plan : NULL);
     msv_workspace_close(&work);
-    if (!msv_meet(call) || !filled) {
-        msv_plan_release(plan);
-        return NULL;
-    }
-    /* With a tag for each direction, a run never takes the messages of a peer that runs the other way. */
-    for (int side = 0; side < MSV_SIDES; side++)
-        plan->tags[side] = msv_comm_new_tag(call->comm);
-    return plan;
+    return msv_plan_renew(call, plan);
 }

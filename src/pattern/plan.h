@@ -26,6 +26,10 @@ typedef struct msv_plan_spec {
  * which is the same on all ranks). Gives NULL on all ranks, or on none. */
 msv_plan *msv_plan_make(msv_call *call, const msv_plan_spec *spec);
 
+/* Takes the place of msv_plan_make for an `agreed` plan that this rank still has, and matches it on other
+ * ranks. The plan may have served another communicator. */
+msv_plan *msv_plan_renew(msv_call *call, msv_plan *plan);
+
 /* A whole run, as a step of a larger call. `op` is 0 for a copy, and `options` may be NULL. */
 msv_status msv_plan_step(msv_call *call, msv_plan *plan, msv_buffer array, msv_op op,
                          const msv_plan_options *options);

@@ -12,8 +12,14 @@ typedef struct tiling {
     msv_cutting cutting;
     msv_box covered; /* by the tiles */
     msv_frame whole; /* its elements are 0 away from the root */
-    msv_caption caption;
+    msv_subject subject;
 } tiling;
+
+static void describe(const msv_subject *subject, char *text, size_t capacity) {
+    const tiling *tiles = MSV_CONTAINER(msv_unconst(subject), tiling, subject);
+    msv_text_append(text, capacity, "%s, root %d%s", tiles->array->name, tiles->options.root,
+                    tiles->options.margins ? ", with margins" : "");
+}
 
 static void survey(tiling *tiles, msv_grid *grid) {
     msv_darray *array = &tiles->array->facts;
@@ -54,8 +60,10 @@ static bool enter(msv_call *call, tiling *tiles, msv_darray *array, const msv_ti
         grid = array->grid;
 
     const int root = tiles->options.root;
-    msv_call_caption(call, &tiles->caption, "%s, root %d%s", tiles->array->name, root,
-                     tiles->options.margins ? ", with margins" : "");
+    tiles->subject.describe = describe;
+    call->subject = &tiles->subject;
+    msv_call_mix_text(call, name);
+    msv_call_mix(call, (uint64_t)(uint32_t)root << 1 | tiles->options.margins);
     if (grid != array->grid && grid->whole != array->grid)
         msv_call_fail(call, MSV_ERR_ARGUMENT, ".block was not cut from the array's grid");
     else if (grid->spare || msv_call_check_rank(call, "root", root))
@@ -116,11 +124,39 @@ msv_plan *msv_plan_gather_at(msv_darray *array, const msv_tiles_options *options
     return plan_for_program(array, false, options, "msv_plan_gather", site);
 }
 
+static bool still_serves(const msv_kept_plan *kept, const tiling *tiles, int rank) {
+    const msv_cutting *cutting = &tiles->cutting;
+    return kept->rank == rank && kept->root == tiles->options.root && kept->is_member == tiles->is_member &&
+           kept->margins == tiles->options.margins &&
+           memcmp(kept->cutting.parts, cutting->parts, sizeof cutting->parts) == 0 &&
+           memcmp(kept->cutting.cuts, cutting->cuts, sizeof cutting->cuts) == 0;
+}
+
+/* The array keeps the plan only where making it costs much beside its run, since it may hold staging. While
+ * it runs, it is this call's alone: another thread may move the array within another block. */
 static msv_status move_once(msv_call *call, const tiling *tiles, msv_buffer from, msv_buffer to) {
-    msv_plan *plan = plan_tiles(call, tiles);
+    enum { KEPT_BYTES = 1 << 20 };
+    msv_darray *array = &tiles->array->facts;
+    msv_kept_plan *kept = msv_unconst(&tiles->array->kept[tiles->scatters]);
+    msv_plan *plan = NULL;
+    if (kept->plan && !call->error && still_serves(kept, tiles, call->comm->rank)) {
+        plan = kept->plan;
+        kept->plan = NULL;
+    }
+    plan = plan ? msv_plan_renew(call, plan) : plan_tiles(call, tiles);
     const msv_status status =
         plan ? msv_plan_step(call, plan, from, 0, &(msv_plan_options){.to = to}) : (msv_status){0};
-    msv_plan_release(plan);
+    if (plan && (tiles->whole.elements + array->elements) * array->type.size <= KEPT_BYTES) {
+        msv_plan_release(kept->plan);
+        *kept = (msv_kept_plan){plan,
+                                tiles->cutting,
+                                call->comm->rank,
+                                tiles->options.root,
+                                tiles->is_member,
+                                tiles->options.margins};
+    } else {
+        msv_plan_release(plan);
+    }
     return msv_call_leave(call, status);
 }
 

@@ -122,6 +122,45 @@ static void blocks_move_their_own_part_with_margins(void **state) {
     msv_grid_free(grid);
 }
 
+/* A plan that was just made is the model. Blocks come and go, and some stay out of a round. */
+static void repeated_moves_follow_their_own_options(void **state) {
+    (void)state;
+    msv_grid *grid = msv_grid_new(test_world(), msv_ints(0, 0));
+    msv_darray *array = msv_darray_new(grid, int64_t, msv_ints(17, 9), .ghosts = 1);
+    for (int round = 0; round < 24; round++) {
+        const size_t cut = test_below(3);
+        msv_grid *block = cut ? msv_grid_block(grid, msv_ints(cut, 3 - cut)) : NULL;
+        const int root = test_below(2) ? (block ? block : grid)->size - 1 : 0;
+        const msv_tiles_options options = {.root = root, .block = block, .margins = test_below(2)};
+        for (int run = block && block->block % 2 ? round % 3 : 0; run < 2; run++) {
+            int64_t *tiles[2] = {test_tile(array, true), test_tile(array, true)};
+            numbers wholes[2] = {0};
+            msv_plan *gather = msv_plan_gather_at(array, &options, MSV_HERE);
+            msv_plan *scatter = msv_plan_scatter_at(array, &options, MSV_HERE);
+            msv_plan_run(gather, msv_span(tiles[0], array->elements), .to = msv_into(&wholes[0]));
+            msv_gather_tiles_at(array, msv_span(tiles[1], array->elements), msv_into(&wholes[1]), &options,
+                                MSV_HERE);
+            assert_int_equal(wholes[1].len, wholes[0].len);
+            assert_memory_equal(wholes[1].data, wholes[0].data, wholes[0].len * sizeof(int64_t));
+            for (size_t i = 0; i < wholes[0].len; i++)
+                wholes[0].data[i] = (int64_t)i + round;
+            msv_plan_run(scatter, msv_of(wholes[0]), .to = msv_span(tiles[0], array->elements));
+            msv_scatter_tiles_at(array, msv_of(wholes[0]), msv_span(tiles[1], array->elements), &options,
+                                 MSV_HERE);
+            assert_memory_equal(tiles[1], tiles[0], array->elements * sizeof(int64_t));
+            msv_plan_free(gather);
+            msv_plan_free(scatter);
+            for (size_t i = 0; i < 2; i++) {
+                free(tiles[i]);
+                msv_vec_free(&wholes[i]);
+            }
+        }
+        msv_grid_free(block);
+    }
+    msv_darray_free(array);
+    msv_grid_free(grid);
+}
+
 static void wrong_descriptions_are_named(void **state) {
     (void)state;
     msv_on_error(test_world(), MSV_ERRORS_RETURN);
@@ -190,4 +229,5 @@ static void wrong_moves_are_named(void **state) {
 RANK_TESTS(tiles, cmocka_unit_test(first_tiles_take_the_remainder_and_may_be_empty),
            cmocka_unit_test(random_arrays_move_whole),
            cmocka_unit_test(blocks_move_their_own_part_with_margins),
+           cmocka_unit_test(repeated_moves_follow_their_own_options),
            cmocka_unit_test(wrong_descriptions_are_named), cmocka_unit_test(wrong_moves_are_named));
