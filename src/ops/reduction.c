@@ -87,16 +87,26 @@ MSV_INLINE void post_data(msv_reduction *reduction, msv_operation operation) {
                         combines ? &reduction->reducer : NULL);
 }
 
+/* The data goes along, ahead of the count, if no error can be returned: one that the counts bring to light
+ * would need a second opening. In a tree it would be combined in another order than by that one. */
 static void post_count(msv_reduction *reduction) {
-    msv_comm *comm = reduction->base.request.call->comm;
+    const msv_call *call = reduction->base.request.call;
+    msv_comm *comm = call->comm;
     reduction->base.phase = MSV_PHASE_SIZING;
     if (comm->direct) {
         msv_collective_skip_opening(&reduction->base);
         return;
     }
-    const size_t length = comm->carried_from_all >= sizeof(size_t) ? sizeof(size_t) : 0;
-    msv_copy(msv_opening_begin(comm, &reduction->base.opening, length), &reduction->wanted, length);
-    msv_collective_post(&reduction->base, length ? 0 : MSV_RECORD_NO_COUNTS, length, NULL);
+    const size_t count_bytes = comm->carried_from_all >= sizeof(size_t) ? sizeof(size_t) : 0;
+    const bool carries = comm->flat && !(comm->flags & MSV_RECORD_RETURNS) && !call->error &&
+                         reduction->count * reduction->reducer.size <= comm->carried_from_all - count_bytes;
+    const size_t bytes = carries ? reduction->count * reduction->reducer.size : 0;
+    char *payload = msv_opening_begin(comm, &reduction->base.opening, bytes + count_bytes);
+    msv_copy(payload, reduction->in, bytes);
+    msv_copy(payload + bytes, &reduction->wanted, count_bytes);
+    msv_collective_post(&reduction->base,
+                        (carries ? 0U : MSV_RECORD_NO_DATA) | (count_bytes ? 0U : MSV_RECORD_NO_COUNTS),
+                        bytes + count_bytes, NULL);
 }
 
 MSV_INLINE void open_reduction(msv_reduction *reduction, msv_operation operation) {
@@ -178,8 +188,14 @@ static void learn_counts(msv_reduction *reduction) {
                                               .blocking = msv_collective_may_block(&reduction->base)},
                         &reduction->task);
     else
-        for (int rank = 0; rank < comm->size; rank++)
-            memcpy(&counts[rank], msv_opening_part(comm, rank).data, sizeof *counts);
+        for (int rank = 0; rank < comm->size; rank++) {
+            if (rank == comm->rank) {
+                counts[rank] = reduction->wanted;
+                continue;
+            }
+            const msv_contribution part = msv_opening_part(comm, rank);
+            memcpy(&counts[rank], part.data + part.bytes - sizeof *counts, sizeof *counts);
+        }
 }
 
 /* The ranks of a scattered v-form first tell each other how much each takes. */
@@ -194,7 +210,10 @@ static msv_verdict step_counts(msv_reduction *reduction) {
         return MSV_PENDING;
     if (msv_reduction_check_counts(reduction))
         (void)aim(reduction);
-    post_data(reduction, reduction->operation);
+    if (reduction->base.opening.flags & MSV_RECORD_NO_DATA)
+        post_data(reduction, reduction->operation);
+    else
+        reduction->base.phase = MSV_PHASE_OPENING;
     return MSV_AGREED;
 }
 

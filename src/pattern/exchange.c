@@ -86,7 +86,11 @@ static bool separate(msv_workspace *work, traffic *all) {
         if (vector && reach.low == reach.high)
             written[count++] = (range){vector, vector + sizeof(msv_any_vec), &all->receives[i]};
     }
-    qsort(written, count, sizeof *written, compare_ranges);
+    size_t sorted = 1;
+    while (sorted < count && written[sorted - 1].low <= written[sorted].low)
+        sorted++;
+    if (sorted < count)
+        qsort(written, count, sizeof *written, compare_ranges);
     const range *solid = NULL;
     uintptr_t solid_end = 0;
     for (size_t i = 0; i < count; i++) {
@@ -148,10 +152,27 @@ static void expect(msv_call *call, msv_transfer *receive, int source, size_t byt
     start(receive, bytes ? source : MSV_NOBODY, MSV_TAG_EXCHANGE, false);
 }
 
+/* A short message may leave before the ranks have met, and travel meanwhile, if this rank would end the job
+ * rather than leave it unreceived. */
+static bool leaves_early(const msv_comm *comm, size_t peer, size_t bytes) {
+    enum { SHORT_MESSAGE = 1024 };
+    return bytes <= SHORT_MESSAGE && peer != (size_t)comm->rank && comm->flat &&
+           !(comm->flags & MSV_RECORD_RETURNS);
+}
+
+static void send_to_all(const msv_comm *comm, traffic *all, bool early) {
+    for (size_t step = 0, peer = (size_t)comm->rank; step < all->send_count; step++) {
+        peer = peer + 1 < all->send_count ? peer + 1 : 0;
+        const size_t bytes = all->sends[peer].data.region.bytes;
+        if (bytes && leaves_early(comm, peer, bytes) == early)
+            start(&all->sends[peer], (int)peer, MSV_TAG_EXCHANGE, true);
+    }
+}
+
 static msv_status exchange_with_all(msv_workspace *work, const msv_buffer *send, const msv_buffer *recv) {
     msv_call *call = work->call;
     const size_t ranks = (size_t)call->comm->size;
-    const size_t me = (size_t)call->comm->rank;
+
     traffic all = {.send_count = ranks, .receive_count = ranks};
     size_t *sizes = msv_workspace_take(work, 2 * ranks, sizeof *sizes);
     const bool ready = sizes && resolve_all(work, send, recv, &all) && separate(work, &all);
@@ -161,17 +182,14 @@ static msv_status exchange_with_all(msv_workspace *work, const msv_buffer *send,
         return msv_move_run(call, MSV_ALLTOALL, MSV_NONE, MSV_NONE, NULL);
     for (size_t i = 0; i < ranks; i++)
         sizes[i] = all.sends[i].data.region.bytes;
+    send_to_all(call->comm, &all, true);
     msv_move_run(call, MSV_ALLTOALL, msv_span(sizes, ranks), msv_span(sizes + ranks, ranks), NULL);
     if (call->error)
         return (msv_status){0};
 
     for (size_t i = 0; i < ranks; i++)
         expect(call, &all.receives[i], (int)i, sizes[ranks + i]);
-    for (size_t step = 1; step <= ranks; step++) {
-        const size_t peer = (me + step) % ranks;
-        if (sizes[peer])
-            start(&all.sends[peer], (int)peer, MSV_TAG_EXCHANGE, true);
-    }
+    send_to_all(call->comm, &all, false);
     msv_await(call, &all.receiving);
     msv_await(call, &all.sending);
     return arrivals_of(&all);
