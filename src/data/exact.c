@@ -20,6 +20,19 @@ typedef struct term {
     bool negative, infinite, nan;
 } term;
 
+static size_t first_limb(bool of_products) {
+    return of_products ? 0 : MSV_EXACT_FIRST_SUM_LIMB;
+}
+
+static size_t limb_count(bool of_products) {
+    return of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS;
+}
+
+void msv_accumulator_clear(msv_accumulator *sum, bool of_products) {
+    sum->seen = sum->started = 0;
+    memset(sum->limbs + first_limb(of_products), 0, limb_count(of_products) * sizeof *sum->limbs);
+}
+
 MSV_INLINE term term_at(const void *array, size_t index, size_t size) {
     const format *form = size == sizeof(float) ? &floats : &doubles;
     uint32_t narrow = 0;
@@ -91,36 +104,54 @@ MSV_INLINE uint64_t add_with_carry(uint64_t a, uint64_t b, bool *carry) {
 }
 
 void msv_total_of(msv_total *total, const msv_accumulator *sum, bool of_products) {
-    const uint16_t first = of_products ? 0 : MSV_EXACT_FIRST_SUM_LIMB;
-    const uint16_t count = of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS;
+    const size_t first = first_limb(of_products);
+    const size_t count = limb_count(of_products);
+    size_t low = count;
+    size_t high = 0;
+    if (sum->started) {
+        /* A term reaches into the limb after its pair, and carries into one more. */
+        low = msv_greatest(2 * (size_t)__builtin_ctzll(sum->started), first) - first;
+        high = msv_least(2 * (size_t)(64 - __builtin_clzll(sum->started)) + 2 - first, count);
+    }
+    memset(total, 0, msv_total_size(of_products));
     total->seen = (uint32_t)sum->seen;
-    total->first_limb = first;
-    total->limb_count = count;
+    total->first_limb = (uint16_t)first;
+    total->low = (uint8_t)low;
+    total->high = (uint8_t)high;
     bool carry = true;
-    for (size_t i = 0; i < count; i++)
-        total->limbs[i] = add_with_carry(sum->limbs[0][first + i], ~sum->limbs[1][first + i], &carry);
+    for (size_t i = low; i < high; i++)
+        total->limbs[i] = add_with_carry(sum->limbs[first + i][0], ~sum->limbs[first + i][1], &carry);
+}
+
+static uint64_t sign_limb(const msv_total *total) {
+    return total->high ? 0 - (total->limbs[total->high - 1] >> 63) : 0;
+}
+
+static void add_total(const msv_total *from, msv_total *to) {
+    const size_t low = msv_least(from->low, to->low);
+    const size_t high = msv_greatest(from->high, to->high);
+    const uint64_t from_sign = sign_limb(from);
+    const uint64_t to_sign = sign_limb(to);
+    bool carry = false;
+    for (size_t i = low; i < high; i++)
+        to->limbs[i] = add_with_carry(i < from->high ? from->limbs[i] : from_sign,
+                                      i < to->high ? to->limbs[i] : to_sign, &carry);
+    to->seen |= from->seen;
+    to->low = (uint8_t)low;
+    to->high = (uint8_t)high;
 }
 
 void msv_totals_add(const void *left, void *right, size_t count, void *context) {
     (void)context;
-    for (; count; count--) {
-        const msv_total *from = left;
-        msv_total *to = right;
-        const size_t limb_count = to->limb_count;
-        bool carry = false;
-        to->seen |= from->seen;
-        for (size_t i = 0; i < limb_count; i++)
-            to->limbs[i] = add_with_carry(from->limbs[i], to->limbs[i], &carry);
-        left = (const char *)left + msv_total_size(to->first_limb == 0);
-        right = (char *)right + msv_total_size(to->first_limb == 0);
-    }
+    for (size_t offset = 0; count--; offset += msv_total_size(((const msv_total *)left)->first_limb == 0))
+        add_total((const void *)((const char *)left + offset), (void *)((char *)right + offset));
 }
 
 /* A total's absolute value: its leading 64 bits, of which the last also stands for all that follow. */
 static term leading_bits(const msv_total *total) {
     const uint64_t *limbs = total->limbs;
-    int high = total->limb_count - 1;
-    int low = 0;
+    int high = total->high - 1;
+    int low = total->low;
     while (low <= high && limbs[low] == 0)
         low++;
     if (low > high)

@@ -25,22 +25,27 @@ enum {
     MSV_EXACT_DOUBLES = 64
 };
 
-/* A running sum, which starts as all zero bits. Terms of each sign have a number of their own, so that no
+/* A running sum. Terms of each sign have a number of their own, so that no
  * borrow ever runs its length. */
 typedef struct msv_accumulator {
     uint64_t seen;
-    uint64_t limbs[2][MSV_EXACT_LIMBS];
+    uint64_t started; /* a bit for each pair of limbs in which some term has its lowest bit */
+    uint64_t limbs[MSV_EXACT_LIMBS][2];
 } msv_accumulator;
+
+/* For terms, or for products of two. */
+void msv_accumulator_clear(msv_accumulator *sum, bool of_products);
 
 /* Adds magnitude x 2^exponent, negated if `negative`. */
 static inline void msv_accumulate(msv_accumulator *sum, bool negative, uint64_t magnitude, int exponent) {
     const unsigned position = (unsigned)(exponent - MSV_EXACT_LOWEST_BIT);
-    uint64_t *limb = &sum->limbs[negative][position / 64];
+    uint64_t(*limb)[2] = &sum->limbs[position / 64];
+    sum->started |= (uint64_t)1 << position / 128;
     const uint64_t high = magnitude >> 1 >> (63 - position % 64);
-    bool carry = __builtin_add_overflow(limb[0], magnitude << position % 64, &limb[0]);
-    carry = __builtin_add_overflow(limb[1], high + carry, &limb[1]);
+    bool carry = __builtin_add_overflow(limb[0][negative], magnitude << position % 64, &limb[0][negative]);
+    carry = __builtin_add_overflow(limb[1][negative], high + carry, &limb[1][negative]);
     for (limb += 2; carry; limb++)
-        carry = ++*limb == 0;
+        carry = ++(*limb)[negative] == 0;
 }
 
 /* Adds the elements of `x`, which are floats or doubles; or, unless `y` is NULL, their products with those of
@@ -50,10 +55,12 @@ void msv_accumulate_arrays(msv_accumulator *sum, msv_simd simd, const msv_region
 /* The same for contiguous elements of `size` bytes, one by one and in integers alone. */
 void msv_accumulate_slowly(msv_accumulator *sum, const void *x, const void *y, size_t size, size_t count);
 
-/* A sum as it travels: its first msv_total_size() bytes, with the limbs in two's complement. */
+/* A sum as it travels: its first msv_total_size() bytes. The limbs from `low` up to `high` hold it in two's
+ * complement, with room for the carries of 2^63 terms. The others are zero. */
 typedef struct msv_total {
     uint32_t seen;
-    uint16_t first_limb, limb_count;
+    uint16_t first_limb;
+    uint8_t low, high;
     uint64_t limbs[MSV_EXACT_LIMBS];
 } msv_total;
 

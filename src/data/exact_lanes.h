@@ -33,7 +33,7 @@ TARGET MSV_INLINE bit_range NAME(range)(shorts least, shorts greatest) {
     return range_between(low, high);
 }
 
-TARGET static bit_range NAME(scan)(const void *x, size_t count) {
+TARGET static bit_range NAME(scan)(const void *x, size_t count, uintptr_t ahead) {
     shorts least = (shorts){0} + INT16_MAX;
     shorts greatest = {0};
     shorts other_least = least;
@@ -43,11 +43,12 @@ TARGET static bit_range NAME(scan)(const void *x, size_t count) {
     for (size_t i = 0; i < half; i += LANES) {
         NAME(note)(&least, &greatest, NAME(load)(x, i));
         NAME(note)(&other_least, &other_greatest, NAME(load)(x, count - half + i));
+        fetch_ahead(ahead, 2 * i);
     }
     return NAME(range)((shorts)LEAST(least, other_least), (shorts)GREATEST(greatest, other_greatest));
 }
 
-TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int unit, const void *ahead) {
+TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int unit, uintptr_t ahead) {
     const uint64_t upper_bits = shifter_bits(unit);
     const uint64_t lower_bits = shifter_bits(unit - SLICE_BITS);
     const reals upper_shifter = (reals)((words){0} + upper_bits);
@@ -65,7 +66,7 @@ TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int 
             value -= lower - lower_shifter;
             memcpy(rest + i, &value, sizeof value);
         }
-        fetch_next_block(ahead, i);
+        fetch_ahead(ahead, i);
     }
     slices sums = {0 - count * upper_bits, 0 - count * lower_bits};
     for (size_t lane = 0; lane < LANES; lane++) {

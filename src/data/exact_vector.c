@@ -15,6 +15,7 @@
 
 enum {
     BLOCK = 1024, /* terms: their slices add up within 63 bits, and they stay in the first cache */
+    SHARES = 2,   /* in which the next block of each array is fetched */
     WIDEST = 8,   /* lanes */
     SLICE_BITS = DBL_MANT_DIG - 1,
     BIAS = DBL_MAX_EXP - 1,
@@ -34,10 +35,9 @@ typedef struct slices {
 
 /* Counts are multiples of WIDEST. An output may be the input. */
 typedef struct vector_loops {
-    bit_range (*scan)(const void *x, size_t count);
-    /* Sums the slices whose units are 2^unit and 2^(unit - 52). What is left goes to `rest`, unless NULL.
-     * Meanwhile fetches the block after `ahead`. */
-    slices (*slice)(const void *x, double *rest, size_t count, int unit, const void *ahead);
+    bit_range (*scan)(const void *x, size_t count, uintptr_t ahead);
+    /* Sums the slices whose units are 2^unit and 2^(unit - 52). What is left goes to `rest`, unless NULL. */
+    slices (*slice)(const void *x, double *rest, size_t count, int unit, uintptr_t ahead);
     /* Each product is exactly its rounded value plus its error. Gives the range of the former. */
     bit_range (*multiply)(double *products, double *errors, const void *x, const void *y, size_t count);
     /* Floats to doubles. Fails if one is subnormal. */
@@ -55,10 +55,15 @@ MSV_INLINE uint64_t shifter_bits(int unit) {
     return (uint64_t)(unit + SLICE_BITS + BIAS) << SLICE_BITS | (uint64_t)1 << (SLICE_BITS - 1);
 }
 
-/* Keeps memory busy during the passes that read only from the cache. The address may lie past the array. */
-MSV_INLINE void fetch_next_block(const void *x, size_t index) {
+/* Keeps memory busy through all passes over a block, most of which read only from the cache. Each fetches a
+ * share of the next block, from `ahead` on. The address may lie past the array. */
+MSV_INLINE void fetch_ahead(uintptr_t ahead, size_t index) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved that far
-    __builtin_prefetch((const void *)((uintptr_t)x + (index + BLOCK) * sizeof(double)));
+    __builtin_prefetch((const void *)(ahead + index * (sizeof(double) / SHARES)));
+}
+
+static uintptr_t share_after(const void *block, size_t share) {
+    return (uintptr_t)block + (SHARES + share) * (BLOCK * sizeof(double) / SHARES);
 }
 
 typedef double real_pair __attribute__((vector_size(16)));
@@ -156,7 +161,7 @@ static void add_slice(msv_accumulator *sum, uint64_t slice, int unit) {
     msv_accumulate(sum, negative, negative ? 0 - slice : slice, unit);
 }
 
-static void add_doubles(workspace *work, const void *x, size_t count, bit_range range, const void *ahead) {
+static void add_doubles(workspace *work, const void *x, size_t count, bit_range range, uintptr_t ahead) {
     msv_accumulator *sum = work->sum;
     if (!is_safe(range)) {
         msv_accumulate_slowly(sum, x, NULL, sizeof(double), count);
@@ -181,21 +186,21 @@ static void add_doubles(workspace *work, const void *x, size_t count, bit_range 
 /* These two fail, having added nothing, if the block must go term by term. */
 static bool add_double_block(workspace *work, const void *x, const void *y, size_t count) {
     if (!y) {
-        add_doubles(work, x, count, work->loops->scan(x, count), x);
+        add_doubles(work, x, count, work->loops->scan(x, count, share_after(x, 0)), share_after(x, 1));
         return true;
     }
-    const bit_range a = work->loops->scan(x, count);
-    const bit_range b = x == y ? a : work->loops->scan(y, count);
+    const bit_range a = work->loops->scan(x, count, share_after(x, 0));
+    const bit_range b = x == y ? a : work->loops->scan(y, count, share_after(y, 0));
     if (!is_safe(a) || !is_safe(b) || a.top + b.top > SAFE_TOP || a.bottom + b.bottom < SAFE_BOTTOM)
         return false;
     const bit_range products = work->loops->multiply(work->x, work->y, x, y, count);
     /* An exact product has twice the bits of a double, and its error holds the lower half. */
     const bit_range errors = {products.bottom - DBL_MANT_DIG, products.top - DBL_MANT_DIG};
-    add_doubles(work, work->x, count, products, x);
+    add_doubles(work, work->x, count, products, share_after(x, 1));
     if (products.bottom > products.top)
         return true;
     const uint64_t seen = work->sum->seen; /* Errors are no terms, and have no say in the sign of a zero. */
-    add_doubles(work, work->y, count, errors, y);
+    add_doubles(work, work->y, count, errors, share_after(y, 1));
     work->sum->seen = seen;
     return true;
 }
@@ -205,7 +210,8 @@ static bool add_float_block(workspace *work, const void *x, const void *y, size_
         return false;
     if (y)
         work->loops->scale(work->x, work->y, count);
-    add_doubles(work, work->x, count, work->loops->scan(work->x, count), x);
+    add_doubles(work, work->x, count, work->loops->scan(work->x, count, (uintptr_t)x + BLOCK * sizeof(float)),
+                (uintptr_t)(y ? y : x) + BLOCK * sizeof(float));
     return true;
 }
 

@@ -16,9 +16,7 @@ static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item, bool 
     } else if (item->kind == MSV_ITEM_LOCATE) {
         (void)msv_pairs_join(call, &item->sources[0], &item->sources[1], place);
     } else if (item->kind > MSV_ITEM_LOCATE) {
-        msv_total total;
-        msv_terms_add_up(&total, &item->sources[0], item->kind == MSV_ITEM_DOT ? &item->sources[1] : NULL);
-        memcpy(place, &total, msv_total_size(item->kind == MSV_ITEM_DOT));
+        msv_terms_add_up(place, &item->sources[0], item->kind == MSV_ITEM_DOT ? &item->sources[1] : NULL);
     } else {
         msv_region_read(&item->sources[0], 0, place, item->bytes);
         /* A lone rank combines nothing, yet a logical operator gives 0 or 1. */
@@ -70,10 +68,8 @@ static MSV_NOINLINE bool unpack_slowly(msv_call *call, const msv_item *item) {
         msv_region_write(&target.region, 0, data, item->result_bytes);
         return true;
     }
-    msv_total total;
     char rounded[sizeof(double)];
-    memcpy(&total, data, msv_total_size(item->kind == MSV_ITEM_DOT));
-    msv_total_store(&total, rounded, item->result_bytes);
+    msv_total_store(item->out.from, rounded, item->result_bytes);
     msv_region_write(&target.region, 0, rounded, item->result_bytes);
     return true;
 }

@@ -30,7 +30,8 @@ bool msv_terms_resolve(msv_call *call, const msv_buffer *x, const msv_buffer *y,
 }
 
 void msv_terms_add_up(msv_total *total, const msv_region *x, const msv_region *y) {
-    msv_accumulator sum = {0};
+    msv_accumulator sum;
+    msv_accumulator_clear(&sum, y != NULL);
     msv_accumulate_arrays(&sum, msv_cpu_simd(), x, y);
     msv_total_of(total, &sum, y != NULL);
 }

@@ -31,7 +31,9 @@ static double sum_in_parts(msv_simd simd, const char *x, const char *y, msv_type
         const size_t bytes = starts[part + 1] - starts[part];
         const msv_region a = msv_region_of(x + starts[part], bytes, type);
         const msv_region b = msv_region_of(y ? y + starts[part] : NULL, bytes, type);
-        msv_accumulator sum = {0};
+        msv_accumulator sum;
+        memset(&sum, 0xff, sizeof sum);
+        msv_accumulator_clear(&sum, y != NULL);
         msv_accumulate_arrays(&sum, simd, &a, y ? &b : NULL);
         msv_total_of(&totals[part], &sum, y != NULL);
     }
