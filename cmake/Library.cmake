@@ -29,6 +29,10 @@ add_library(missive_objects OBJECT ${sources})
 target_link_libraries(missive_objects PRIVATE missive_private)
 # A parent project that names no build type still gets a fast library.
 target_compile_options(missive_objects PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O3>)
+# GCC clears and copies small structs with string instructions, which take longer to start than libc to finish.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(missive_objects PRIVATE -mstringop-strategy=libcall)
+endif()
 set_target_properties(missive_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 add_library(missive SHARED $<TARGET_OBJECTS:missive_objects>)
