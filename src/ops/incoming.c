@@ -223,7 +223,7 @@ bool msv_link_poll(msv_link *link) {
                              msv_ring_payload(ring, header), ring->heard);
         if (result == LEFT)
             break;
-        msv_ring_consume(ring);
+        msv_ring_consume(ring, header);
         context->events++;
     }
     return taken > 0;

@@ -162,10 +162,14 @@ void msv_transfer_advance(const msv_transfer *transfer) {
         return;
     }
     msv_link *link = comm->members[transfer->peer].link;
-    if (!link || !link->ring)
+    if (!link || !link->ring) {
         (void)msv_mailbox_poll(comm);
-    else if (msv_ring_peek(link->ring))
-        (void)msv_link_poll(link);
+    } else {
+        const bool has_come = msv_ring_peek(link->ring);
+        msv_ring_expect(link->ring);
+        if (has_come)
+            (void)msv_link_poll(link);
+    }
     msv_links_pump(comm->context);
 }
 

@@ -36,6 +36,7 @@ typedef struct msv_ring {
     msv_ring_memory *in; /* NULL until connected */
     uint32_t in_mask, heard;
     msv_shared *peer;
+    uint32_t expected, expected_bytes; /* a guess at the next payload: it follows the last, and is as long */
 
     msv_ring_memory *out;
     uint32_t out_mask, sent, reclaimed;
@@ -84,12 +85,22 @@ MSV_INLINE const msv_ring_header *msv_ring_peek(const msv_ring *ring) {
     return atomic_load_explicit(&header->sequence, memory_order_acquire) == ring->heard + 1 ? header : NULL;
 }
 
+/* For a rank that waits on this ring. A short payload then comes beside its header, and not a trip later. */
+MSV_INLINE void msv_ring_expect(const msv_ring *ring) {
+    for (uint32_t at = 0; at < ring->expected_bytes; at += MSV_LINE)
+        __builtin_prefetch((const char *)ring->peer + ring->expected + at);
+}
+
 MSV_INLINE const char *msv_ring_payload(const msv_ring *ring, const msv_ring_header *header) {
     return header->packet.length > MSV_RING_INLINE ? (const char *)ring->peer + header->offset
                                                    : header->brief;
 }
 
-MSV_INLINE void msv_ring_consume(msv_ring *ring) {
+MSV_INLINE void msv_ring_consume(msv_ring *ring, const msv_ring_header *header) {
+    const uint32_t length = header->packet.length;
+    ring->expected_bytes = length > MSV_RING_INLINE && length <= MSV_RING_LEAST_PIECE ? length : 0;
+    if (ring->expected_bytes)
+        ring->expected = header->offset + (uint32_t)msv_round_up(length, MSV_LINE);
     atomic_store_explicit(&ring->in->consumed, ++ring->heard, memory_order_release);
 }
 
