@@ -1,8 +1,8 @@
-/* The two exchanges in which a rank knows who sends to it, and each buffer is a message of its own. */
+/* The two exchanges in which a rank knows who sends to it, and each buffer has its own type and layout. */
 #include "pattern/peers.h"
 
 #include "ops/integers.h"
-#include "ops/steps.h"
+#include "pattern/offers.h"
 
 #include <missive/exchange.h>
 #include <stdlib.h>
@@ -141,55 +141,48 @@ static msv_status arrivals_of(const traffic *all) {
 
 /* ---- A buffer for each rank ---- */
 
-static void expect(msv_call *call, msv_transfer *receive, int source, size_t bytes) {
+static void take_carried(msv_call *call, msv_transfer *receive, int source, const msv_offer *offer) {
     msv_target *target = &receive->data;
-    if (!target->vector && target->region.bytes != bytes)
+    const msv_type type = target->region.type;
+    if (!msv_codes_match(offer->type, msv_type_encode(type)) || offer->bytes % type.size)
+        msv_call_fail(call, MSV_ERR_TYPE, "rank %d sends %s, but its destination takes %s", source,
+                      msv_amount_name(offer->bytes, msv_type_decode(offer->type)).text,
+                      msv_type_name(type).text);
+    else if (msv_target_fit(call, target, offer->bytes))
+        msv_region_write(&target->region, 0, offer->data, offer->bytes);
+    receive->total = offer->bytes;
+}
+
+static void expect(msv_call *call, msv_transfer *receive, int source, const msv_offer *offer) {
+    msv_target *target = &receive->data;
+    if (!target->vector && target->region.bytes != offer->bytes)
         msv_call_fail(call, MSV_ERR_COUNT, "rank %d sends %s, but %s are expected from it", source,
-                      msv_amount_name(bytes, target->region.type).text,
+                      msv_amount_name(offer->bytes, target->region.type).text,
                       msv_amount_name(target->region.bytes, target->region.type).text);
     if (call->error)
         *target = (msv_target){.region = msv_no_region()};
-    start(receive, bytes ? source : MSV_NOBODY, MSV_TAG_EXCHANGE, false);
-}
-
-/* A short message may leave before the ranks have met, and travel meanwhile, if this rank would end the job
- * rather than leave it unreceived. */
-static bool leaves_early(const msv_comm *comm, size_t peer, size_t bytes) {
-    enum { SHORT_MESSAGE = 1024 };
-    return bytes <= SHORT_MESSAGE && peer != (size_t)comm->rank && comm->flat &&
-           !(comm->flags & MSV_RECORD_RETURNS);
-}
-
-static void send_to_all(const msv_comm *comm, traffic *all, bool early) {
-    for (size_t step = 0, peer = (size_t)comm->rank; step < all->send_count; step++) {
-        peer = peer + 1 < all->send_count ? peer + 1 : 0;
-        const size_t bytes = all->sends[peer].data.region.bytes;
-        if (bytes && leaves_early(comm, peer, bytes) == early)
-            start(&all->sends[peer], (int)peer, MSV_TAG_EXCHANGE, true);
-    }
+    if (offer->data && offer->bytes && !call->error)
+        take_carried(call, receive, source, offer);
+    else
+        start(receive, offer->bytes && !offer->data ? source : MSV_NOBODY, MSV_TAG_EXCHANGE, false);
 }
 
 static msv_status exchange_with_all(msv_workspace *work, const msv_buffer *send, const msv_buffer *recv) {
     msv_call *call = work->call;
     const size_t ranks = (size_t)call->comm->size;
-
     traffic all = {.send_count = ranks, .receive_count = ranks};
-    size_t *sizes = msv_workspace_take(work, 2 * ranks, sizeof *sizes);
-    const bool ready = sizes && resolve_all(work, send, recv, &all) && separate(work, &all);
-    if (call->comm->direct && !msv_meet(call))
-        return (msv_status){0};
-    if (!ready)
-        return msv_move_run(call, MSV_ALLTOALL, MSV_NONE, MSV_NONE, NULL);
-    for (size_t i = 0; i < ranks; i++)
-        sizes[i] = all.sends[i].data.region.bytes;
-    send_to_all(call->comm, &all, true);
-    msv_move_run(call, MSV_ALLTOALL, msv_span(sizes, ranks), msv_span(sizes + ranks, ranks), NULL);
-    if (call->error)
+    const bool ready = resolve_all(work, send, recv, &all) && separate(work, &all);
+    const msv_offer *offers = msv_offers_swap(work, all.sends);
+    if (!ready || !offers)
         return (msv_status){0};
 
     for (size_t i = 0; i < ranks; i++)
-        expect(call, &all.receives[i], (int)i, sizes[ranks + i]);
-    send_to_all(call->comm, &all, false);
+        expect(call, &all.receives[i], (int)i, &offers[i]);
+    for (size_t step = 0, peer = (size_t)call->comm->rank; step < ranks; step++) {
+        peer = peer + 1 < ranks ? peer + 1 : 0;
+        if (all.sends[peer].data.region.bytes)
+            start(&all.sends[peer], (int)peer, MSV_TAG_EXCHANGE, true);
+    }
     msv_await(call, &all.receiving);
     msv_await(call, &all.sending);
     return arrivals_of(&all);

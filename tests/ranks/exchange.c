@@ -90,6 +90,18 @@ EXCHANGE_TEST(known_sizes_must_agree) {
         if (me == last)
             assert_error(comm, MSV_ERR_COUNT, "rank 0 sends");
     }
+    static float reals[1000];
+    static int whole[1000];
+    for (size_t count = 1; count <= MSV_LENGTH(reals); count *= 1000) {
+        msv_buffer send[MOST_RANKS] = {0}, recv[MOST_RANKS] = {0};
+        send[last] = msv_span(reals, me == 0 ? count : 0);
+        recv[0] = msv_span(whole, me == last ? count : 0);
+        reals[0] = 1;
+        assert_int_equal(msv_exchange(comm, send, recv).error, me == last ? MSV_ERR_TYPE : MSV_OK);
+        if (me == last)
+            assert_error(comm, MSV_ERR_TYPE, "float");
+        assert_int_equal(whole[0], 0);
+    }
     const msv_buffer nothing[MOST_RANKS] = {0};
     msv_exchange(comm, me == last ? NULL : nothing, nothing);
     assert_blamed(comm, last, MSV_ERR_ARGUMENT, "NULL");
