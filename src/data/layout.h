@@ -33,6 +33,10 @@ size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece);
 void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
                            size_t offset, const char *packed, size_t bytes);
 
+/* Adds packed floats or doubles, of `size` bytes each, into a layout whose runs hold whole ones. An element
+ * that it names twice gets both, in packed order. */
+void msv_layout_add(const msv_layout *layout, void *base, const void *values, size_t size);
+
 /* Between two layouts that share no byte. */
 void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
                      const void *from_base, size_t from_offset, size_t bytes);

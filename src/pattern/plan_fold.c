@@ -22,53 +22,29 @@ static void fold(const msv_plan *plan, const msv_reducer *reducer, const msv_reg
     }
 }
 
-/* Assembly on a mesh sums reals by index, which is worth doing in one pass. */
-#define DEFINE_ADD_ROWS(T)                                                                    \
-    MSV_INLINE void add_##T##_rows(T *owners, const size_t *rows, size_t count, size_t width, \
-                                   const char *values) {                                      \
-        for (size_t i = 0; i < count; i++) {                                                  \
-            for (size_t k = 0; k < width; k++, values += sizeof(T)) {                         \
-                T value;                                                                      \
-                memcpy(&value, values, sizeof value);                                         \
-                owners[rows[i] * width + k] += value;                                         \
-            }                                                                                 \
-        }                                                                                     \
-    }
-DEFINE_ADD_ROWS(float)
-DEFINE_ADD_ROWS(double)
-
-/* Says whether the array's operator is such a sum. */
-static bool add_rows(const msv_plan_array *array, const size_t *rows, size_t count, const char *values) {
-    void *owners = array->base[MSV_SEND_SIDE];
-    const size_t row_bytes = array->form->row_bytes;
-    if (array->reducer.kernel == msv_kernel_for(MSV_SUM, msv_type_of(float)))
-        add_float_rows(owners, rows, count, row_bytes / sizeof(float), values);
-    else if (array->reducer.kernel != msv_kernel_for(MSV_SUM, msv_type_of(double)))
-        return false;
-    else if (row_bytes == sizeof(double))
-        add_double_rows(owners, rows, count, 1, values);
-    else
-        add_double_rows(owners, rows, count, row_bytes / sizeof(double), values);
-    return true;
+/* Assembly on a mesh sums reals, which is worth doing in one pass. */
+static bool sums_reals(const msv_plan_array *array) {
+    const msv_reducer *reducer = &array->reducer;
+    return (reducer->kernel == msv_kernel_for(MSV_SUM, msv_type_of(double)) ||
+            reducer->kernel == msv_kernel_for(MSV_SUM, msv_type_of(float))) &&
+           array->form->row_bytes % reducer->size == 0;
 }
 
 void msv_plan_fold(const msv_plan *plan) {
     const msv_plan_side *side = &plan->sides[MSV_SEND_SIDE];
-    const size_t *rows = side->rows;
     for (const msv_plan_lane *lane = side->lanes; lane < side->lanes + side->lane_count; lane++) {
         char *values = lane->transfer.data.region.base;
-        const size_t *row = rows;
         for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++) {
-            row = rows;
+            const bool adds = sums_reals(array);
             for (size_t i = lane->first; i < lane->first + lane->count; i++) {
                 const msv_region owners = msv_plan_view(array, MSV_SEND_SIDE, i, MSV_BYTE_TYPE);
-                const size_t count = owners.bytes / array->form->row_bytes;
-                if (!row || !owners.layout || !add_rows(array, row, count, values))
+                if (adds)
+                    msv_layout_add(array->form->layouts[MSV_SEND_SIDE][i], array->base[MSV_SEND_SIDE], values,
+                                   array->reducer.size);
+                else
                     fold(plan, &array->reducer, &owners, values);
                 values += owners.bytes;
-                row = row ? row + count : NULL;
             }
         }
-        rows = row;
     }
 }

@@ -92,6 +92,39 @@ static msv_type sized(size_t size) {
     return msv_type_make(MSV_KIND_OPAQUE, size);
 }
 
+/* Terms of many sizes, so that the order in which an element gets them shows. */
+#define CHECK_ADDING(T, model)                                                                         \
+    do {                                                                                               \
+        const size_t count = (model).bytes / sizeof(T);                                                \
+        const size_t span = (size_t)((model).high - (model).low);                                      \
+        T *values = (T *)(void *)against_guard(packed_room, (model).bytes, true);                      \
+        T *array = (T *)(void *)against_guard(array_room, span, true);                                 \
+        T *expected = (T *)(void *)array_room;                                                         \
+        for (size_t i = 0; i < span / sizeof(T); i++)                                                  \
+            array[i] = expected[i] = (T)i;                                                             \
+        for (size_t i = 0; i < count; i++) {                                                           \
+            values[i] = (T)1 / (T)test_between(1, 999);                                                \
+            expected[(size_t)((model).offsets[i * sizeof(T)] - (model).low) / sizeof(T)] += values[i]; \
+        }                                                                                              \
+        msv_layout_add((model).layout, (char *)array - (model).low, values, sizeof(T));                \
+        assert_true(memcmp(array, expected, span) == 0);                                               \
+    } while (0)
+
+static void adding_gives_each_element_its_terms_in_order(void **state) {
+    (void)state;
+    test_seed(9);
+    for (int round = 0; round < 600; round++) {
+        test_layout model = test_layout_random(round % 2 ? msv_type_of(float) : msv_type_of(double), 3);
+        model.layout->prefetches = test_below(2);
+        const bool fits = model.high - model.low <= ROOM / 2 && model.bytes <= ROOM;
+        if (fits && round % 2)
+            CHECK_ADDING(float, model);
+        else if (fits)
+            CHECK_ADDING(double, model);
+        test_layout_free(&model);
+    }
+}
+
 static void every_block_size_at_strides(void **state) {
     (void)state;
     test_seed(1);
@@ -296,6 +329,7 @@ static void long_runs(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(adding_gives_each_element_its_terms_in_order),
         cmocka_unit_test(every_block_size_at_strides),
         cmocka_unit_test(every_block_size_at_indices),
         cmocka_unit_test(transposes),
