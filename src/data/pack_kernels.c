@@ -5,6 +5,7 @@
 #include <string.h>
 
 typedef char bytes32 __attribute__((vector_size(32), aligned(1), may_alias));
+typedef char bytes64 __attribute__((vector_size(64), aligned(1), may_alias));
 typedef uint32_t four_words __attribute__((vector_size(16)));
 typedef uint64_t two_doublewords __attribute__((vector_size(16)));
 
@@ -27,7 +28,9 @@ enum {
 MSV_INLINE void copy_fixed(char *array, char *packed, size_t bytes, variant is) {
     char *to = is.way == MSV_PACKING ? packed : array;
     const char *from = is.way == MSV_PACKING ? array : packed;
-    if (bytes >= 32 && is.width == 32) {
+    if (bytes == 64 && is.width == 64) {
+        *(bytes64 *)to = *(const bytes64 *)from;
+    } else if (bytes >= 32 && is.width == 32) {
         for (size_t at = 0; at < bytes; at += 32)
             *(bytes32 *)(to + at) = *(const bytes32 *)(from + at);
     } else {
@@ -225,15 +228,28 @@ MSV_INLINE void move_list(char *array, char *packed, const msv_block_list *block
 
 DEFINE_KERNELS(portable, , 16)
 #if defined(__x86_64__)
-/* Between two cores, moves of 64 bytes measured no faster than these, and slower for long blocks. */
 DEFINE_KERNELS(avx2, MSV_TARGET_AVX2, 32)
 
+/* Moves of 64 bytes pay only for long blocks, and only while the array is in the cache. */
+#define DEFINE_WIDE(name, direction)                                                      \
+    MSV_TARGET_AVX512 static void strided_wide_##name(char *array, char *packed,          \
+                                                      const msv_block_rows *blocks) {     \
+        if (blocks->ahead)                                                                \
+            strided_avx2_##name##_SIZE_MAX(array, packed, blocks);                        \
+        else                                                                              \
+            move_rows(array, packed, blocks, (variant){.width = 64, .way = (direction)}); \
+    }
+DEFINE_WIDE(pack, MSV_PACKING)
+DEFINE_WIDE(unpack, MSV_UNPACKING)
 #endif
 
-#define AVX512_KERNELS                                                                \
-    KERNELS(avx2), .word_window = {msv_window_pack_avx512, msv_window_unpack_avx512}, \
-                   .short_runs = {msv_runs_pack_avx512, msv_runs_unpack_avx512},      \
-                   .transposed = {msv_transposed_pack_avx512, msv_transposed_unpack_avx512}
+#define WIDE_NAME(longest, head, tail, name) (head) ? strided_avx2_##name##_##longest : strided_wide_##name,
+
+#define AVX512_KERNELS                                                                                     \
+    .strided = {{MSV_BLOCK_CLASSES(WIDE_NAME, pack)}, {MSV_BLOCK_CLASSES(WIDE_NAME, unpack)}},             \
+    .indexed = BOTH_WAYS(indexed_avx2), .word_window = {msv_window_pack_avx512, msv_window_unpack_avx512}, \
+    .short_runs = {msv_runs_pack_avx512, msv_runs_unpack_avx512},                                          \
+    .transposed = {msv_transposed_pack_avx512, msv_transposed_unpack_avx512}
 
 const msv_pack_kernels *msv_pack_kernels_for(msv_simd simd) {
     static const msv_pack_kernels portable = {KERNELS(portable)};
