@@ -21,14 +21,59 @@ static bool share_a_byte(msv_call *call, const msv_part *parts, size_t count) {
     return overlaps;
 }
 
+enum { PIECE = 4096 };
+
+static void paint(const msv_layout *layout, char *model, bool received) {
+    char piece[PIECE];
+    memset(piece, received, sizeof piece);
+    for (size_t done = 0, bytes = msv_facts(layout)->bytes; done < bytes; done += PIECE)
+        msv_layout_write_privately(layout, model, done, piece, msv_least(bytes - done, PIECE));
+}
+
+static bool names_received(const msv_layout *layout, const char *model) {
+    char piece[PIECE];
+    for (size_t done = 0, bytes = msv_facts(layout)->bytes; done < bytes; done += PIECE) {
+        msv_layout_read_privately(layout, model, done, piece, msv_least(bytes - done, PIECE));
+        if (memchr(piece, true, msv_least(bytes - done, PIECE)))
+            return true;
+    }
+    return false;
+}
+
+/* A join cannot tell whether a layout that repeats bytes also meets others. A model of the array can, of
+ * which only the named bytes are touched. */
+static bool meets_in_model(const survey *all, const msv_layout *send) {
+    const msv_layout_facts *sent = msv_facts(send);
+    ptrdiff_t high = 0;
+    for (size_t i = 0; i < all->receive_count; i++) {
+        const msv_layout_facts *received = msv_facts(all->receives[i].layout);
+        if (received->low < sent->high && sent->low < received->high)
+            high = (ptrdiff_t)msv_greatest((size_t)high,
+                                           msv_greatest((size_t)received->high, (size_t)sent->high));
+    }
+    if (high == 0 || all->call->error)
+        return false;
+    char *model = msv_allocate((size_t)high, 1);
+    if (!model)
+        return msv_call_out_of_memory(all->call, (size_t)high);
+    paint(send, model, false);
+    for (size_t i = 0; i < all->receive_count; i++)
+        if (msv_facts(all->receives[i].layout)->high <= high)
+            paint(all->receives[i].layout, model, true);
+    const bool meets = names_received(send, model);
+    msv_free(model);
+    return meets;
+}
+
 /* Whether one array would have some byte both sent and received. */
 static bool sides_meet(const survey *all, bool sends_are_disjoint) {
     if (sends_are_disjoint)
         return share_a_byte(all->call, all->receives, all->receive_count + all->send_count);
     for (size_t i = 0; i < all->send_count; i++) {
         all->sends[0] = all->sends[i];
-        if (!msv_facts(all->sends->layout)->overlaps &&
-            share_a_byte(all->call, all->receives, all->receive_count + 1))
+        if (msv_facts(all->sends->layout)->overlaps
+                ? meets_in_model(all, all->sends->layout)
+                : share_a_byte(all->call, all->receives, all->receive_count + 1))
             return true;
     }
     return false;

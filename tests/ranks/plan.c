@@ -97,6 +97,23 @@ EXCHANGE_TEST(two_plans_run_at_once_in_any_order) {
     }
 }
 
+EXCHANGE_TEST(repeated_elements_run_in_place_only_if_none_is_received) {
+    const int me = msv_rank(comm), from = neighbour(comm, -1);
+    for (int last = 2; last <= 3; last++) {
+        const msv_plan_entry entries[] = {
+            {neighbour(comm, 1), msv_layout_indexed(int, msv_ints(0, last, 0)), NULL},
+            {from, NULL, msv_layout_indexed(int, msv_ints(1, 3, 4))}};
+        msv_plan *plan = plan_of(comm, entries, 2);
+        int u[5] = {me, -1, me + 10, -1, -1};
+        msv_plan_run(plan, msv_span(u, 5));
+        if (last == 3)
+            assert_error(comm, MSV_ERR_OVERLAP, ".to");
+        else
+            assert_memory_equal(u, ((int[]){me, from, me + 10, from + 10, from}), sizeof u);
+        msv_plan_free(plan);
+    }
+}
+
 EXCHANGE_TEST(fills_a_second_array) {
     const int me = msv_rank(comm), from = neighbour(comm, -1);
     const msv_plan_entry shift[] = {{neighbour(comm, 1), msv_layout_span(int, 2), NULL},
@@ -217,6 +234,7 @@ EXCHANGE_TEST(a_failed_run_leaves_no_peer_waiting) {
 
 RANK_TESTS(plan, cmocka_unit_test(runs_both_ways_on_several_arrays),
            cmocka_unit_test(two_plans_run_at_once_in_any_order), cmocka_unit_test(fills_a_second_array),
+           cmocka_unit_test(repeated_elements_run_in_place_only_if_none_is_received),
            cmocka_unit_test(a_vector_has_zeros_where_nothing_arrives),
            cmocka_unit_test(the_two_ends_must_agree), cmocka_unit_test(misuse_is_reported),
            cmocka_unit_test(a_failed_run_leaves_no_peer_waiting));
