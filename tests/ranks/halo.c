@@ -116,9 +116,9 @@ static void own_neighbours_give_the_same_halo(void **state) {
     for (int round = 0; round < 3; round++) {
         msv_grid *grid =
             msv_grid_new(test_world(), msv_ints(0, 0, 0), .periodic = {round != 0, round != 1, true});
-        msv_darray *array =
-            msv_darray_new(grid, int64_t, msv_ints(2 * grid->shape[0] + 1, 2 * grid->shape[1] + 1, 3),
-                           .low = {2, 1, 1}, .high = {1, 2, 0}, .align = 8);
+        msv_darray *array = msv_darray_new(
+            grid, int64_t, msv_ints(2 * grid->shape[0] + 1, 2 * grid->shape[1] + 1, grid->shape[2] + 2),
+            .low = {2, 1, 1}, .high = {1, 2, 0}, .align = 8);
         check_and_free(array, halo_from_neighbours(array, round < 2), round < 2);
         msv_darray_free(array);
         msv_grid_free(grid);
