@@ -68,7 +68,7 @@ static void prepare_grant(msv_transfer *transfer, msv_link *link, const msv_pack
             transfer->failed = !msv_call_out_of_memory(transfer->call, msv_body_staging(transfer->total));
     }
     const msv_layout *layout = transfer->data.region.layout;
-    const size_t held = link->ring && layout ? msv_layout_hold_bytes(layout, MSV_CHUNK_BYTES) : 0;
+    const size_t held = link->ring && layout ? msv_layout_hold_bytes(layout, MSV_RING_GREATEST_PIECE) : 0;
     if (held && !transfer->failed) /* Without it, the receive is just slower. */
         transfer->holds = msv_transfer_take_staging(transfer, held);
     if (transfer->failed)

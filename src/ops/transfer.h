@@ -21,7 +21,7 @@ typedef struct msv_transfer {
 
     bool synchronous, announced, awaits_grant;
     bool holds; /* a receive collects pieces in `staging`, for a layout that wants longer ones */
-    uint8_t flags;
+
     uint32_t serial;
     size_t eager, moved, piece;
     uint64_t stamp; /* orders posted receives; 0 once matched */
