@@ -142,6 +142,11 @@ MSV_INLINE void open_move(msv_move *move, msv_operation operation) {
     move->placed = move->in_place = false;
     move->out = move->in = (msv_blocks){0};
 
+    if (msv_is_variable(operation) && move->counts) {
+        move->counts_out = msv_mark_of(&move->counts->recv_counts_out);
+        move->displs_out = msv_mark_of(&move->counts->recv_displs_out);
+    }
+
     size_t for_others = 0;
     const bool ready = !call->error && prepare(move, operation, &for_others);
     if (MSV_UNLIKELY(comm->direct)) {
@@ -171,6 +176,15 @@ MSV_INLINE void open_move(msv_move *move, msv_operation operation) {
     msv_collective_post(&move->base, flags, length, NULL);
 }
 
+/* Of a rank that receives. */
+static MSV_COLD void restore_vectors(const msv_move *move) {
+    msv_target_restore(&move->recv);
+    if (move->counts) {
+        msv_mark_restore(move->counts_out);
+        msv_mark_restore(move->displs_out);
+    }
+}
+
 /* Once the counts are known. */
 MSV_INLINE bool place_late(msv_move *move, msv_operation operation) {
     return !move->receives || move->placed ||
@@ -197,7 +211,7 @@ MSV_INLINE void deliver(msv_move *move, msv_operation operation) {
     if (!move->receives)
         return;
     if (MSV_UNLIKELY(!place_late(move, operation))) {
-        msv_target_restore(&move->recv);
+        restore_vectors(move);
         return;
     }
     const int first = msv_from_root(operation) ? move->root : 0;
@@ -260,7 +274,7 @@ static bool step(msv_collective *collective) {
     if (collective->phase == MSV_PHASE_CONFIRMING) {
         const msv_verdict verdict = msv_collective_poll(collective);
         if (verdict == MSV_ABANDONED && move->receives)
-            msv_target_restore(&move->recv);
+            restore_vectors(move);
         if (verdict != MSV_AGREED)
             return verdict == MSV_ABANDONED;
         collective->phase = MSV_PHASE_MOVING;

@@ -46,6 +46,7 @@ typedef struct msv_move {
     msv_region send;
     msv_target recv;
     msv_blocks out, in;
+    msv_mark counts_out, displs_out; /* where `counts` is given */
 
     msv_bulk_route route;
     size_t own_copied;

@@ -94,6 +94,22 @@ static inline bool msv_buffer_is_vector(const msv_buffer *buffer) {
     return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;
 }
 
+/* The length of a vector that takes a call's side results, for the call to restore if it fails. */
+typedef struct msv_mark {
+    msv_any_vec *vector; /* NULL for any other buffer */
+    size_t length;
+} msv_mark;
+
+static inline msv_mark msv_mark_of(const msv_buffer *buffer) {
+    msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
+    return (msv_mark){vector, vector ? vector->len : 0};
+}
+
+static inline void msv_mark_restore(msv_mark mark) {
+    if (mark.vector)
+        mark.vector->len = mark.length;
+}
+
 static inline msv_status msv_status_of(size_t bytes, msv_type type) {
     return (msv_status){.count = msv_elements_in(bytes, type), .bytes = bytes};
 }

@@ -148,11 +148,17 @@ MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, si
     return rank == comm->rank ? own : msv_opening_part(comm, rank).data + offset;
 }
 
+static MSV_COLD void restore_owners(const msv_reduction *reduction) {
+    if (reduction->staged)
+        msv_mark_restore(reduction->owners_mark);
+}
+
 MSV_INLINE void deliver(msv_reduction *reduction) {
     const msv_comm *comm = reduction->base.request.call->comm;
     const msv_record *combined = reduction->base.opening.result;
     if (MSV_UNLIKELY(!place_late(reduction))) {
         msv_target_restore(&reduction->recv);
+        restore_owners(reduction);
         return;
     }
     if (reduction->wanted == 0)
@@ -245,6 +251,8 @@ static bool step(msv_collective *collective) {
             msv_target_restore(&reduction->recv);
         }
     }
+    if (verdict == MSV_ABANDONED)
+        restore_owners(reduction);
     if (verdict != MSV_AGREED)
         return verdict == MSV_ABANDONED;
     if (!msv_reduction_step_bulk(reduction))

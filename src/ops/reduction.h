@@ -33,6 +33,7 @@ typedef struct msv_reduction {
     msv_region send;
     msv_target recv;
     msv_region owners;
+    msv_mark owners_mark; /* once staged */
     size_t count;         /* elements in `in` */
     size_t first, wanted; /* the range of them that `out` gets */
     const char *in;

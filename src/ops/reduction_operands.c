@@ -57,6 +57,8 @@ bool msv_reduction_settle_overlap(msv_reduction *reduction) {
 bool msv_reduction_stage_output(msv_reduction *reduction) {
     msv_call *call = call_of(reduction);
     reduction->staged = true;
+    reduction->owners_mark =
+        GIVEN(reduction, owners) ? msv_mark_of(&reduction->options->owners) : (msv_mark){0};
     reduction->out =
         msv_scratch_take(call, &call->comm->staged_out, reduction->wanted * reduction->reducer.size);
     return reduction->out &&

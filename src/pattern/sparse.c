@@ -271,10 +271,15 @@ msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer
     x.bytes = 0;
     if (!call->error && msv_target_resolve(call, "the destination", &recv, &x.target))
         msv_check_types(call, load->data.type, x.target.region.type);
+    const msv_mark sources = options ? msv_mark_of(&options->sources) : (msv_mark){0};
+    const msv_mark counts = options ? msv_mark_of(&options->counts) : (msv_mark){0};
     if (!call->abandoned)
         run(&x, options);
-    if (MSV_UNLIKELY(call->error))
+    if (MSV_UNLIKELY(call->error)) {
         x.bytes = x.arrived.count = 0;
+        msv_mark_restore(sources);
+        msv_mark_restore(counts);
+    }
     if (arrived)
         *arrived = x.arrived;
     if (options && options->senders)

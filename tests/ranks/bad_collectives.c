@@ -129,7 +129,26 @@ static void a_failed_call_leaves_a_vector_as_it_was(void **state) {
     assert_int_not_equal(msv_allgather(world, send, msv_append(&kept)).error, MSV_OK);
     assert_int_not_equal(msv_allgatherv(world, send, msv_into(&kept)).error, MSV_OK);
     assert_int_not_equal(msv_allreduce(world, send, msv_append(&kept), MSV_SUM).error, MSV_OK);
+    int least = 0;
+    assert_int_not_equal(
+        msv_allreduce(world, send, msv_one(least), MSV_MINLOC, .owners = msv_append(&kept)).error, MSV_OK);
     assert_true(kept.len == 1 && kept.data[0] == 7);
+
+    /* Rank 0 finds out only once the counts have arrived, when the others have handed theirs back. */
+    static int block[1000];
+    msv_vec(int) all = {0};
+    const msv_buffer room = msv_rank(world) == 0 ? msv_one(least) : msv_into(&all);
+    if (msv_size(world) > 1)
+        assert_int_not_equal(
+            msv_allgatherv(world, msv_span(block, 1000), room, .recv_counts_out = msv_append(&kept)).error,
+            MSV_OK);
+    assert_int_not_equal(msv_exchange_sparse(world, msv_ints((msv_rank(world) + 1) % msv_size(world)),
+                                             (msv_buffer[]){msv_span(block, 2)}, room,
+                                             .sources = msv_append(&kept))
+                             .error,
+                         MSV_OK);
+    assert_true(kept.len == 1 && kept.data[0] == 7 && all.len == 0);
+    msv_vec_free(&all);
     msv_vec_free(&kept);
 }
 
