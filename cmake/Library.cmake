@@ -29,6 +29,10 @@ add_library(missive_objects OBJECT ${sources})
 target_link_libraries(missive_objects PRIVATE missive_private)
 # A parent project that names no build type still gets a fast library.
 target_compile_options(missive_objects PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O3>)
+# Outside the kernels, merging neighbouring words makes loads wait for the separate stores before them.
+set(control_sources ${sources})
+list(FILTER control_sources EXCLUDE REGEX "src/data/")
+set_source_files_properties(${control_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 # GCC clears and copies small structs with string instructions, which take longer to start than libc to finish.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     target_compile_options(missive_objects PRIVATE -mstringop-strategy=libcall)

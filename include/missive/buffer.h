@@ -37,15 +37,34 @@ typedef struct msv_buffer {
     uint16_t read_only;       /**< Non-zero for `const` memory, which is refused as a destination. */
 } msv_buffer;
 
-/** A descriptor from its parts, for callers that cannot use the macros. */
-static inline msv_buffer msv_buffer_make(msv_form form, const void *data, size_t count, msv_type type,
-                                         bool read_only) {
+/** @cond */
+static inline msv_buffer msv_buffer_of_parts_(msv_form form, const void *data, size_t count,
+                                              const msv_layout *layout, msv_type type, bool read_only) {
+#if defined(__x86_64__) && defined(__LP64__) && !defined(__clang_analyzer__)
+    /* Compilers pass it on in two halves, and a load that spans several recent stores has to wait. */
+    typedef uint64_t half __attribute__((vector_size(16)));
+    const uint64_t last =
+        type.size | (uint64_t)type.kind << 32 | (uint64_t)(uint8_t)form << 40 | (uint64_t)read_only << 48;
+    const union {
+        half halves[2];
+        msv_buffer whole;
+    } buffer = {{{(uintptr_t)data, count}, {(uintptr_t)layout, last}}};
+    return buffer.whole;
+#else
     const union {
         const void *given;
         void *kept;
     } address = {data};
-    const msv_buffer buffer = {address.kept, count, NULL, type.size, type.kind, (uint8_t)form, read_only};
+    const msv_buffer buffer = {address.kept, count, layout, type.size, type.kind, (uint8_t)form, read_only};
     return buffer;
+#endif
+}
+/** @endcond */
+
+/** A descriptor from its parts, for callers that cannot use the macros. */
+static inline msv_buffer msv_buffer_make(msv_form form, const void *data, size_t count, msv_type type,
+                                         bool read_only) {
+    return msv_buffer_of_parts_(form, data, count, NULL, type, read_only);
 }
 
 /** The function behind msv_as(). */

@@ -61,11 +61,8 @@ msv_even_runs msv_layout_even_runs(const msv_layout *layout) {
 
 MSV_INLINE msv_buffer view(const msv_layout *layout, const char *base, bool read_only) {
     const bool is_contiguous = !layout->whole.shape || layout->count == 0;
-    msv_buffer buffer =
-        msv_buffer_make(MSV_FORM_SPAN, is_contiguous && base ? base + layout->facts.low : base, layout->count,
-                        layout->facts.type, read_only);
-    buffer.layout = is_contiguous ? NULL : layout;
-    return buffer;
+    return msv_buffer_of_parts_(MSV_FORM_SPAN, is_contiguous && base ? base + layout->facts.low : base,
+                                layout->count, is_contiguous ? NULL : layout, layout->facts.type, read_only);
 }
 
 msv_buffer msv_layout_buffer(const msv_layout *layout, const void *base) {
@@ -82,9 +79,7 @@ msv_buffer msv_buffer_view(const void *p, msv_type pointee, bool read_only, cons
     /* A pointer to characters is how C programs walk over any memory. */
     if (MSV_UNLIKELY(!msv_types_match(pointee, layout->facts.type)) && is_number(pointee) &&
         is_number(layout->facts.type) && !(msv_type_is_integer(pointee) && pointee.size == 1)) {
-        msv_buffer mistake = msv_buffer_make(MSV_FORM_MISVIEWED, p, 0, pointee, read_only);
-        mistake.layout = layout;
-        return mistake;
+        return msv_buffer_of_parts_(MSV_FORM_MISVIEWED, p, 0, layout, pointee, read_only);
     }
     return view(layout, p, read_only);
 }

@@ -39,19 +39,32 @@ void msv_call_leave_guarded(msv_call *call, size_t bytes);
 /* Raises an error that names the rank, the call and its site. Gives false. */
 MSV_COLD bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
 
-/* The analyser cannot see from here that it gives false. */
-#ifdef __clang_analyzer__
-static inline bool msv_call_failed(bool result) {
+/* Shows that it gives false. GCC would otherwise count what follows a check as cold. */
+MSV_INLINE bool msv_call_failed(bool result) {
     (void)result;
     return false;
 }
 #define msv_call_fail(...) msv_call_failed(msv_call_fail(__VA_ARGS__))
-#endif
+
 MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
 
 MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
     *call = (msv_call){.comm = comm, .name = name, .site = site};
     return MSV_LIKELY(comm && !comm->guarded) || msv_call_enter_guarded(call);
+}
+
+/* For an operation that outlives its call. A plain assignment would wait for the stores that have just filled
+ * it. */
+MSV_INLINE void msv_call_keep(msv_call *kept, const msv_call *call) {
+    kept->comm = call->comm;
+    kept->name = call->name;
+    kept->site.file = call->site.file;
+    kept->site.line = call->site.line;
+    kept->subject = call->subject;
+    kept->guard = NULL;
+    kept->fingerprint = call->fingerprint;
+    kept->error = call->error;
+    kept->abandoned = call->abandoned;
 }
 
 MSV_INLINE void msv_call_end(msv_call *call) {

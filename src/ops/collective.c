@@ -75,13 +75,16 @@ void msv_collective_confirm(msv_collective *collective) {
     msv_collective_post(collective, 0, 0, NULL);
 }
 
+static void open_meeting(msv_collective *meeting) {
+    msv_collective_sign(meeting, MSV_MEET, -1);
+    (void)msv_opening_begin(meeting->request.call->comm, &meeting->opening, 0);
+    msv_collective_post(meeting, 0, 0, NULL);
+    meeting->phase = MSV_PHASE_OPENING;
+}
+
 static bool step_meeting(msv_collective *meeting) {
-    if (meeting->phase == MSV_PHASE_QUEUED) {
-        msv_collective_sign(meeting, MSV_MEET, -1);
-        (void)msv_opening_begin(meeting->request.call->comm, &meeting->opening, 0);
-        msv_collective_post(meeting, 0, 0, NULL);
-        meeting->phase = MSV_PHASE_OPENING;
-    }
+    if (meeting->phase == MSV_PHASE_QUEUED)
+        open_meeting(meeting);
     return msv_collective_poll(meeting) != MSV_PENDING;
 }
 
@@ -95,6 +98,10 @@ bool msv_meet(msv_call *call) {
         return false;
     msv_collective meeting;
     msv_meeting_init(&meeting, call);
-    msv_collective_block(&meeting);
+    const bool is_next = msv_collective_is_next(&meeting, call);
+    if (is_next)
+        open_meeting(&meeting);
+    if (!is_next || !msv_collective_carried_soon(&meeting))
+        msv_collective_block(&meeting);
     return !call->abandoned;
 }

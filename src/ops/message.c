@@ -166,11 +166,13 @@ MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, 
         msv_buffer kept_out;
         msv_buffer kept_in;
         if (out.buffer) {
-            kept_out = msv_request_keep(&message->request, out.buffer, MSV_KEEP_SOURCE);
+            kept_out = *out.buffer;
+            msv_request_keep(&message->request, &kept_out, MSV_KEEP_SOURCE);
             out.buffer = &kept_out;
         }
         if (in.buffer) {
-            kept_in = msv_request_keep(&message->request, in.buffer, MSV_KEEP_TARGET);
+            kept_in = *in.buffer;
+            msv_request_keep(&message->request, &kept_in, MSV_KEEP_TARGET);
             in.buffer = &kept_in;
         }
         if (MSV_UNLIKELY(comm->settings.check))

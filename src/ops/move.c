@@ -333,12 +333,13 @@ static size_t keep_counts_bytes(const msv_counts_options *counts) {
 }
 
 static void keep_counts(msv_request *request, msv_counts_options *kept, const msv_counts_options *counts) {
-    kept->send_counts = msv_request_keep(request, &counts->send_counts, MSV_KEEP_TABLE);
-    kept->send_displs = msv_request_keep(request, &counts->send_displs, MSV_KEEP_TABLE);
-    kept->recv_counts = msv_request_keep(request, &counts->recv_counts, MSV_KEEP_TABLE);
-    kept->recv_displs = msv_request_keep(request, &counts->recv_displs, MSV_KEEP_TABLE);
-    kept->recv_counts_out = msv_request_keep(request, &counts->recv_counts_out, MSV_KEEP_TARGET);
-    kept->recv_displs_out = msv_request_keep(request, &counts->recv_displs_out, MSV_KEEP_TARGET);
+    *kept = *counts;
+    msv_request_keep(request, &kept->send_counts, MSV_KEEP_TABLE);
+    msv_request_keep(request, &kept->send_displs, MSV_KEEP_TABLE);
+    msv_request_keep(request, &kept->recv_counts, MSV_KEEP_TABLE);
+    msv_request_keep(request, &kept->recv_displs, MSV_KEEP_TABLE);
+    msv_request_keep(request, &kept->recv_counts_out, MSV_KEEP_TARGET);
+    msv_request_keep(request, &kept->recv_displs_out, MSV_KEEP_TARGET);
 }
 
 static msv_request *start(msv_call *call, arguments given) {
@@ -353,9 +354,11 @@ static msv_request *start(msv_call *call, arguments given) {
     }
     msv_request *request = &started->move.base.request;
     const bool only_sends = given.operation == MSV_BCAST && given.root == call->comm->rank;
-    started->recv = msv_request_keep(request, given.recv, only_sends ? MSV_KEEP_SOURCE : MSV_KEEP_TARGET);
-    started->send =
-        given.send == given.recv ? started->recv : msv_request_keep(request, given.send, MSV_KEEP_SOURCE);
+    started->recv = *given.recv;
+    msv_request_keep(request, &started->recv, only_sends ? MSV_KEEP_SOURCE : MSV_KEEP_TARGET);
+    started->send = given.send == given.recv ? started->recv : *given.send;
+    if (given.send != given.recv)
+        msv_request_keep(request, &started->send, MSV_KEEP_SOURCE);
     if (has_counts)
         keep_counts(request, &started->counts, given.counts);
     init(&started->move,

@@ -28,27 +28,36 @@ MSV_COLD bool msv_buffers_overlap(msv_call *call, const msv_region *source, cons
 
 /* The everyday case: contiguous, not empty, and far too small to overflow. */
 MSV_INLINE bool msv_buffer_is_plain(const msv_buffer *buffer) {
-    return (buffer->form == MSV_FORM_SPAN || buffer->form == MSV_FORM_VALUE) && !buffer->layout &&
-           buffer->data && buffer->size && buffer->count <= (SIZE_MAX >> 33);
+    return MSV_LIKELY(buffer->form == MSV_FORM_SPAN || buffer->form == MSV_FORM_VALUE) &&
+           MSV_LIKELY(!buffer->layout) && MSV_LIKELY(buffer->data) && MSV_LIKELY(buffer->size) &&
+           MSV_LIKELY(buffer->count <= (SIZE_MAX >> 33));
 }
 
-MSV_INLINE msv_region msv_buffer_region(const msv_buffer *buffer) {
-    return (msv_region){buffer->data, NULL, buffer->count * buffer->size, {buffer->size, buffer->kind}};
+_Static_assert(offsetof(msv_buffer, kind) - offsetof(msv_buffer, size) == offsetof(msv_type, kind) &&
+                   offsetof(msv_buffer, size) + sizeof(msv_type) <= sizeof(msv_buffer),
+               "a descriptor holds its type as an msv_type does");
+
+/* The type is copied as one word, since that is how it is read, and a load waits if it spans two stores. */
+MSV_INLINE void msv_region_set(msv_region *region, const msv_buffer *plain) {
+    region->base = plain->data;
+    region->layout = NULL;
+    region->bytes = plain->count * plain->size;
+    memcpy(&region->type, (const char *)plain + offsetof(msv_buffer, size), sizeof region->type);
 }
 
 MSV_INLINE bool msv_source_resolve(msv_call *call, const char *what, const msv_buffer *buffer,
                                    msv_region *region) {
     if (MSV_UNLIKELY(!msv_buffer_is_plain(buffer)))
         return msv_source_resolve_slowly(call, what, buffer, region);
-    *region = msv_buffer_region(buffer);
+    msv_region_set(region, buffer);
     return true;
 }
 
 MSV_INLINE bool msv_target_resolve(msv_call *call, const char *what, const msv_buffer *buffer,
                                    msv_target *target) {
-    if (MSV_UNLIKELY(!msv_buffer_is_plain(buffer) || buffer->read_only))
+    if (MSV_UNLIKELY(!msv_buffer_is_plain(buffer)) || MSV_UNLIKELY(buffer->read_only))
         return msv_target_resolve_slowly(call, what, buffer, target);
-    target->region = msv_buffer_region(buffer);
+    msv_region_set(&target->region, buffer);
     target->vector = NULL;
     return true;
 }
@@ -66,7 +75,8 @@ static inline void msv_target_restore(const msv_target *target) {
 }
 
 MSV_INLINE bool msv_check_types(msv_call *call, msv_type source, msv_type target) {
-    return MSV_LIKELY(msv_types_match(source, target)) || msv_types_differ(call, source, target);
+    return MSV_LIKELY(msv_types_match(source, target)) ||
+           msv_call_failed(msv_types_differ(call, source, target));
 }
 
 /* Whether filling the target might touch or free the source's memory. */

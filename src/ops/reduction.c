@@ -325,13 +325,15 @@ static msv_request *start(msv_call *call, msv_operation operation, msv_buffer se
         return NULL;
     }
     msv_request *request = &started->reduction.base.request;
-    started->send = msv_request_keep(request, &send, MSV_KEEP_SOURCE);
-    started->recv = msv_request_keep(request, &recv, MSV_KEEP_TARGET);
+    started->send = send;
+    msv_request_keep(request, &started->send, MSV_KEEP_SOURCE);
+    started->recv = recv;
+    msv_request_keep(request, &started->recv, MSV_KEEP_TARGET);
     if (options) {
         started->options = *options;
-        started->options.index = msv_request_keep(request, &options->index, MSV_KEEP_SOURCE);
-        started->options.owners = msv_request_keep(request, &options->owners, MSV_KEEP_TARGET);
-        started->options.recv_counts = msv_request_keep(request, &options->recv_counts, MSV_KEEP_TABLE);
+        msv_request_keep(request, &started->options.index, MSV_KEEP_SOURCE);
+        msv_request_keep(request, &started->options.owners, MSV_KEEP_TARGET);
+        msv_request_keep(request, &started->options.recv_counts, MSV_KEEP_TABLE);
     }
     init(&started->reduction,
          (arguments){operation, &started->send, &started->recv, op, options ? &started->options : NULL},

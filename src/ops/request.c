@@ -8,17 +8,6 @@ static msv_started *started_of(msv_request *request) {
     return MSV_CONTAINER(request, msv_started, request);
 }
 
-/* 0 also for a descriptor that is wrong, which its operation reports later. */
-static size_t copied_bytes(const msv_buffer *buffer, msv_keeping keeping) {
-    const bool copied =
-        buffer->form == MSV_FORM_VALUE || (buffer->form == MSV_FORM_SPAN && keeping == MSV_KEEP_TABLE);
-    return copied && buffer->data && buffer->count <= (SIZE_MAX >> 33) ? buffer->count * buffer->size : 0;
-}
-
-size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping) {
-    return msv_round_up(copied_bytes(buffer, keeping), _Alignof(max_align_t));
-}
-
 void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra) {
     const size_t head = msv_round_up(offsetof(msv_started, request) + size, _Alignof(max_align_t));
     msv_started *started = msv_pool_take(&call->comm->context->pool, head + extra);
@@ -26,8 +15,7 @@ void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size,
         msv_call_out_of_memory(call, head + extra);
         return NULL;
     }
-    started->call = *call;
-    started->call.guard = NULL;
+    msv_call_keep(&started->call, call);
     started->bytes = head + extra;
     started->extra = (char *)started + head;
     started->then = NULL;
@@ -38,21 +26,19 @@ void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size,
     return &started->request;
 }
 
-msv_buffer msv_request_keep(msv_request *request, const msv_buffer *buffer, msv_keeping keeping) {
+void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keeping keeping) {
     msv_started *started = started_of(request);
-    msv_buffer kept = *buffer;
-    const size_t bytes = copied_bytes(buffer, keeping);
+    const size_t bytes = msv_copied_bytes(buffer, keeping);
     if (bytes) {
         const msv_region region = {buffer->data, buffer->layout, bytes, MSV_BYTE_TYPE};
         msv_region_read(&region, 0, started->extra, bytes);
-        kept.data = started->extra;
-        kept.layout = NULL;
+        buffer->data = started->extra;
+        buffer->layout = NULL;
         started->extra += msv_keep_bytes(buffer, keeping);
-    } else if (buffer->layout) {
+    } else {
         msv_layout_retain(buffer->layout);
         started->layouts[started->layout_count++] = buffer->layout;
     }
-    return kept;
 }
 
 void msv_request_then(msv_request *request, void (*then)(void *state, msv_status *status), void *state) {

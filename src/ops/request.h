@@ -53,14 +53,29 @@ typedef enum msv_keeping {
     MSV_KEEP_TABLE /* counts and the like, which are always copied */
 } msv_keeping;
 
+/* 0 also for a descriptor that is wrong, which its operation reports later. */
+MSV_INLINE size_t msv_copied_bytes(const msv_buffer *buffer, msv_keeping keeping) {
+    const bool copied =
+        buffer->form == MSV_FORM_VALUE || (buffer->form == MSV_FORM_SPAN && keeping == MSV_KEEP_TABLE);
+    return copied && buffer->data && buffer->count <= (SIZE_MAX >> 33) ? buffer->count * buffer->size : 0;
+}
+
 /* The extra bytes that msv_request_keep needs for this buffer. */
-size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping);
+MSV_INLINE size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping) {
+    return msv_round_up(msv_copied_bytes(buffer, keeping), _Alignof(max_align_t));
+}
 
 /* A request of `size` bytes that opens with an msv_request, has one part pending and has its own copy of
  * `call`. Raises the error and gives NULL. */
 void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra);
-/* A descriptor that stays valid as long as the request. */
-msv_buffer msv_request_keep(msv_request *request, const msv_buffer *buffer, msv_keeping keeping);
+void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keeping keeping);
+
+/* Makes a descriptor stay valid as long as the request. */
+MSV_INLINE void msv_request_keep(msv_request *request, msv_buffer *buffer, msv_keeping keeping) {
+    if (MSV_UNLIKELY(buffer->layout || msv_copied_bytes(buffer, keeping)))
+        msv_request_keep_slowly(request, buffer, keeping);
+}
+
 /* Has `then` run when the program finishes the request; it may change the status. */
 void msv_request_then(msv_request *request, void (*then)(void *state, msv_status *status), void *state);
 /* Gives the status of a request that is done, and frees it. */

@@ -44,7 +44,7 @@ static bool check_unused_axes(msv_call *call, const msv_darray_options *options,
 
 static bool read_ghosts(msv_call *call, struct msv_darray_facts *tile, const msv_darray_options *options,
                         int cut_dims) {
-    size_t with_margins[MSV_MOST_DIMS];
+    size_t with_margins[MSV_MOST_DIMS] = {0};
     for (int axis = 0; axis < tile->dims; axis++) {
         if (options->ghosts && (options->low[axis] || options->high[axis]))
             return msv_call_fail(call, MSV_ERR_ARGUMENT, "give .ghosts, or .low and .high, but not both");
@@ -299,7 +299,9 @@ bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size
 
 /* Sizing a vector may free its storage. */
 static bool check_apart(msv_call *call, const msv_target *target, const msv_buffer *source) {
-    const msv_region read = source ? msv_buffer_region(source) : msv_no_region();
+    msv_region read = msv_no_region();
+    if (source)
+        msv_region_set(&read, source);
     return !msv_target_meets(target, &read) ||
            msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
 }

@@ -129,8 +129,7 @@ static bool start(msv_call *call, msv_plan *plan, const msv_buffer *array, const
         return false;
     plan->stage = msv_plan_bind(call, plan, array, op, options) && !call->error ? MSV_PLAN_RUNNING
                                                                                 : MSV_PLAN_WITHDRAWING;
-    plan->call = *call;
-    plan->call.guard = NULL;
+    msv_call_keep(&plan->call, call);
     plan->request = (msv_request){&plan_request, &plan->call, 0};
     post_receives(plan);
     post_sends(plan);

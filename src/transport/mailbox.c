@@ -38,7 +38,7 @@ char *msv_outbox_reserve(msv_mailbox *mailbox, msv_outbox *outbox) {
 void msv_outbox_commit(msv_mailbox *mailbox, msv_outbox *outbox, int peer, const msv_packet *packet) {
     msv_letter *letter = mailbox->spares;
     mailbox->spares = letter->next_spare;
-    letter->packet = *packet;
+    msv_packet_copy(&letter->packet, packet);
     letter->packet.source = mailbox->net->rank;
     outbox->letter = letter;
     outbox->sent++;

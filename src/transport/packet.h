@@ -41,4 +41,17 @@ static inline void msv_packet_set_total(msv_packet *packet, uint64_t total) {
     packet->total_high = (uint32_t)(total >> 32);
 }
 
+/* A plain assignment would wait for the stores that have just built it. */
+static inline void msv_packet_copy(msv_packet *to, const msv_packet *from) {
+    to->kind = from->kind;
+    to->board = from->board;
+    to->length = from->length;
+    to->site = from->site;
+    to->source = from->source;
+    to->tag = from->tag;
+    to->total_low = from->total_low;
+    to->total_high = from->total_high;
+    to->type = from->type;
+}
+
 #endif

@@ -73,7 +73,7 @@ MSV_INLINE void msv_ring_commit(msv_ring *ring, const msv_packet *packet, const 
     msv_ring_header *header = &ring->out->headers[ring->sent & ring->out_mask];
     if (packet->length > MSV_RING_INLINE)
         header->offset = (uint32_t)(payload - (const char *)ring->arena->shared);
-    header->packet = *packet;
+    msv_packet_copy(&header->packet, packet);
     atomic_store_explicit(&header->sequence, ++ring->sent, memory_order_release);
     /* For a burst: far enough ahead that the receiver is not yet looking at it. */
     msv_cpu_own_line(&ring->out->headers[(ring->sent + MSV_RING_AHEAD) & ring->out_mask]);
