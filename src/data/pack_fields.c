@@ -53,11 +53,12 @@ typedef struct course {
 #define CASES_OF_4(of_16, of_8) CASE(of_16, of_8, 0) CASE(of_16, of_8, 1) CASE(of_16, of_8, 2)
 #define CASES_OF_8(of_16) CASES_OF_4(of_16, 0) CASES_OF_4(of_16, 1) CASES_OF_4(of_16, 2)
 
-void msv_fields_move(const msv_fields *fields, char *array, char *packed, msv_loop items, msv_way way) {
+void msv_fields_move(const msv_fields *fields, char *array, char *packed, const msv_loop *items,
+                     msv_way way) {
     const bool packs = way == MSV_PACKING;
-    const ptrdiff_t to_step = packs ? (ptrdiff_t)items.pitch : items.stride;
-    const ptrdiff_t from_step = packs ? items.stride : (ptrdiff_t)items.pitch;
-    size_t left = items.count;
+    const ptrdiff_t to_step = packs ? (ptrdiff_t)items->pitch : items->stride;
+    const ptrdiff_t from_step = packs ? items->stride : (ptrdiff_t)items->pitch;
+    size_t left = items->count;
     course at;
 #pragma GCC unroll 8
     for (size_t k = 0; k < MSV_FIELD_MOVES; k++) {

@@ -93,7 +93,7 @@ typedef struct msv_fields {
 
 /* Adds the run at `offset` in the array and `start` in packed order. Fails if the moves do not suffice. */
 bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t bytes);
-void msv_fields_move(const msv_fields *fields, char *array, char *packed, msv_loop items, msv_way way);
+void msv_fields_move(const msv_fields *fields, char *array, char *packed, const msv_loop *items, msv_way way);
 
 typedef struct msv_shape msv_shape;
 

@@ -72,13 +72,19 @@ MSV_INLINE void msv_call_end(msv_call *call) {
         msv_call_leave_guarded(call, 0);
 }
 
+/* Member by member, for the same reason. */
+MSV_INLINE msv_status msv_status_copy(const msv_status *status) {
+    return (msv_status){status->count, status->bytes, status->source,
+                        status->tag,   status->error, status->cancelled};
+}
+
 /* Ends the call, and gives `status` or else the call's error. */
 MSV_INLINE msv_status msv_call_leave(msv_call *call, msv_status status) {
     if (MSV_UNLIKELY(call->guard))
         msv_call_leave_guarded(call, call->error ? 0 : status.bytes);
     if (MSV_UNLIKELY(call->error))
         return (msv_status){.source = status.source, .tag = status.tag, .error = (msv_code)call->error};
-    return status;
+    return msv_status_copy(&status);
 }
 
 static inline msv_status msv_call_refused(void) {

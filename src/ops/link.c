@@ -60,14 +60,14 @@ void msv_link_free(msv_link *link) {
 }
 
 /* The last index stands for any file that found no room. */
-uint32_t msv_site_encode_slowly(msv_context *context, msv_site site) {
+uint32_t msv_site_encode_slowly(msv_context *context, const msv_site *site) {
     size_t file = 0;
-    while (file < context->file_count && context->files[file] != site.file)
+    while (file < context->file_count && context->files[file] != site->file)
         file++;
     if (file == context->file_count && file < MSV_FILES - 1)
-        context->files[context->file_count++] = site.file;
+        context->files[context->file_count++] = site->file;
     context->latest_file = file;
-    return msv_site_code(file, site.line);
+    return msv_site_code(file, site->line);
 }
 
 msv_site msv_site_decode(const msv_context *context, const msv_link *link, uint32_t code) {

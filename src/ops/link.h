@@ -56,16 +56,16 @@ msv_link *msv_link_between_nodes(msv_comm *comm, int peer);
 void msv_link_free(msv_link *link);
 
 /* A site in 32 bits, and the name of its file at the other end of `link`, which is NULL for this rank. */
-uint32_t msv_site_encode_slowly(msv_context *context, msv_site site);
+uint32_t msv_site_encode_slowly(msv_context *context, const msv_site *site);
 msv_site msv_site_decode(const msv_context *context, const msv_link *link, uint32_t code);
 
 static inline uint32_t msv_site_code(size_t file, int line) {
     return (uint32_t)file << MSV_LINE_BITS | ((uint32_t)line & ((1U << MSV_LINE_BITS) - 1));
 }
 
-static inline uint32_t msv_site_encode(msv_context *context, msv_site site) {
-    return MSV_LIKELY(site.file && context->files[context->latest_file] == site.file)
-               ? msv_site_code(context->latest_file, site.line)
+static inline uint32_t msv_site_encode(msv_context *context, const msv_site *site) {
+    return MSV_LIKELY(site->file && context->files[context->latest_file] == site->file)
+               ? msv_site_code(context->latest_file, site->line)
                : msv_site_encode_slowly(context, site);
 }
 

@@ -48,7 +48,8 @@ bool msv_opening_climb(msv_comm *comm, msv_opening *opening);
 MSV_INLINE void msv_opening_post(msv_comm *comm, msv_opening *opening, const msv_signature *signature,
                                  unsigned flags, size_t length, const msv_reducer *reducer) {
     msv_record *cell = opening->cell;
-    cell->signature = opening->agreed = *signature;
+    msv_signature_copy(&cell->signature, signature);
+    msv_signature_copy(&opening->agreed, signature);
     cell->flags = opening->flags = (uint16_t)(flags | comm->flags);
     cell->length = (uint16_t)length;
     opening->next = 0;

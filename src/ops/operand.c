@@ -39,7 +39,10 @@ bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffe
     if (bytes && !base)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is NULL, with a length of %s", what,
                              msv_amount_name(bytes, type).text);
-    *region = (msv_region){base, bytes ? buffer->layout : NULL, bytes, type};
+    msv_region_set(region, buffer);
+    region->base = base;
+    region->layout = bytes ? buffer->layout : NULL;
+    region->bytes = bytes;
     return true;
 }
 

@@ -57,7 +57,7 @@ MSV_INLINE size_t piece_for(const msv_link *link, const msv_transfer *transfer) 
 
 MSV_INLINE bool put_envelope(msv_link *link, msv_transfer *transfer) {
     const msv_comm *comm = transfer->call->comm;
-    const uint32_t site = msv_site_encode(link->context, transfer->call->site);
+    const uint32_t site = msv_site_encode(link->context, &transfer->call->site);
     const size_t file = site >> MSV_LINE_BITS;
     if (MSV_UNLIKELY(!(link->files_told[file / 64] >> file % 64 & 1)) && !tell_file(link, file))
         return false;

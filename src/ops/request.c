@@ -62,7 +62,6 @@ static MSV_NOINLINE msv_status finish_slowly(msv_started *started) {
     return status;
 }
 
-/* A status that nothing may change is built where the caller wants it. */
 msv_status msv_request_finish(msv_request *request) {
     msv_started *started = started_of(request);
     msv_loan_close(&started->loan);
@@ -70,5 +69,5 @@ msv_status msv_request_finish(msv_request *request) {
         return finish_slowly(started);
     const msv_status status = request->kind->finish(request);
     release(started);
-    return status;
+    return msv_status_copy(&status);
 }

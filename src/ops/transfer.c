@@ -49,7 +49,7 @@ static void hand_over(msv_transfer *send, msv_transfer *receive) {
 
 /* Unless it is synchronous it is copied, whatever its size, since no other rank will come to receive it. */
 static void send_to_self(msv_comm *comm, msv_transfer *send) {
-    msv_packet envelope = {.site = msv_site_encode(comm->context, send->call->site),
+    msv_packet envelope = {.site = msv_site_encode(comm->context, &send->call->site),
                            .source = comm->rank,
                            .tag = send->tag,
                            .type = msv_type_encode(send->data.region.type)};

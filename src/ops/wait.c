@@ -11,7 +11,7 @@ static msv_code finish(msv_request **request, msv_status *out) {
     const msv_status status = *request ? msv_request_finish(*request) : msv_no_message();
     *request = NULL;
     if (out)
-        *out = status;
+        *out = msv_status_copy(&status);
     return status.error;
 }
 

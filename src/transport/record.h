@@ -52,6 +52,15 @@ static inline size_t msv_record_size(const msv_record *record) {
     return (size_t)(msv_record_payload(record) - (const char *)record) + record->length;
 }
 
+/* A plain assignment would wait for the stores that have just built it. */
+MSV_INLINE void msv_signature_copy(msv_signature *to, const msv_signature *from) {
+    to->operation = from->operation;
+    to->root = from->root;
+    to->fingerprint = from->fingerprint;
+    to->type = from->type;
+    to->bytes = from->bytes;
+}
+
 /* Fills the wildcards of `into`, and says whether the two agree. */
 MSV_INLINE bool msv_signature_merge(msv_signature *into, const msv_signature *other) {
     const bool alike = into->operation == other->operation && into->root == other->root &&
