@@ -76,7 +76,7 @@ struct msv_comm {
     msv_hop hops[MSV_MOST_HOPS];
     int hop_count;
     msv_courier *courier;
-    msv_record *records;     /* two, for combining and for receiving */
+    msv_record *record;      /* for combining */
     msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 
     size_t *tables; /* MSV_TABLES arrays with an entry for each rank */

@@ -40,13 +40,13 @@ static bool allocate_parts(msv_comm *comm, workspace *work) {
     comm->board.seats = msv_allocate(msv_least(ranks, MSV_NODE_RANKS), sizeof *comm->board.seats);
     /* Whether these are needed shows only after the ranks' last chance to say that they failed. */
     comm->board.own = msv_allocate_aligned(sizeof(msv_slot), MSV_APART);
-    comm->records = msv_allocate_aligned(2 * sizeof(msv_record), MSV_LINE);
-    comm->courier = msv_allocate_zeroed(1, sizeof *comm->courier);
+    comm->record = msv_allocate_aligned(sizeof(msv_record), MSV_LINE);
+    comm->courier = msv_courier_new(msv_opening_most_hops(comm->size));
     comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
     comm->spare_link = msv_allocate(1, sizeof(msv_link));
     return msv_mailbox_open(&comm->mailbox, &comm->net) && work->cards && work->order && work->first_ranks &&
            comm->members && comm->tables && comm->farewell && comm->board.seats && comm->board.own &&
-           comm->records && comm->courier && comm->parts && comm->spare_link;
+           comm->record && comm->courier && comm->parts && comm->spare_link;
 }
 
 static void init(msv_comm *comm, const msv_comm_seed *seed) {
@@ -297,15 +297,15 @@ void msv_comm_dismantle(msv_comm *comm) {
         if (comm->members[rank].link && !comm->members[rank].link->ring)
             msv_link_free(comm->members[rank].link);
     msv_mailbox_close(&comm->mailbox);
+    msv_courier_free(comm->courier);
     if (comm->slot >= 0)
         msv_board_leave(&comm->context->arena, &comm->board);
     else
         msv_free(comm->board.own);
     return_slot(comm);
-    void *const blocks[] = {comm->members,         comm->tables,        comm->farewell,
-                            comm->board.seats,     comm->records,       comm->courier,
-                            comm->parts,           comm->spare_link,    comm->staged_in.data,
-                            comm->staged_out.data, comm->transfers.data};
+    void *const blocks[] = {
+        comm->members, comm->tables,     comm->farewell,       comm->board.seats,     comm->record,
+        comm->parts,   comm->spare_link, comm->staged_in.data, comm->staged_out.data, comm->transfers.data};
     for (size_t i = 0; i < MSV_LENGTH(blocks); i++)
         msv_free(blocks[i]);
     msv_list_remove(&comm->in_context);

@@ -49,6 +49,13 @@ static void plan_hops(msv_comm *comm, const int *first_ranks, int nodes, int me)
         add_hop(comm, MSV_HOP_GIVE, first_ranks[me - 1]);
 }
 
+size_t msv_opening_most_hops(int ranks) {
+    size_t hops = 2;
+    for (; ranks > 1; ranks /= 2)
+        hops++;
+    return hops;
+}
+
 void msv_opening_plan(msv_comm *comm, const int *first_ranks, int nodes) {
     comm->spans = nodes > 1;
     comm->flat = !comm->spans && (uint32_t)comm->size <= comm->settings.fan_in;
@@ -91,7 +98,7 @@ static bool hear_children(msv_comm *comm, msv_opening *opening) {
     }
     msv_record *own = opening->cell;
     if (count && combines(opening)) {
-        char *sum = comm->records->data;
+        char *sum = comm->record->data;
         const char *right = msv_record_payload(msv_board_cell(&comm->board, children[count - 1]));
         for (int i = count - 2; i >= -1; i--, right = sum) {
             const msv_record *left = i < 0 ? own : msv_board_cell(&comm->board, children[i]);
@@ -125,8 +132,7 @@ static void frame_node(const msv_comm *comm, msv_record *record) {
 }
 
 static void start_round(msv_comm *comm, msv_opening *opening) {
-    opening->current = opening->reducer ? opening->cell : &comm->records[0];
-    opening->incoming = &comm->records[1];
+    opening->current = opening->reducer ? opening->cell : comm->record;
     if (!opening->reducer && msv_opening_is_clean(opening))
         frame_node(comm, opening->current);
 
@@ -165,7 +171,7 @@ static bool start_hop(msv_comm *comm, msv_opening *opening, msv_hop hop) {
             return false;
     }
     if (hop.kind != MSV_HOP_GIVE)
-        msv_courier_expect(comm->courier, &comm->net, hop.peer, opening->incoming);
+        msv_courier_expect(comm->courier, &comm->net, hop.peer, &comm->courier->stops[opening->next]);
     return true;
 }
 
@@ -175,8 +181,10 @@ static bool hop_along(msv_comm *comm, msv_opening *opening) {
         if (opening->stage == MSV_OPENING_HOP_START && !start_hop(comm, opening, hop))
             return false;
         opening->stage = MSV_OPENING_HOP;
-        if (!msv_net_done(&comm->courier->arrival))
+        msv_stop *stop = &comm->courier->stops[opening->next];
+        if (!msv_net_done(&stop->arrival.request))
             return false;
+        opening->incoming = &stop->record;
         if (hop.kind == MSV_HOP_LEARN) {
             msv_opening_hear(opening, opening->incoming);
             swap_records(opening);

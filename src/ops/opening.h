@@ -104,11 +104,12 @@ static inline bool msv_opening_is_clean(const msv_opening *opening) {
 MSV_INLINE msv_contribution msv_opening_part(const msv_comm *comm, int rank) {
     if (MSV_UNLIKELY(comm->spans))
         return comm->parts[rank].round == comm->board.round ? comm->parts[rank]
-                                                            : (msv_contribution){comm->records->data, 0, 0};
+                                                            : (msv_contribution){comm->record->data, 0, 0};
     const msv_record *cell = msv_board_cell(&comm->board, rank);
     return (msv_contribution){msv_record_payload(cell), cell->length, comm->board.round};
 }
 
+size_t msv_opening_most_hops(int ranks);
 /* Sets what the communicator's openings carry, and this rank's hops among the nodes' first ranks. */
 void msv_opening_plan(msv_comm *comm, const int *first_ranks, int nodes);
 

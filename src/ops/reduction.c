@@ -141,7 +141,7 @@ MSV_INLINE const char *own_input(const msv_reduction *reduction) {
     if (MSV_LIKELY(!overlaps || read_first))
         return reduction->in;
     return comm->spans ? msv_opening_part(comm, comm->rank).data
-                       : memcpy(comm->records->data, reduction->in, bytes);
+                       : memcpy(comm->record->data, reduction->in, bytes);
 }
 
 MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, size_t offset) {

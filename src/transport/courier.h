@@ -8,14 +8,25 @@
 
 enum { MSV_PARCELS = 4, MSV_WIRE_START = offsetof(msv_record, flags) };
 
+/* Where one hop of the round always receives. */
+typedef struct msv_stop {
+    msv_record record;
+    msv_net_standing arrival;
+} msv_stop;
+
 /* A record leaves as a copy, and nobody waits for that until its place is needed again: some MPIs count a
  * send as done only when the receiver has handed its buffer back. */
 typedef struct msv_courier {
     msv_record parcels[MSV_PARCELS];
     msv_net_request departures[MSV_PARCELS];
     unsigned sent;
-    msv_net_request arrival;
+    size_t stop_count;
+    msv_stop stops[];
 } msv_courier;
+
+/* NULL if there is no memory. */
+msv_courier *msv_courier_new(size_t hops);
+void msv_courier_free(msv_courier *courier);
 
 static inline void msv_record_copy(msv_record *to, const msv_record *from, size_t bytes) {
     memcpy((char *)to + MSV_WIRE_START, (const char *)from + MSV_WIRE_START, bytes - MSV_WIRE_START);
@@ -34,10 +45,10 @@ static inline bool msv_courier_send(msv_courier *courier, const msv_net *net, in
     return true;
 }
 
-/* `arrival` is done once the record is here. */
-static inline void msv_courier_expect(msv_courier *courier, const msv_net *net, int peer, msv_record *into) {
-    msv_net_receive(net, peer, MSV_NET_OPENING, (char *)into + MSV_WIRE_START, sizeof *into - MSV_WIRE_START,
-                    &courier->arrival);
+/* The stop's `arrival` is done once the record is here. */
+static inline void msv_courier_expect(msv_courier *courier, const msv_net *net, int peer, msv_stop *stop) {
+    msv_net_receive_again(net, peer, MSV_NET_OPENING, (char *)&stop->record + MSV_WIRE_START,
+                          sizeof stop->record - MSV_WIRE_START, &stop->arrival);
     /* Now, while there is nothing else to do. */
     (void)msv_net_done(&courier->departures[courier->sent % MSV_PARCELS]);
 }

@@ -74,6 +74,18 @@ void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *dat
 /* `peer` may be MSV_ANY. */
 void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
                      msv_net_request *request);
+
+/* A receive whose arguments are the same each time, which Open MPI starts faster. It begins as zeros. */
+typedef struct msv_net_standing {
+    msv_net_request request;
+    bool is_made;
+} msv_net_standing;
+
+void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+                           msv_net_standing *standing);
+/* Frees one that is not under way. */
+void msv_net_dismiss(msv_net_standing *standing);
+
 /* The length from which MPI moves runs faster than packing them for it does. */
 size_t msv_net_long_run(void);
 /* A send or a receive of a body, whose runs MPI walks itself. */

@@ -10,6 +10,7 @@
 
 WRAP(msv_net_send);
 WRAP(msv_net_receive);
+WRAP(msv_net_receive_again);
 WRAP(msv_net_test);
 WRAP(msv_net_cancel);
 
@@ -74,6 +75,12 @@ void wrapped_msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void
                              msv_net_request *request) {
     real_msv_net_receive(net, peer, tag, data, capacity, request);
     remember(request);
+}
+
+/* A finished request is told by its null handle, which a persistent one never has. */
+void wrapped_msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+                                   msv_net_standing *standing) {
+    wrapped_msv_net_receive(net, peer, tag, data, capacity, &standing->request);
 }
 
 bool wrapped_msv_net_test(msv_net_request *request) {

@@ -98,6 +98,15 @@ void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, 
     msv_net_send(net, peer, tag, data, capacity, request);
 }
 
+void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+                           msv_net_standing *standing) {
+    msv_net_receive(net, peer, tag, data, capacity, &standing->request);
+}
+
+void msv_net_dismiss(msv_net_standing *standing) {
+    msv_net_cancel(&standing->request);
+}
+
 void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
                        msv_net_request *request) {
     (void)sends;
