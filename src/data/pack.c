@@ -114,7 +114,8 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
     const msv_method method = count > 1 ? shape->plan.method : MSV_BY_ITEM;
     if (method == MSV_BY_FIELDS) {
         msv_fields_move(&shape->plan.fields, array + (ptrdiff_t)first * shape->stride, packed,
-                        &(msv_loop){count, shape->stride, shape->item_bytes}, with->way);
+                        &(msv_loop){count, shape->stride, shape->item_bytes}, ahead_in(shape, with),
+                        with->way);
         return;
     }
     if (method == MSV_BY_ROW) {

@@ -24,7 +24,7 @@ bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t b
                 return false;
             const size_t place = widths[w].first + fields->counts[w]++;
             fields->to[MSV_PACKING][place] = (ptrdiff_t)(start + at);
-            fields->to[MSV_UNPACKING][place] = offset + (ptrdiff_t)at;
+            fields->last = fields->to[MSV_UNPACKING][place] = offset + (ptrdiff_t)at;
         }
         return true;
     }
@@ -37,6 +37,14 @@ typedef struct course {
     const char *from[MSV_FIELD_MOVES];
 } course;
 
+MSV_INLINE void prefetch_item(ptrdiff_t last, const char *array, ptrdiff_t item, ptrdiff_t ahead,
+                              msv_way way) {
+    if (ahead) {
+        msv_prefetch(array, item + ahead, way);
+        msv_prefetch(array, item + ahead + last, way);
+    }
+}
+
 #define MOVE_SOME(moves, first, bytes)                                          \
     _Pragma("GCC unroll 4") for (size_t k = first; k != (first) + (moves); k++) \
         memcpy(at.to[k] + out, at.from[k] + in, bytes)
@@ -45,6 +53,7 @@ typedef struct course {
 #define CASE(of_16, of_8, of_4)                                                    \
     case KEY(of_16, of_8, of_4):                                                   \
         for (ptrdiff_t out = 0, in = 0; left--; out += to_step, in += from_step) { \
+            prefetch_item(last, array, packs ? in : out, ahead, way);              \
             MOVE_SOME(of_16, 0, 16);                                               \
             MOVE_SOME(of_8, MOST_OF_16, 8);                                        \
             MOVE_SOME(of_4, MOST_OF_16 + MOST_OF_8, 4);                            \
@@ -54,11 +63,12 @@ typedef struct course {
 #define CASES_OF_8(of_16) CASES_OF_4(of_16, 0) CASES_OF_4(of_16, 1) CASES_OF_4(of_16, 2)
 
 void msv_fields_move(const msv_fields *fields, char *array, char *packed, const msv_loop *items,
-                     msv_way way) {
+                     ptrdiff_t ahead, msv_way way) {
     const bool packs = way == MSV_PACKING;
     const ptrdiff_t to_step = packs ? (ptrdiff_t)items->pitch : items->stride;
     const ptrdiff_t from_step = packs ? items->stride : (ptrdiff_t)items->pitch;
     size_t left = items->count;
+    const ptrdiff_t last = fields->last;
     course at;
 #pragma GCC unroll 8
     for (size_t k = 0; k < MSV_FIELD_MOVES; k++) {

@@ -89,11 +89,13 @@ enum { MSV_FIELD_WIDTHS = 3, MSV_FIELD_MOVES = 8 };
 typedef struct msv_fields {
     uint8_t counts[MSV_FIELD_WIDTHS];
     ptrdiff_t to[2][MSV_FIELD_MOVES]; /* where each way writes, which is where the other reads */
+    ptrdiff_t last;                   /* the offset in the array of the latest move */
 } msv_fields;
 
 /* Adds the run at `offset` in the array and `start` in packed order. Fails if the moves do not suffice. */
 bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t bytes);
-void msv_fields_move(const msv_fields *fields, char *array, char *packed, const msv_loop *items, msv_way way);
+void msv_fields_move(const msv_fields *fields, char *array, char *packed, const msv_loop *items,
+                     ptrdiff_t ahead, msv_way way);
 
 typedef struct msv_shape msv_shape;
 

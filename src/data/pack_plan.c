@@ -92,7 +92,7 @@ static msv_method method_of(const msv_shape *shape) {
 
 static bool plan_fields(const msv_shape *item, msv_fields *fields) {
     *fields = (msv_fields){0};
-    bool fits = item->kind == MSV_SHAPE_JOINED;
+    bool fits = true;
     for (size_t i = 0; fits && i < item->count; i++) {
         const msv_child child = msv_child_of(item, i);
         fits = !child.shape && msv_fields_add(fields, child.offset, child.start, child.bytes);
