@@ -281,9 +281,9 @@ static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void
 
 void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes) {
     /* Stores wait for their lines a few at a time, so a short piece asks for all of them first. */
-    for (size_t at = 0; bytes < MSV_PUBLISH_LEAST && at < bytes; at += MSV_LINE)
+    for (size_t at = 0; bytes < MSV_PUBLISH_LEAST_DRAFT && at < bytes; at += MSV_LINE)
         msv_cpu_own_line((char *)packed + at);
-    if (bytes >= MSV_PUBLISH_LEAST && bytes <= LONGEST_PIECE &&
+    if (bytes >= MSV_PUBLISH_LEAST_DRAFT && bytes <= LONGEST_PIECE &&
         msv_least(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
         read_through_draft(layout, base, offset, packed, bytes);
     else

@@ -8,8 +8,9 @@
 #include <stddef.h>
 
 enum {
-    MSV_PUBLISH_LEAST = 2560, /* shorter string moves fetch, as stores do */
-    MSV_PUBLISH_DRAFT = 16384 /* the private buffer, which should stay in the nearest cache */
+    MSV_PUBLISH_LEAST = 2560,       /* shorter string moves fetch, as stores do */
+    MSV_PUBLISH_LEAST_DRAFT = 4096, /* a draft costs one more copy */
+    MSV_PUBLISH_DRAFT = 16384       /* the private buffer, which should stay in the nearest cache */
 };
 
 /* Whether this processor has such a move. */
