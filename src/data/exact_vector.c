@@ -62,8 +62,8 @@ MSV_INLINE void fetch_ahead(uintptr_t ahead, size_t index) {
     __builtin_prefetch((const void *)(ahead + index * (sizeof(double) / SHARES)));
 }
 
-static uintptr_t share_after(const void *block, size_t share) {
-    return (uintptr_t)block + (SHARES + share) * (BLOCK * sizeof(double) / SHARES);
+static uintptr_t share_after(const void *block, size_t count, size_t share) {
+    return (uintptr_t)block + (SHARES + share) * (count * sizeof(double) / SHARES);
 }
 
 typedef double real_pair __attribute__((vector_size(16)));
@@ -186,21 +186,22 @@ static void add_doubles(workspace *work, const void *x, size_t count, bit_range 
 /* These two fail, having added nothing, if the block must go term by term. */
 static bool add_double_block(workspace *work, const void *x, const void *y, size_t count) {
     if (!y) {
-        add_doubles(work, x, count, work->loops->scan(x, count, share_after(x, 0)), share_after(x, 1));
+        add_doubles(work, x, count, work->loops->scan(x, count, share_after(x, count, 0)),
+                    share_after(x, count, 1));
         return true;
     }
-    const bit_range a = work->loops->scan(x, count, share_after(x, 0));
-    const bit_range b = x == y ? a : work->loops->scan(y, count, share_after(y, 0));
+    const bit_range a = work->loops->scan(x, count, share_after(x, count, 0));
+    const bit_range b = x == y ? a : work->loops->scan(y, count, share_after(y, count, 0));
     if (!is_safe(a) || !is_safe(b) || a.top + b.top > SAFE_TOP || a.bottom + b.bottom < SAFE_BOTTOM)
         return false;
     const bit_range products = work->loops->multiply(work->x, work->y, x, y, count);
     /* An exact product has twice the bits of a double, and its error holds the lower half. */
     const bit_range errors = {products.bottom - DBL_MANT_DIG, products.top - DBL_MANT_DIG};
-    add_doubles(work, work->x, count, products, share_after(x, 1));
+    add_doubles(work, work->x, count, products, share_after(x, count, 1));
     if (products.bottom > products.top)
         return true;
     const uint64_t seen = work->sum->seen; /* Errors are no terms, and have no say in the sign of a zero. */
-    add_doubles(work, work->y, count, errors, share_after(y, 1));
+    add_doubles(work, work->y, count, errors, share_after(y, count, 1));
     work->sum->seen = seen;
     return true;
 }
@@ -231,8 +232,10 @@ void msv_accumulate_arrays(msv_accumulator *sum, msv_simd simd, const msv_region
     const bool can_slice = rounds_to_nearest();
     if (x->type.kind == MSV_KIND_REAL)
         sum->seen |= is_float ? MSV_EXACT_FLOATS : MSV_EXACT_DOUBLES;
-    for (size_t offset = 0; offset < x->bytes; offset += BLOCK * size) {
-        const size_t bytes = msv_least(BLOCK * size, x->bytes - offset);
+    /* Products of doubles keep twice as much in the cache. */
+    const size_t block_bytes = (y && !is_float ? BLOCK / 2 : BLOCK) * size;
+    for (size_t offset = 0; offset < x->bytes; offset += block_bytes) {
+        const size_t bytes = msv_least(block_bytes, x->bytes - offset);
         const size_t count = msv_elements_in(bytes, x->type);
         /* Floats cannot be widened where they lie. */
         const char *a = contiguous(x, offset, bytes, is_float ? work.rest : work.x);
