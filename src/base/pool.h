@@ -5,18 +5,23 @@
 #include "base/compiler.h"
 #include "base/memory.h"
 
-enum { MSV_POOL_SMALL = 256, MSV_POOL_LARGE = 2560, MSV_POOL_KEPT = 256 };
+enum { MSV_POOL_SMALL = 256, MSV_POOL_LARGE = 2560, MSV_POOL_ODD = 16384, MSV_POOL_KEPT = 256 };
 
 typedef struct msv_pool {
     struct msv_pool_shelf {
         void *first; /* each free block opens with the address of the next */
         size_t count;
     } shelves[2];
+    void *odd; /* the latest block beyond the shelves: a request with counts for each rank of a large node */
+    size_t odd_bytes;
 } msv_pool;
 
 static inline void *msv_pool_take(msv_pool *pool, size_t bytes) {
-    if (bytes > MSV_POOL_LARGE)
-        return msv_allocate_aligned(bytes, 1);
+    if (bytes > MSV_POOL_LARGE) {
+        void *block = bytes == pool->odd_bytes ? pool->odd : NULL;
+        pool->odd = block ? NULL : pool->odd;
+        return block ? block : msv_allocate_aligned(bytes, 1);
+    }
     struct msv_pool_shelf *shelf = &pool->shelves[bytes > MSV_POOL_SMALL];
     void **block = shelf->first;
     if (!block)
@@ -29,6 +34,12 @@ static inline void *msv_pool_take(msv_pool *pool, size_t bytes) {
 /* `bytes` is what the block was taken with. */
 static inline void msv_pool_give(msv_pool *pool, void *block, size_t bytes) {
     struct msv_pool_shelf *shelf = &pool->shelves[bytes > MSV_POOL_SMALL];
+    if (bytes > MSV_POOL_LARGE && bytes <= MSV_POOL_ODD) {
+        msv_free(pool->odd);
+        pool->odd = block;
+        pool->odd_bytes = bytes;
+        return;
+    }
     if (bytes > MSV_POOL_LARGE || shelf->count == MSV_POOL_KEPT) {
         msv_free(block);
         return;
@@ -39,6 +50,8 @@ static inline void msv_pool_give(msv_pool *pool, void *block, size_t bytes) {
 }
 
 static inline void msv_pool_empty(msv_pool *pool) {
+    msv_free(pool->odd);
+    pool->odd = NULL;
     while (pool->shelves[0].first)
         msv_free(msv_pool_take(pool, MSV_POOL_SMALL));
     while (pool->shelves[1].first)

@@ -108,11 +108,11 @@ static void warm_calls_of_up_to_1_KiB_allocate_nothing(void **state) {
             plan.placing = PLACE_APART;
             plan.fixed_outputs = true;
             trial_plan_resize(&plan, element_named("double"), sizes[i / 2]);
-            /* How many messages beat their receives differs from run to run, and each new peak allocates. */
-            bool is_warm = false;
-            for (int run = 0; run < 2 + msv_size(world) && !msv_all(world, is_warm); run++)
-                is_warm |= allocations_of(&plan) == 0;
-            if (!is_warm)
+            /* Whether a message beats its receive differs from run to run, and each way warms up once. */
+            size_t allocating = 0;
+            for (int run = 0; run < 3; run++)
+                allocating += allocations_of(&plan) > 0;
+            if (allocating == 3)
                 fail_msg("%s of %zu bytes allocates each time", operations[what].name, sizes[i / 2]);
         }
 }
