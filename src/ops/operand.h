@@ -104,7 +104,7 @@ static inline bool msv_buffer_is_vector(const msv_buffer *buffer) {
     return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;
 }
 
-/* The length of a vector that takes a call's side results, for the call to restore if it fails. */
+/* The length of a vector that is sized early, for the call to restore if it fails. */
 typedef struct msv_mark {
     msv_any_vec *vector; /* NULL for any other buffer */
     size_t length;

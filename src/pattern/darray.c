@@ -306,12 +306,24 @@ static bool check_apart(msv_call *call, const msv_target *target, const msv_buff
            msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
 }
 
+/* Ghosts, padding and margins may be left alone, so a vector keeps what it holds and grows by zeros. */
+static bool size_vector(msv_call *call, msv_target *target, size_t bytes) {
+    const size_t kept = target->appends ? 0 : msv_least(target->held * target->unit, bytes);
+    if (kept && !msv_vec_make_room(target->vector, target->unit, bytes / target->unit))
+        return msv_call_out_of_memory(call, bytes);
+    if (!msv_target_fit(call, target, bytes))
+        return false;
+    if (bytes > kept)
+        memset(target->region.base + kept, 0, bytes - kept);
+    return true;
+}
+
 bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, size_t elements,
                        const msv_buffer *source, msv_buffer *buffer) {
     msv_target target = {.region = msv_region_of(NULL, 0, array->type)};
     return (!msv_buffer_given(buffer) || msv_target_resolve(call, what, buffer, &target)) &&
            check_region(call, what, array, &target.region) &&
            (!target.vector || (check_apart(call, &target, source) &&
-                               msv_target_fit(call, &target, elements * array->type.size))) &&
+                               size_vector(call, &target, elements * array->type.size))) &&
            narrow(call, what, array, elements, &target.region, MSV_ERR_TRUNCATE, buffer);
 }

@@ -215,10 +215,14 @@ msv_status msv_npy_load_at(msv_darray *array, msv_buffer tile, const char *path,
     if (array->grid->spare)
         return msv_call_leave(&task.call, (msv_status){0});
     found_file found = {0};
+    const msv_mark before = msv_mark_of(&tile);
     (void)msv_darray_target(&task.call, "the tile", array, array->elements, NULL, &tile);
     if (begin(&task, msv_darray_state_of(array)->name, path) && find(&task, array, &found))
         load(&task, array, tile, &found);
-    return finish(&task, "load", array);
+    const msv_status status = finish(&task, "load", array);
+    if (status.error)
+        msv_mark_restore(before);
+    return status;
 }
 
 msv_npy_info msv_npy_inspect_at(msv_comm *comm, const char *path, const msv_options *options, msv_site site) {

@@ -134,7 +134,8 @@ static bool still_serves(const msv_kept_plan *kept, const tiling *tiles, int ran
 
 /* The array keeps the plan only where making it costs much beside its run, since it may hold staging. While
  * it runs, it is this call's alone: another thread may move the array within another block. */
-static msv_status move_once(msv_call *call, const tiling *tiles, msv_buffer from, msv_buffer to) {
+static msv_status move_once(msv_call *call, const tiling *tiles, msv_buffer from, msv_buffer to,
+                            msv_mark before) {
     enum { KEPT_BYTES = 1 << 20 };
     msv_darray *array = &tiles->array->facts;
     msv_kept_plan *kept = msv_unconst(&tiles->array->kept[tiles->scatters]);
@@ -157,6 +158,8 @@ static msv_status move_once(msv_call *call, const tiling *tiles, msv_buffer from
     } else {
         msv_plan_release(plan);
     }
+    if (call->error)
+        msv_mark_restore(before);
     return msv_call_leave(call, status);
 }
 
@@ -175,9 +178,10 @@ msv_status msv_scatter_tiles_at(msv_darray *array, msv_buffer whole, msv_buffer 
         given > elements * array->type.size)
         msv_call_fail(&call, MSV_ERR_COUNT, "the whole has %s, but should have %zu elements",
                       msv_amount_name(given, array->type).text, elements);
+    const msv_mark before = msv_mark_of(&tile);
     if (!call.error)
         (void)msv_darray_target(&call, "the tile", array, array->elements, &whole, &tile);
-    return move_once(&call, &tiles, whole, tile);
+    return move_once(&call, &tiles, whole, tile, before);
 }
 
 msv_status msv_gather_tiles_at(msv_darray *array, msv_buffer tile, msv_buffer whole,
@@ -188,9 +192,10 @@ msv_status msv_gather_tiles_at(msv_darray *array, msv_buffer tile, msv_buffer wh
         return msv_call_refused();
     if (!tiles.is_root)
         whole = MSV_NONE;
+    const msv_mark before = msv_mark_of(&whole);
     if (!call.error && msv_darray_source(&call, "the tile", array, array->elements, &tile))
         (void)msv_darray_target(&call, "the whole", array, tiles.whole.elements, &tile, &whole);
-    return move_once(&call, &tiles, tile, whole);
+    return move_once(&call, &tiles, tile, whole, before);
 }
 
 /* ---- Redistribution ---- */

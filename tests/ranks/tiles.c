@@ -85,8 +85,8 @@ static void blocks_move_their_own_part_with_margins(void **state) {
     (void)state;
     msv_grid *grid = msv_grid_new(test_world(), msv_ints(0, 0));
     msv_grid *block = msv_grid_block(grid, msv_ints(3, 1));
-    msv_darray *array =
-        msv_darray_new(grid, int64_t, msv_ints(15, 5), .low = {1, 2}, .high = {3, 0}, .align = 4);
+    msv_darray *array = msv_darray_new(grid, int64_t, msv_ints(grid->shape[0] + 13, grid->shape[1] + 3),
+                                       .low = {1, 2}, .high = {3, 0}, .align = 4);
     const int64_t top = (int64_t)msv_min(block->comm, array->start[0]) - 1;
     const int64_t bottom = (int64_t)msv_max(block->comm, array->start[0] + array->count[0]) + 3;
     const int root = block->size - 1;
@@ -161,6 +161,30 @@ static void repeated_moves_follow_their_own_options(void **state) {
     msv_grid_free(grid);
 }
 
+static void a_vector_grows_by_zeros_and_only_in_a_call_that_succeeds(void **state) {
+    (void)state;
+    msv_on_error(test_world(), MSV_ERRORS_RETURN);
+    msv_grid *grid = msv_grid_new(test_world(), msv_ints(0));
+    msv_darray *array = msv_darray_new(grid, int64_t, msv_ints(grid->size), .ghosts = 1);
+    numbers whole = {0};
+    numbers tile = {0};
+    for (int64_t i = 0; i < 4 + grid->size; i++) {
+        msv_vec_push(&whole, 10 + i);
+        msv_vec_push(&tile, 7);
+    }
+    tile.len = 1;
+    assert_int_not_equal(msv_scatter_tiles(array, msv_of(whole), msv_into(&tile)).error, MSV_OK);
+    assert_true(tile.len == 1 && tile.data[0] == 7);
+    whole.len -= 4;
+    assert_int_equal(msv_scatter_tiles(array, msv_of(whole), msv_into(&tile)).error, MSV_OK);
+    assert_int_equal(tile.len, 3);
+    assert_memory_equal(tile.data, ((int64_t[]){7, 10 + grid->rank, 0}), 3 * sizeof(int64_t));
+    msv_vec_free(&whole);
+    msv_vec_free(&tile);
+    msv_darray_free(array);
+    msv_grid_free(grid);
+}
+
 static void wrong_descriptions_are_named(void **state) {
     (void)state;
     msv_on_error(test_world(), MSV_ERRORS_RETURN);
@@ -230,4 +254,5 @@ RANK_TESTS(tiles, cmocka_unit_test(first_tiles_take_the_remainder_and_may_be_emp
            cmocka_unit_test(random_arrays_move_whole),
            cmocka_unit_test(blocks_move_their_own_part_with_margins),
            cmocka_unit_test(repeated_moves_follow_their_own_options),
+           cmocka_unit_test(a_vector_grows_by_zeros_and_only_in_a_call_that_succeeds),
            cmocka_unit_test(wrong_descriptions_are_named), cmocka_unit_test(wrong_moves_are_named));
