@@ -46,7 +46,7 @@ static msv_code finish_closing(msv_comm *comm) {
     msv_farewell *farewell = comm->farewell;
     msv_call *call = &farewell->call;
     msv_await(call, &farewell->meeting.request);
-    while (!msv_courier_is_idle(comm->courier))
+    while (comm->courier && !msv_courier_is_idle(comm->courier))
         msv_poll(call);
     if (call->abandoned)
         return (msv_code)call->error;

@@ -215,10 +215,13 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
             work->first_ranks[work->nodes] = work->nodes;
     }
     msv_opening_plan(comm, work->first_ranks, work->nodes);
-    if (comm->spans)
+    if (comm->spans) {
         msv_list_append(&context->mailboxes, &comm->in_mailboxes);
-    else
+    } else {
         msv_mailbox_close(&comm->mailbox);
+        msv_courier_free(comm->courier);
+        comm->courier = NULL;
+    }
     /* Some MPIs spin in their blocking calls, which takes the core from the rank that is awaited. */
     if (context->locks || (comm->spans && comm->host.crowded))
         comm->flags |= MSV_RECORD_POLLS;
