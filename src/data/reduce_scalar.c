@@ -27,11 +27,21 @@ static long double one_nan(long double x) {
 #define MAX(a, b) (isunordered(a, b) ? (long double)NAN : is_below(a, b) ? (b) : (a))
 #define COMPLEX_PROD(a, b) ((a) * (b))
 
+/* These loops are too slow to draw an input ahead out of another core's cache. It may end sooner. */
+static void fetch_ahead(const void *left, const void *right, size_t at) {
+    enum { AHEAD = 2048 };
+    // NOLINTBEGIN(performance-no-int-to-ptr): a pointer may not be moved that far
+    __builtin_prefetch((const void *)((uintptr_t)left + at + AHEAD));
+    __builtin_prefetch((const void *)((uintptr_t)right + at + AHEAD));
+    // NOLINTEND(performance-no-int-to-ptr)
+}
+
 /* Stored by type: copying a long double's bytes just after computing it stalls the processor. */
 #define KERNEL(op, id, type)                                                              \
     static void op##_##id(void *out, const void *left, const void *right, size_t count) { \
         typedef type __attribute__((may_alias)) element;                                  \
         for (size_t i = 0; i < count; i++) {                                              \
+            fetch_ahead(left, right, i * sizeof(type));                                   \
             const type a = ((const element *)left)[i];                                    \
             const type b = ((const element *)right)[i];                                   \
             ((element *)out)[i] = op(a, b);                                               \
@@ -70,6 +80,7 @@ static void sum_long_double_complex(void *out, const void *left, const void *rig
             type b;                                                                       \
             int64_t owner;                                                                \
             int64_t other;                                                                \
+            fetch_ahead(left, right, at);                                                 \
             memcpy(&a, (const char *)left + at, sizeof a);                                \
             memcpy(&b, (const char *)right + at, sizeof b);                               \
             memcpy(&owner, (const char *)left + at + size / 2, sizeof owner);             \
