@@ -58,8 +58,10 @@ MSV_INLINE uint64_t shifter_bits(int unit) {
 /* Keeps memory busy through all passes over a block, most of which read only from the cache. Each fetches a
  * share of the next block, from `ahead` on. The address may lie past the array. */
 MSV_INLINE void fetch_ahead(uintptr_t ahead, size_t index) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved that far
-    __builtin_prefetch((const void *)(ahead + index * (sizeof(double) / SHARES)));
+    const size_t offset = index * (sizeof(double) / SHARES);
+    if (offset % MSV_LINE == 0)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved that far
+        __builtin_prefetch((const void *)(ahead + offset));
 }
 
 static uintptr_t share_after(const void *block, size_t count, size_t share) {
