@@ -8,7 +8,7 @@
 msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
     bool overlaps = false;
     *flaw = whole.shape ? msv_shape_overlaps(whole.shape, &overlaps) : whole.flaw;
-    msv_layout *layout = *flaw ? NULL : msv_allocate(1, sizeof *layout);
+    msv_layout *layout = *flaw ? NULL : msv_allocate_aligned(sizeof *layout, _Alignof(msv_layout));
     if (!layout) {
         *flaw = *flaw ? *flaw : MSV_FLAW_MEMORY;
         msv_piece_drop(whole);

@@ -71,7 +71,7 @@ msv_piece msv_piece_moved(msv_piece piece, ptrdiff_t distance) {
 }
 
 static msv_shape *new_shape(msv_shape_kind kind, size_t count, size_t list_bytes) {
-    msv_shape *shape = msv_allocate(1, sizeof *shape + list_bytes);
+    msv_shape *shape = msv_allocate_aligned(sizeof *shape + list_bytes, _Alignof(msv_shape));
     if (shape)
         *shape = (msv_shape){.kind = kind, .count = count, .references = 1};
     return shape;
