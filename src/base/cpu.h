@@ -2,6 +2,8 @@
 #ifndef MSV_BASE_CPU_H
 #define MSV_BASE_CPU_H
 
+#include <stdint.h>
+
 /* In the order of the choices of MISSIVE_SIMD. */
 typedef enum msv_simd { MSV_SIMD_PORTABLE = 1, MSV_SIMD_AVX2, MSV_SIMD_AVX512 } msv_simd;
 
@@ -20,6 +22,11 @@ static inline void msv_cpu_relax(void) {
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
+}
+
+/* An address to prefetch. It may lie outside any array, so it is worked out as an integer. */
+static inline const void *msv_cpu_line_at(uintptr_t address) {
+    return (const void *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
 /* Asks for a cache line in a state that can be written without another trip. */

@@ -18,9 +18,11 @@ typedef struct msv_pool {
 
 static inline void *msv_pool_take(msv_pool *pool, size_t bytes) {
     if (bytes > MSV_POOL_LARGE) {
-        void *block = bytes == pool->odd_bytes ? pool->odd : NULL;
-        pool->odd = block ? NULL : pool->odd;
-        return block ? block : msv_allocate_aligned(bytes, 1);
+        void *odd = pool->odd;
+        if (!odd || bytes != pool->odd_bytes)
+            return msv_allocate_aligned(bytes, 1);
+        pool->odd = NULL;
+        return odd;
     }
     struct msv_pool_shelf *shelf = &pool->shelves[bytes > MSV_POOL_SMALL];
     void **block = shelf->first;

@@ -24,13 +24,9 @@ static size_t first_limb(bool of_products) {
     return of_products ? 0 : MSV_EXACT_FIRST_SUM_LIMB;
 }
 
-static size_t limb_count(bool of_products) {
-    return of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS;
-}
-
 void msv_accumulator_clear(msv_accumulator *sum, bool of_products) {
     sum->seen = sum->started = 0;
-    memset(sum->limbs + first_limb(of_products), 0, limb_count(of_products) * sizeof *sum->limbs);
+    memset(sum->limbs + first_limb(of_products), 0, msv_limb_count(of_products) * sizeof *sum->limbs);
 }
 
 MSV_INLINE term term_at(const void *array, size_t index, size_t size) {
@@ -105,7 +101,7 @@ MSV_INLINE uint64_t add_with_carry(uint64_t a, uint64_t b, bool *carry) {
 
 void msv_total_of(msv_total *total, const msv_accumulator *sum, bool of_products) {
     const size_t first = first_limb(of_products);
-    const size_t count = limb_count(of_products);
+    const size_t count = msv_limb_count(of_products);
     size_t low = count;
     size_t high = 0;
     if (sum->started) {

@@ -25,8 +25,7 @@ enum {
     MSV_EXACT_DOUBLES = 64
 };
 
-/* A running sum. Terms of each sign have a number of their own, so that no
- * borrow ever runs its length. */
+/* A running sum. Terms of each sign have a number of their own, so that no borrow ever runs its length. */
 typedef struct msv_accumulator {
     uint64_t seen;
     uint64_t started; /* a bit for each pair of limbs in which some term has its lowest bit */
@@ -64,9 +63,12 @@ typedef struct msv_total {
     uint64_t limbs[MSV_EXACT_LIMBS];
 } msv_total;
 
+static inline size_t msv_limb_count(bool of_products) {
+    return of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS;
+}
+
 static inline size_t msv_total_size(bool of_products) {
-    return offsetof(msv_total, limbs) +
-           (of_products ? MSV_EXACT_LIMBS : MSV_EXACT_SUM_LIMBS) * sizeof(uint64_t);
+    return offsetof(msv_total, limbs) + msv_limb_count(of_products) * sizeof(uint64_t);
 }
 
 void msv_total_of(msv_total *total, const msv_accumulator *sum, bool of_products);

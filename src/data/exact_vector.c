@@ -60,8 +60,7 @@ MSV_INLINE uint64_t shifter_bits(int unit) {
 MSV_INLINE void fetch_ahead(uintptr_t ahead, size_t index) {
     const size_t offset = index * (sizeof(double) / SHARES);
     if (offset % MSV_LINE == 0)
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved that far
-        __builtin_prefetch((const void *)(ahead + offset));
+        __builtin_prefetch(msv_cpu_line_at(ahead + offset));
 }
 
 static uintptr_t share_after(const void *block, size_t count, size_t share) {

@@ -60,8 +60,7 @@ typedef struct msv_block_list {
 
 /* The address may lie anywhere: a prefetch never faults. */
 MSV_INLINE void msv_prefetch(const char *array, ptrdiff_t offset, msv_way way) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): as a pointer, the sum could leave the array. */
-    const void *line = (const void *)((uintptr_t)array + (uintptr_t)offset);
+    const void *line = msv_cpu_line_at((uintptr_t)array + (uintptr_t)offset);
     if (way == MSV_PACKING)
         __builtin_prefetch(line);
     else

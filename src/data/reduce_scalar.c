@@ -30,10 +30,8 @@ static long double one_nan(long double x) {
 /* These loops are too slow to draw an input ahead out of another core's cache. It may end sooner. */
 static void fetch_ahead(const void *left, const void *right, size_t at) {
     enum { AHEAD = 2048 };
-    // NOLINTBEGIN(performance-no-int-to-ptr): a pointer may not be moved that far
-    __builtin_prefetch((const void *)((uintptr_t)left + at + AHEAD));
-    __builtin_prefetch((const void *)((uintptr_t)right + at + AHEAD));
-    // NOLINTEND(performance-no-int-to-ptr)
+    __builtin_prefetch(msv_cpu_line_at((uintptr_t)left + at + AHEAD));
+    __builtin_prefetch(msv_cpu_line_at((uintptr_t)right + at + AHEAD));
 }
 
 /* Stored by type: copying a long double's bytes just after computing it stalls the processor. */
