@@ -13,6 +13,8 @@ add_library(bench_objects OBJECT ${sources})
 add_dependencies(bench_objects bench_commit)
 target_include_directories(bench_objects PUBLIC . PRIVATE ${commit_folder})
 target_link_libraries(bench_objects PUBLIC missive_static missive_private m)
+# Rivals get the library's flags.
+target_compile_options(bench_objects PRIVATE $<TARGET_PROPERTY:missive_objects,COMPILE_OPTIONS>)
 set(build "$<CONFIG>, ${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}, ${CMAKE_SYSTEM_PROCESSOR}")
 if(MISSIVE_SANITIZE)
     string(APPEND build ", with sanitizers")

@@ -1,11 +1,8 @@
 /* What a group of `missive-bench compare` needs. A group is one file in bench/groups:
  *
- *     static void by_missive(void *state, size_t rounds) {
- *         while (rounds--)
- *             msv_barrier(bench_job.world);
- *     }
+ *     BENCH_LOOP(by_missive, void *state, msv_barrier(bench_job.world))
  *     #if MSV_HAVE_MPI
- *     static void by_mpi(void *state, size_t rounds) { ... }
+ *     BENCH_LOOP(by_mpi, void *state, MPI_Barrier(MPI_COMM_WORLD))
  *     #endif
  *     static void run(void) {
  *         if (bench_row(0, 0, "barrier"))
@@ -31,27 +28,40 @@ typedef struct bench_group {
 #define BENCH_KIB ((size_t)1 << 10)
 #define BENCH_MIB ((size_t)1 << 20)
 
-/* Does the work `rounds` times, so that the harness puts nothing inside the loop. Each round calls
- * bench_produce() on what it sends and bench_consume() on what it receives. */
+/* Does the work `rounds` times, so that the harness puts nothing inside the loop. */
 typedef void bench_loop(void *state, size_t rounds);
+
+/* Defines a bench_loop from the statements of a round. `declaration` names the state for them. */
+#define BENCH_LOOP(function, declaration, ...)          \
+    static void function(void *opaque, size_t rounds) { \
+        __attribute__((unused)) declaration = opaque;   \
+        while (rounds--) {                              \
+            __VA_ARGS__;                                \
+        }                                               \
+    }
 
 typedef struct bench_side {
     const char *name;
     bench_loop *loop;
 } bench_side;
 
-enum { BENCH_MOST_RIVALS = 4 };
+enum { BENCH_MOST_RIVALS = 8 };
 
 typedef struct bench_race {
     void *state;
     bench_loop *missive;
     bench_side rivals[BENCH_MOST_RIVALS]; /* the fastest counts; one whose loop is NULL is left out */
-    /* After the timing, each side in turn is verified: reset, one round, check. */
-    void (*reset)(void *state); /* fills the sources and spoils the destinations */
+    /* After the timing, each side in turn is verified: reset, one round, check, and that several times
+     * with no barrier between. */
+    void (*reset)(void *state); /* spoils the destinations; fills the sources with new values (bench_epoch) */
     bool (*check)(void *state); /* whether this rank now holds the right data */
-    int checks;                 /* how often, where rounds differ as by their root; 0 is once */
+    int checks;                 /* their number is a multiple of this, where rounds differ as by their root */
     int legs;                   /* what a round's time is divided by, as 2 in a ping-pong; 0 is 1 */
     size_t cycle; /* a batch is a multiple of so many rounds, so that all sides meet the same roots */
+    /* Under --touch, these run before and after each round of every side. Without them, the loops call
+     * bench_produce() and bench_consume() themselves. */
+    void (*produce)(void *state); /* rewrites what is to be sent */
+    void (*consume)(void *state); /* reads what has arrived */
 } bench_race;
 
 /* In a bench_race's initialiser, last. Without MPI it stands for nothing. */

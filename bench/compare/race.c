@@ -9,6 +9,8 @@
 #define BATCH_SECONDS 1e-3
 #define ROW_SECONDS 0.08
 enum { LEAST_BATCHES = 7, MOST_BATCHES = 100000, MOST_SIDES = 1 + BENCH_MOST_RIVALS };
+/* Enough for a transport that alternates between two buffers to use each again. */
+enum { LEAST_CHECKS = 4 };
 
 typedef struct runner {
     bench_side side;
@@ -26,25 +28,38 @@ static size_t line_up(const bench_race *race, runner *runners) {
     return count;
 }
 
-static double time_batch(const runner *self, void *state) {
+static void run_rounds(const runner *self, const bench_race *race, size_t rounds) {
+    if (!bench_touching || !(race->produce || race->consume)) {
+        self->side.loop(race->state, rounds);
+        return;
+    }
+    while (rounds--) {
+        if (race->produce)
+            race->produce(race->state);
+        self->side.loop(race->state, 1);
+        if (race->consume)
+            race->consume(race->state);
+    }
+}
+
+static double time_batch(const runner *self, const bench_race *race) {
     bench_sync();
     const double start = msv_time();
-    self->side.loop(state, self->rounds);
+    run_rounds(self, race, self->rounds);
     return msv_time() - start;
 }
 
 /* Warms the side up, sets its rounds, and gives the time that a batch should take. */
 static double calibrate(runner *self, const bench_race *race) {
-    void *state = race->state;
-    (void)time_batch(self, state);
+    (void)time_batch(self, race);
     for (;; self->rounds *= 4) {
-        double seconds = time_batch(self, state);
+        double seconds = time_batch(self, race);
         bench_greatest(&seconds, 1);
         if (seconds < BATCH_SECONDS / 4 && self->rounds < (size_t)1 << 24)
             continue;
         /* One interruption must not leave a fast side with batches of a round or two. */
         if (seconds < 16 * BATCH_SECONDS) {
-            double again = time_batch(self, state);
+            double again = time_batch(self, race);
             bench_greatest(&again, 1);
             if (again < seconds / 2)
                 continue;
@@ -70,10 +85,10 @@ static void run_batches(const bench_race *race, runner *runners, size_t sides, s
             runner *self = &runners[(batch + turn) % sides];
             if (self->rounds > 2) {
                 bench_sync();
-                self->side.loop(race->state, 1);
+                run_rounds(self, race, 1);
             }
             const double legs = (double)self->rounds * (race->legs ? race->legs : 1);
-            self->seconds[batch] = time_batch(self, race->state) / legs;
+            self->seconds[batch] = time_batch(self, race) / legs;
         }
     }
     for (size_t i = 0; i < sides; i++)
@@ -106,12 +121,14 @@ bench_outcome bench_race_time(const bench_race *race, double effort) {
 const char *bench_race_verify(const bench_race *race, int *rank) {
     runner runners[MOST_SIDES];
     const size_t sides = race->check ? line_up(race, runners) : 0;
+    const size_t checks = msv_round_up(LEAST_CHECKS, msv_greatest((size_t)race->checks, 1));
     for (size_t i = 0; i < sides; i++) {
         bool right = true;
-        for (int done = 0; done == 0 || done < race->checks; done++) {
+        for (size_t done = 0; done < checks; done++) {
+            bench_epoch++;
             if (race->reset)
                 race->reset(race->state);
-            runners[i].side.loop(race->state, 1);
+            run_rounds(&runners[i], race, 1);
             right = race->check(race->state) && right;
         }
         *rank = bench_rank_where(!right);

@@ -6,6 +6,7 @@
 
 enum { PAGE = 4096 };
 
+uint64_t bench_epoch;
 bool bench_touching;
 
 /* Stands in the page before the memory that is handed out. */

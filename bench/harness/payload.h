@@ -15,6 +15,15 @@ void bench_release(void);
 /* What a destination holds before the data arrives. */
 enum { BENCH_POISON = 0xA5 };
 
+/* Goes up, on all ranks alike, before each round that `compare` verifies. Values that depend on it differ
+ * from those of every earlier round, so stale data cannot pass. */
+extern uint64_t bench_epoch;
+
+/* A seed for what `sender` sends in this epoch. `part` tells its pieces apart, and is below 2^40. */
+static inline uint64_t bench_seed(int sender, size_t part) {
+    return (bench_epoch * 0x9E3779B97F4A7C15U) ^ (uint64_t)sender << 40 ^ part;
+}
+
 /* Writes bytes that depend on their position and on the seed. */
 void bench_fill(void *data, size_t bytes, uint64_t seed);
 /* Whether they are those that bench_fill() writes. */
