@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +23,6 @@ static const setting table[] = {
     MSV_SETTINGS(ROW)
 #undef ROW
 };
-
-static const char prefix[] = "MISSIVE_";
 
 static bool parse_choice(const char *choices, const char *text, size_t length, uint32_t *value) {
     for (uint32_t index = 0; *choices; index++) {
@@ -66,36 +65,86 @@ static uint32_t *field_of(msv_settings *settings, const setting *row) {
     return (uint32_t *)(void *)((char *)settings + row->offset);
 }
 
-static bool read_variable(msv_settings *settings, const char *variable, char *problem, size_t capacity) {
-    const size_t name_length = strcspn(variable, "=");
-    for (const setting *row = table; row < table + MSV_LENGTH(table); row++) {
-        if (strlen(row->name) != name_length || strncmp(row->name, variable, name_length) != 0)
-            continue;
-        if (!variable[name_length] || parse(row, variable + name_length + 1, field_of(settings, row)))
-            return true;
-        problem[0] = '\0';
-        if (row->choices)
-            msv_text_append(problem, capacity, "%.200s is not valid; the values are %s", variable,
-                            row->choices);
-        else
-            msv_text_append(problem, capacity, "%.200s is not valid; give a whole number from %u to %u",
-                            variable, row->least, row->greatest);
-        return false;
-    }
+static const setting *find(const char *variable) {
+    const size_t length = strcspn(variable, "=");
+    for (const setting *row = table; row < table + MSV_LENGTH(table); row++)
+        if (strncmp(row->name, variable, length) == 0 && !row->name[length])
+            return row;
+    return NULL;
+}
+
+static bool read_setting(msv_settings *settings, const setting *row, char *problem, size_t capacity) {
+    const char *text = getenv(row->name);
+    *field_of(settings, row) = row->initial;
+    if (!text || parse(row, text, field_of(settings, row)))
+        return true;
     problem[0] = '\0';
-    msv_text_append(problem, capacity, "there is no setting %.*s; the settings are", (int)name_length,
-                    variable);
-    for (size_t i = 0; i < MSV_LENGTH(table); i++)
-        msv_text_append(problem, capacity, "%s %s", i ? "," : "", table[i].name);
+    msv_text_append(problem, capacity, "%s=%.200s is not valid; ", row->name, text);
+    if (row->choices)
+        msv_text_append(problem, capacity, "the values are %s", row->choices);
+    else
+        msv_text_append(problem, capacity, "give a whole number from %u to %u", row->least, row->greatest);
     return false;
 }
 
 bool msv_settings_read(msv_settings *settings, char *problem, size_t capacity) {
-    for (size_t i = 0; i < MSV_LENGTH(table); i++)
-        *field_of(settings, &table[i]) = table[i].initial;
     bool valid = true;
-    for (char **variable = environ; variable && *variable; variable++)
-        if (strncasecmp(*variable, prefix, sizeof prefix - 1) == 0)
-            valid = read_variable(settings, *variable, problem, capacity) && valid;
+    for (const setting *row = table; row < table + MSV_LENGTH(table); row++)
+        valid = read_setting(settings, row, problem, capacity) && valid;
     return valid;
+}
+
+/* ---- Near misses ---- */
+
+static size_t common_prefix(const char *a, const char *b) {
+    size_t length = 0;
+    while (a[length] && a[length] == b[length])
+        length++;
+    return length;
+}
+
+/* Whether at most `edits` insertions, deletions, replacements and swaps of neighbours turn `a` into `b`. */
+static bool within_edits(const char *a, const char *b, int edits) {
+    const size_t same = common_prefix(a, b);
+    a += same, b += same;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= (size_t)edits;
+    return edits > 0 && (within_edits(a + 1, b, edits - 1) || within_edits(a, b + 1, edits - 1) ||
+                         within_edits(a + 1, b + 1, edits - 1) ||
+                         (a[0] == b[1] && a[1] == b[0] && within_edits(a + 2, b + 2, edits - 1)));
+}
+
+/* A typing error, an abbreviation, another ending, or the prefix of the C names. Short names allow for less,
+ * so that MISSIVE_SITE is no MISSIVE_SIMD. */
+static bool resembles(const char *name, const char *setting_name) {
+    enum { PREFIX = sizeof "MISSIVE_" - 1, C_PREFIX = sizeof "MSV_" - 1, ABBREVIATION = 4, STEM = 6 };
+    const size_t same = common_prefix(name, setting_name);
+    return within_edits(name, setting_name, strlen(setting_name) < PREFIX + STEM ? 1 : 2) ||
+           same >= PREFIX + (name[same] ? STEM : ABBREVIATION) ||
+           (strncmp(name, "MSV_", C_PREFIX) == 0 && strcmp(name + C_PREFIX, setting_name + PREFIX) == 0);
+}
+
+const char *msv_setting_meant(const char *variable) {
+    if (find(variable))
+        return NULL;
+    char name[64] = {0};
+    for (size_t i = 0; i < sizeof name - 1 && variable[i] && variable[i] != '='; i++)
+        name[i] = (char)toupper((unsigned char)variable[i]);
+    for (const setting *row = table; row < table + MSV_LENGTH(table); row++)
+        if (resembles(name, row->name))
+            return row->name;
+    return NULL;
+}
+
+void msv_settings_warn(void) {
+    for (char **variable = environ; variable && *variable; variable++) {
+        const char *meant = msv_setting_meant(*variable);
+        if (!meant)
+            continue;
+        char line[256] = "";
+        msv_text_append(line, sizeof line,
+                        "missive: warning: %.*s is no setting, and is ignored. Did you mean %s?",
+                        (int)msv_least(strcspn(*variable, "="), 100), *variable, meant);
+        msv_report(line);
+    }
 }

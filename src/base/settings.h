@@ -36,8 +36,15 @@ typedef struct msv_settings {
 #undef MSV_SETTING_FIELD
 } msv_settings;
 
-/* Reads the environment. Gives false, with the cause in `problem`, for a wrong name or value; the
- * settings are then the valid ones and the defaults. */
+/* Reads the environment. Gives false, with the cause in `problem`, for a wrong value; the settings are then
+ * the valid ones and the defaults. */
 bool msv_settings_read(msv_settings *settings, char *problem, size_t capacity);
+
+/* The setting that the name in `variable`, which is NAME=value, nearly spells. NULL if there is none, or if
+ * it is a setting itself. */
+const char *msv_setting_meant(const char *variable);
+
+/* Prints a line for each such near miss in the environment. One rank of a job calls this, once. */
+void msv_settings_warn(void);
 
 #endif

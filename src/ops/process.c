@@ -1,4 +1,5 @@
 /* The process's one context: starting, adopting and stopping. */
+#include "base/launcher.h"
 #include "ops/comm_life.h"
 #include "ops/leaks.h"
 #include "ops/profile.h"
@@ -35,21 +36,6 @@ static bool is_running(const char *name, msv_site site) {
                                                                       : "before msv_init or MPI_Init");
 }
 
-/* A program that another MPI's launcher starts would run as so many jobs of one rank. */
-static bool check_launcher(const msv_job *job, const char *name, msv_site site) {
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
-    for (size_t i = 0; job->size == 1 && i < MSV_LENGTH(sizes); i++) {
-        const char *value = getenv(sizes[i]); // NOLINT(concurrency-mt-unsafe): nothing here sets any
-        if (value && strtol(value, NULL, 10) > 1)
-            return msv_fail(
-                name, site, MSV_ERR_STATE,
-                "the launcher started %s ranks (%s), but each sees only itself: Missive was built "
-                "with %s. Use the mpiexec of that MPI, or rebuild with the launcher's",
-                value, sizes[i], msv_net_name());
-    }
-    return true;
-}
-
 /* Makes a communicator of a net that has no Missive parent. Settings are read each time. */
 static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *name, msv_site site) {
     const msv_job job = msv_net_job();
@@ -62,10 +48,12 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
         msv_context_init(&process.context, job, &settings);
         msv_set_job(job.rank, msv_net_abort);
         msv_net_on_stop(on_mpi_stop);
+        if (job.rank == 0)
+            msv_settings_warn();
     }
     (void)pthread_mutex_unlock(&process.lock);
 
-    seed.failed = seed.failed || !check_launcher(&job, name, site) ||
+    seed.failed = seed.failed || (job.size == 1 && !msv_launcher_check(msv_net_name(), name, site)) ||
                   !(valid || msv_fail(name, site, MSV_ERR_ARGUMENT, "%s", text));
     seed.context = &process.context;
     seed.settings = &settings;

@@ -89,21 +89,56 @@ static void wrong_values_get_the_right_ones(void **state) {
     }
 }
 
-static void wrong_names_get_the_right_ones(void **state) {
+static void other_variables_pass_in_silence(void **state) {
     (void)state;
-    refuse("MISSIVE_PROFIL=1", "there is no setting MISSIVE_PROFIL;");
-    refuse("MISSIVE_PROFILES=1", "there is no setting MISSIVE_PROFILES;");
-    refuse("missive_profile=1", "there is no setting missive_profile;");
-#define CHECK(field, name, ...) refuse("MISSIVE_=1", name);
+    const char *const others[] = {"MISSIVE_ROOT=/opt",
+                                  "MISSIVE_HOME=/opt",
+                                  "missive_DIR=/opt",
+                                  "missive_ROOT=/opt",
+                                  "MISSIVE_VERSION=0.1",
+                                  "MISSIVE_MPI=1",
+                                  "MISSIVE_LIB=x",
+                                  "MISSIVE_INCLUDE=x",
+                                  "MISSIVE_PREFIX=x",
+                                  "MISSIVE_SITE=x",
+                                  "MISSIVE_CHECKOUT=x",
+                                  "MISSIVE_NODE_LIST=x",
+                                  "MISSIVE_=1",
+                                  "MISSIVE",
+                                  "PROFILE=1",
+                                  "X=MISSIVE_CHECK",
+                                  "=",
+                                  ""};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        accept(others[i]);
+        assert_null(msv_setting_meant(others[i]));
+    }
+#define CHECK(field, name, ...) assert_null(msv_setting_meant(name "=1"));
     MSV_SETTINGS(CHECK)
 #undef CHECK
 }
 
+static void near_misses_name_their_setting(void **state) {
+    (void)state;
+    const char *const misses[] = {"MISSIVE_PROFIL=1",  "MISSIVE_PROFILES=1",  "missive_profile=1",
+                                  "MISSIVE_PORFILE=1", "MISSIVE_PROFILING=1", "MISSIVE_PROF=1",
+                                  "MISIVE_PROFILE=1",  "MISSIVEPROFILE=1",    "MSV_PROFILE=1",
+                                  "MISSIVE_PROFILE =1"};
+    for (size_t i = 0; i < sizeof misses / sizeof *misses; i++) {
+        accept(misses[i]);
+        assert_int_equal(settings.profile, 0);
+        assert_non_null(msv_setting_meant(misses[i]));
+        assert_string_equal(msv_setting_meant(misses[i]), "MISSIVE_PROFILE");
+    }
+    assert_string_equal(msv_setting_meant("MISSIVE_CHEK=1"), "MISSIVE_CHECK");
+    assert_string_equal(msv_setting_meant("MISSIVE_FANIN=4"), "MISSIVE_FAN_IN");
+}
+
 static void a_wrong_one_does_not_hide_the_others(void **state) {
     (void)state;
-    assert_false(read_from("MISSIVE_CHEK=1", "MISSIVE_NODE_SIZE=4"));
+    assert_false(read_from("MISSIVE_CHECK=2", "MISSIVE_NODE_SIZE=4"));
     assert_int_equal(settings.node_size, 4);
-    assert_non_null(strstr(problem, "MISSIVE_CHEK"));
+    assert_non_null(strstr(problem, "MISSIVE_CHECK"));
 }
 
 int main(void) {
@@ -111,7 +146,8 @@ int main(void) {
                                        cmocka_unit_test(values_ignore_case_and_padding),
                                        cmocka_unit_test(switches_take_the_usual_words),
                                        cmocka_unit_test(wrong_values_get_the_right_ones),
-                                       cmocka_unit_test(wrong_names_get_the_right_ones),
+                                       cmocka_unit_test(other_variables_pass_in_silence),
+                                       cmocka_unit_test(near_misses_name_their_setting),
                                        cmocka_unit_test(a_wrong_one_does_not_hide_the_others)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
