@@ -128,6 +128,10 @@ bench_fields bench_split(char *line, char delimiter) {
     return fields;
 }
 
+bool bench_is_number(const char *field) {
+    return strpbrk(field, digits) && !field[strspn(field, "0123456789.,+-eE")];
+}
+
 double bench_real_field(bench_text *text, const char *field, const char *column) {
     char plain[64];
     const bool fits = (size_t)snprintf(plain, sizeof plain, "%s", field) < sizeof plain;

@@ -33,6 +33,8 @@ bench_fields bench_split(char *line, char delimiter);
 /* The delimiter that a header or a line of numbers uses. */
 char bench_delimiter_of(const char *line);
 
+/* Whether the field looks like a number, however it is spelt. */
+bool bench_is_number(const char *field);
 /* These refuse anything but a finite number, and name the `column` when they do. */
 double bench_real_field(bench_text *text, const char *field, const char *column);
 size_t bench_whole_field(const bench_text *text, const char *field, const char *column);

@@ -6,8 +6,15 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+/* bench_is_page() knows the pages of every release by these two. */
+#define OPENING                                               \
+    "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n" \
+    "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n<title>"
+#define LAST_RULE ".slower .bar{background:#b2182b}"
 
 static const char style[] =
     "body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1500px;margin:2em auto;"
@@ -21,8 +28,7 @@ static const char style[] =
     ".plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(420px,100%),1fr));gap:1em}"
     "figure{margin:0}figcaption{text-align:center;font-size:14px}svg{width:100%;pointer-events:none}"
     ".key{display:inline-block;width:2em;border-top:3px solid;margin:0 .4em .25em 1em}"
-    ".bar{display:inline-block;height:.8em;background:#0072b2}.slower{color:#b2182b}"
-    ".slower .bar{background:#b2182b}";
+    ".bar{display:inline-block;height:.8em;background:#0072b2}.slower{color:#b2182b}" LAST_RULE;
 
 /* As fprintf, for the conversions %s, which is escaped; %z, a size_t; and %f, a double, blank if NaN. */
 static void html(FILE *page, const char *format, ...) {
@@ -211,11 +217,7 @@ static void write_contents(FILE *page, const bench_results *results) {
 }
 
 void bench_page_write(FILE *page, const bench_results *results, const char *title) {
-    html(page,
-         "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
-         "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
-         "<title>%s</title>\n<style>%s</style>\n<h1>%s</h1>\n",
-         title, style, title);
+    html(page, OPENING "%s</title>\n<style>%s</style>\n<h1>%s</h1>\n", title, style, title);
     write_contents(page, results);
     const bench_sample *samples = results->samples.data;
     const bench_comparison *rows = results->comparisons.data;
@@ -230,4 +232,17 @@ void bench_page_write(FILE *page, const bench_results *results, const char *titl
             row += write_group(page, rows + row, results->comparisons.len - row);
     }
     html(page, "</html>\n");
+}
+
+bool bench_is_page(FILE *file) {
+    char start[sizeof OPENING] = "";
+    if (fread(start, 1, sizeof start - 1, file) != sizeof start - 1 || strcmp(start, OPENING) != 0)
+        return false;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    while (!found && getline(&line, &capacity, file) > 0)
+        found = strstr(line, LAST_RULE "</style>") != NULL;
+    free(line);
+    return found;
 }

@@ -6,5 +6,7 @@
 
 /* The samples must be sorted. */
 void bench_page_write(FILE *page, const bench_results *results, const char *title);
+/* Whether the file is such a page. */
+bool bench_is_page(FILE *file);
 
 #endif

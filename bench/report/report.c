@@ -22,19 +22,23 @@ static bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-/* `report -o *.txt` must not cost a result. */
+/* `report -o *.txt` must not cost a result, nor `-o index.html` a site. */
 static void protect(const char *output, char **inputs, int count) {
     for (int i = 0; i < count; i++)
         if (is_same_file(output, inputs[i]))
             bench_refuse("the page would replace the results in %s; name another file with -o", inputs[i]);
     struct stat facts;
-    FILE *old = stat(output, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(output, "re") : NULL;
-    if (!old)
+    if (strcmp(output, "-") == 0 || stat(output, &facts) != 0 || !S_ISREG(facts.st_mode) || !facts.st_size)
         return;
-    const int first = fgetc(old);
+    FILE *old = fopen(output, "re");
+    if (!old)
+        bench_refuse("cannot read %s to see whether it may be replaced: %s", output, strerror(errno));
+    const bool ours = bench_is_page(old);
     (void)fclose(old);
-    if (first != EOF && first != '<')
-        bench_refuse("%s exists and is no HTML page, so it is left alone; name another file with -o", output);
+    if (!ours)
+        bench_refuse(
+            "%s exists and is no page of missive-bench, so it is left alone; name another file with -o",
+            output);
 }
 
 static void check_size(void) {

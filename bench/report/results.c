@@ -2,6 +2,7 @@
  * job's log, are passed over. */
 #include "report/results.h"
 
+#include "harness/payload.h"
 #include "report/fields.h"
 #include "sweep/output.h"
 
@@ -18,14 +19,17 @@ typedef struct reader {
     bench_text text;
     bench_run run; /* what the file has said so far */
     part part;
-    bench_sample section; /* what the open section's label says */
-    bench_fields header;  /* of the open CSV */
-    char delimiter;       /* the same */
-    bool saw_table;       /* compare's output without --csv */
+    const char *label;    /* of the open section */
+    bench_sample section; /* what that says */
+    size_t orphan; /* the first line since the latest mark that looks like a row, but is in no section */
+    bench_fields header; /* of the open CSV */
+    char delimiter;      /* the same */
+    bool saw_table;      /* compare's output without --csv */
 } reader;
 
 /* The columns of a section. */
 enum { SIZE = 0, BANDWIDTH = 2, MEDIAN = 4, PARAMETER = 11, COLUMNS = 12, OVERLAP = COLUMNS };
+enum { KEY_COLUMNS = 5, RATIO_DECIMALS = 3 };
 
 static bool same_text(const char *a, const char *b) {
     return a == b || (a && b && strcmp(a, b) == 0);
@@ -56,28 +60,44 @@ static void warn_if_open(const reader *self) {
                    self->text.line, self->section.benchmark);
 }
 
-/* "LABEL begin" or "LABEL end". */
-static void read_mark(reader *self, char *label) {
-    char *word = strrchr(label, ' ');
-    if (!word || strcasecmp(word, " begin") != 0) {
-        self->part = ELSEWHERE;
-        return;
-    }
+_Noreturn static void refuse_cut_line(const reader *self) {
+    bench_text_refuse(&self->text,
+                      "the file ends within this line, which may be cut off; delete the line, or "
+                      "end it with a line break if it is whole");
+}
+
+static void open_section(reader *self, const char *label) {
     warn_if_open(self);
-    while (word > label && word[-1] == ' ')
-        word--;
-    *word = '\0';
     self->part = IN_SECTION;
-    self->section = (bench_sample){.benchmark = label, .overlap = NAN};
-    char *percent = strrchr(label, '%');
+    self->label = label;
+    char *name = memcpy(bench_alloc(strlen(label) + 1), label, strlen(label) + 1);
+    self->section = (bench_sample){.benchmark = name, .overlap = NAN};
+    char *percent = strrchr(name, '%');
     if (percent && isdigit((unsigned char)percent[1])) {
         self->section.parameter = bench_whole_field(&self->text, percent + 1, "the label's parameter");
         *percent = '\0';
     }
-    const char *infix = strstr(label, BENCH_LABEL_INFIX);
+    const char *infix = strstr(name, BENCH_LABEL_INFIX);
     if (infix) {
-        self->section.missive = strncmp(label, "missive_", strlen("missive_")) == 0;
+        self->section.missive = strncmp(name, "missive_", strlen("missive_")) == 0;
         self->section.benchmark = infix + strlen(BENCH_LABEL_INFIX);
+    }
+}
+
+/* "LABEL begin" or "LABEL end". Any other text is some other program's. */
+static void read_mark(reader *self, char *text) {
+    const bench_fields words = bench_split(text, ' ');
+    const bool ends = words.count == 2 && strcasecmp(words.at[1], "end") == 0;
+    if (self->text.unterminated && !ends)
+        refuse_cut_line(self);
+    if (ends && self->orphan)
+        bench_text_refuse(&self->text, "the rows from line %zu on have no '# bench: %.80s begin' above them",
+                          self->orphan, words.at[0]);
+    if (ends && self->part == IN_SECTION && strcasecmp(words.at[0], self->label) == 0) {
+        self->part = ELSEWHERE;
+    } else if (words.count == 2 && strcasecmp(words.at[1], "begin") == 0) {
+        self->orphan = 0;
+        open_section(self, words.at[0]);
     }
 }
 
@@ -119,13 +139,31 @@ static void pass_over(const reader *self) {
     bench_warn("%s:%zu: passing over a line that is no result", self->text.path, self->text.line);
 }
 
+static size_t count_numbers(const bench_fields *row) {
+    size_t numbers = 0;
+    for (size_t i = 0; i < row->count; i++)
+        numbers += bench_is_number(row->at[i]);
+    return numbers;
+}
+
 static void read_section_row(reader *self, char *line) {
     const char delimiter = bench_delimiter_of(line);
     const bench_fields row = bench_split(line + (delimiter == '\t' ? strspn(line, " \t") : 0), delimiter);
+    /* A row that a message has run into still counts as one, so that it is refused and not lost. */
+    const size_t numbers = count_numbers(&row);
+    const bool is_row = numbers > COLUMNS / 2 || (row.count > 1 && bench_is_number(row.at[SIZE]) &&
+                                                  (delimiter == '\t' || 2 * numbers > row.count));
+    if (self->part != IN_SECTION) {
+        if (numbers >= COLUMNS - 1 && !self->orphan)
+            self->orphan = self->text.line;
+        return;
+    }
     if (row.count == 0)
         return;
-    /* A section's last line is its end, so a row that stops with the file may lack digits. */
-    if (!isdigit((unsigned char)*row.at[SIZE]) || self->text.unterminated) {
+    /* A section's last line is its end. */
+    if (self->text.unterminated)
+        refuse_cut_line(self);
+    if (!is_row) {
         pass_over(self);
         return;
     }
@@ -197,15 +235,40 @@ static void read_compare_row(reader *self, const bench_fields *row) {
     msv_vec_push(&self->results->comparisons, comparison);
 }
 
+/* Some editors leave out the last line break, so a row without one counts if it shows that nothing is
+ * missing. `closed` says that a quote, a blank or a delimiter follows the last value. */
+static bool is_whole(const reader *self, const bench_fields *row, bool closed) {
+    const size_t last = self->header.count - 1;
+    const char *column = self->header.at[last];
+    const char *rival = cell(&self->header, row, "rival");
+    if (row->count <= last)
+        return closed && row->count == last && is_named(column, "ratio") && rival && !*rival;
+    const char *mark = strpbrk(row->at[last], ".,");
+    return closed || (is_named(column, "ratio") && mark && strlen(mark + 1) >= RATIO_DECIMALS) ||
+           (is_named(column, "commit") && same_text(row->at[last], self->run.facts[BENCH_FACT_commit]));
+}
+
+static bool ends_closed(const char *line, char delimiter) {
+    bool quoted = false;
+    char last = '\0';
+    for (; *line; line++) {
+        last = *line;
+        quoted ^= last == '"';
+    }
+    return !quoted && (last == '"' || last == ' ' || last == delimiter);
+}
+
 static void read_csv_row(reader *self, char *line) {
+    const bool closed = ends_closed(line, self->delimiter);
     const bench_fields row = bench_split(line, self->delimiter);
-    size_t filled = 0;
-    for (size_t i = 0; i < row.count; i++)
-        filled += *row.at[i] != '\0';
-    if (filled == 0)
+    if (row.count == 0)
         return;
-    /* Titles, notes and other programs' messages fill a cell or two, and a total names no case. */
-    if (filled < 3 || !*needed_cell(self, &row, self->part == IN_SWEEP_CSV ? "api" : "case"))
+    /* Titles, notes and other programs' messages hold hardly a number, and a total names no case. A row
+     * starts with a name of one word. */
+    const bool is_prose = count_numbers(&row) < 2;
+    if (self->text.unterminated && !(is_prose && strchr(row.at[0], ' ')) && !is_whole(self, &row, closed))
+        refuse_cut_line(self);
+    if (is_prose || !*needed_cell(self, &row, self->part == IN_SWEEP_CSV ? "api" : "case"))
         pass_over(self);
     else if (row.count > self->header.count)
         bench_text_refuse(&self->text, "the row has %zu fields, and its header %zu", row.count,
@@ -216,27 +279,46 @@ static void read_csv_row(reader *self, char *line) {
         read_compare_row(self, &row);
 }
 
+/* A header names all but one of these at least; a message that mentions some of them does not. */
+static bool names_columns(const char *line, char delimiter, const char *const names[static KEY_COLUMNS]) {
+    char copy[1024];
+    (void)snprintf(copy, sizeof copy, "%s", line);
+    const bench_fields fields = bench_split(copy, delimiter);
+    size_t found = 0;
+    for (size_t i = 0; i < KEY_COLUMNS; i++)
+        found += cell(&fields, &fields, names[i]) != NULL;
+    return found >= KEY_COLUMNS - 1;
+}
+
 /* Gives false, and leaves the line as it is, if it is no header. */
 static bool read_header(reader *self, char *line) {
-    const bool sweep = strcasestr(line, "benchmark") && strcasestr(line, "median");
-    const bool compare = strcasestr(line, "group") && strcasestr(line, "ratio") && strcasestr(line, "rival");
-    if (!sweep && !compare)
+    static const char *const of_sweep[KEY_COLUMNS] = {"benchmark", "api", "size", "median_us", "mb_per_s"};
+    static const char *const of_compare[KEY_COLUMNS] = {"group", "case", "bytes", "rival", "ratio"};
+    const char delimiter = bench_delimiter_of(line);
+    const bool sweep = names_columns(line, delimiter, of_sweep);
+    if (!sweep && !names_columns(line, delimiter, of_compare)) {
+        self->saw_table |= strncmp(line + strspn(line, " "), "group ", strlen("group ")) == 0 &&
+                           names_columns(line, ' ', of_compare);
         return false;
-    self->delimiter = bench_delimiter_of(line);
-    self->header = bench_split(line, self->delimiter);
-    const bool is_csv = cell(&self->header, &self->header, sweep ? "benchmark" : "group");
-    self->saw_table |= compare && !is_csv;
-    self->part = !is_csv ? ELSEWHERE : sweep ? IN_SWEEP_CSV : IN_COMPARE_CSV;
+    }
+    warn_if_open(self);
+    self->delimiter = delimiter;
+    self->header = bench_split(line, delimiter);
+    self->part = sweep ? IN_SWEEP_CSV : IN_COMPARE_CSV;
     return true;
 }
 
 static void read_line(reader *self, char *line) {
-    char *start = line + strspn(line, " \t\"");
+    /* A message without a line break may have run into a mark. */
+    char *mark = strstr(line, "# bench: ");
+    char *start = mark ? mark : line + strspn(line, " \t\"");
     if (*start == '#')
         read_comment(self, start + strspn(start, "# \t"));
-    else if (self->part == IN_SECTION)
+    else if (read_header(self, line))
+        return;
+    else if (self->part == IN_SECTION || self->part == ELSEWHERE)
         read_section_row(self, line);
-    else if (!read_header(self, line) && self->part != ELSEWHERE)
+    else
         read_csv_row(self, line);
 }
 
@@ -245,6 +327,8 @@ void bench_results_read(bench_results *results, const char *path) {
     const size_t before = results->samples.len + results->comparisons.len;
     for (char *line = NULL; (line = bench_text_line(&self.text));)
         read_line(&self, line);
+    if (self.text.unterminated && self.part == IN_SECTION)
+        refuse_cut_line(&self);
     warn_if_open(&self);
     if (results->samples.len + results->comparisons.len > before && !self.saw_table)
         return;

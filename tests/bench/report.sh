@@ -19,7 +19,8 @@ lacks() { ! grep -qF -- "$2" "$1" || fail "$1 holds: $2"; }
 # What the tool writes now, in both forms, through the real gnuplot.
 "$launch" 1 "$bench" allgather -E 64 -M 4 -N 2 >now.txt
 "$launch" 1 "$bench" scan -S 8 -E 8 -N 2 --csv >now.csv
-printf '# bench: missive_bench_overlap_recv%%16 begin\n8 1 1 1 1 1 1 1 1 1 1 16 0.25\n# bench: x end\n' >overlap.txt
+printf '# bench: missive_bench_overlap_recv%%16 begin\n8 1 1 1 1 1 1 1 1 1 1 16 0.25\n' >overlap.txt
+echo '# bench: missive_bench_overlap_recv%16 end' >>overlap.txt
 "$bench" report now.txt now.csv overlap.txt "$samples/sweep.txt" "$samples/compare.csv" 2>warnings
 [ ! -s warnings ] || fail "$(cat warnings)"
 for text in '>allgather</h3>' '>scan</h3>' 'Produced by GNUPLOT' 'block size in bytes<' 'Overlap of Missive' \
@@ -52,8 +53,15 @@ for file in sweep.txt compare.csv; do
     same $file sed 's/^/ 0: /'
     same $file sed '5i WARNING: a message of the launcher
 2a WARNING: another'
+    for message in 'late arrival in group 3, iteration 7' 'Benchmark API: median of 5' 'benchmark,median' \
+        '# bench: warming up' '# bench: other end' '2026-03-01 12:00:07 node 7 is up' '100 steps done' 42 \
+        'warning: slow, hot, loud, old' 'in any case, the rival group has a ratio'; do
+        same $file sed "a $message"
+    done
+    same $file head -c -1
 done
 same sweep.txt sed "s/$tab/   /g"
+same sweep.txt sed 's/^# bench/waiting...&/'
 same sweep.txt sed '/^[0-9]/s/\./,/g'
 same sweep.txt sed -e "s/$tab/,/g" -e 's/^#.*/"&",,,/'
 same sweep.txt sed "/^[0-9]/s/\$/${tab}7/"
@@ -94,8 +102,27 @@ refused 'bad:3: the row has 9 fields' compare.csv sed 's/1024/1,024/'
 refused "no column 'missive_us'" compare.csv sed 's/missive_us/time/'
 refused 'run compare with --csv' compare.csv sed 's/,/  /g'
 
-# A run that was killed keeps its whole rows.
-head -n 10 "$samples/sweep.txt" | head -c -3 >cut.txt
+refused "bad:5: the size is 'waiting...64'" sweep.txt sed '5s/^/waiting.../'
+refused 'bad:6: the rows from line 4 on have no' sweep.txt sed 3d
+
+# cut_short FILE FIRST STEP: cuts of so many bytes from its last line are refused. It may lack the line break.
+cut_short() {
+    "$bench" report -o - - <"$1" >whole.html
+    head -c -1 "$1" | "$bench" report -o - - | cmp -s - whole.html || fail "$1 without its last line break"
+    for bytes in $(seq "$2" "$3" $(($(tail -n 1 "$1" | wc -c) - 1))); do
+        ! head -c "-$bytes" "$1" | "$bench" report -o - - >/dev/null 2>errors || fail "$1 less $bytes bytes"
+        holds errors 'may be cut off'
+    done
+}
+head -n 3 "$samples/compare.csv" >rated.csv
+cut_short rated.csv 2 1
+cut_short "$samples/compare.csv" 2 1
+cut_short now.csv 3 7
+refused 'bad:10: the file ends within this line' sweep.txt sh -c 'head -n 10 | head -c -3'
+refused 'bad:17: the file ends within this line' sweep.txt head -c -3
+
+# A run that was killed between two lines keeps its rows.
+head -n 9 "$samples/sweep.txt" >cut.txt
 "$bench" report -o cut.html cut.txt 2>warnings >/dev/null
 holds warnings 'cut short'
 holds cut.html '<td>4<td>64<td>0.500<td>0.125<td>4.000'
@@ -110,11 +137,18 @@ lacks odd.html "<b>'"
 grep '^script: ' odd.html >script
 lacks script '`'
 
-# Results are never overwritten.
+# Only its own pages are overwritten.
 cp "$samples/sweep.txt" kept.txt
-! "$bench" report -o kept.txt "$samples/compare.csv" 2>errors || fail "a page replaced results"
-holds errors 'is no HTML page'
-cmp kept.txt "$samples/sweep.txt"
+echo '<?xml version="1.0"?><results/>' >kept.xml
+sed '/<style>/d' cut.html >kept.html
+for file in kept.txt kept.xml kept.html; do
+    cp $file before
+    ! "$bench" report -o $file "$samples/compare.csv" 2>errors || fail "a page replaced $file"
+    holds errors 'is no page of missive-bench'
+    cmp $file before
+done
+"$bench" report -o odd.html "$samples/compare.csv" >/dev/null
+holds odd.html '<b>4.000</b>'
 
 ! PATH=$scratch/nowhere "$bench" report kept.txt 2>errors || fail "a page came without gnuplot"
 holds errors 'cannot run gnuplot'
