@@ -33,8 +33,9 @@ typedef struct msv_buffer {
     const msv_layout *layout; /**< NULL when the elements are contiguous. */
     uint32_t size;            /**< Of an element, as in #msv_type. */
     uint8_t kind;             /**< An #msv_kind. */
+    uint8_t row;              /**< As in #msv_type. */
     uint8_t form;             /**< An #msv_form. */
-    uint16_t read_only;       /**< Non-zero for `const` memory, which is refused as a destination. */
+    uint8_t read_only;        /**< Non-zero for `const` memory, which is refused as a destination. */
 } msv_buffer;
 
 /** @cond */
@@ -43,8 +44,8 @@ static inline msv_buffer msv_buffer_of_parts_(msv_form form, const void *data, s
 #if defined(__x86_64__) && defined(__LP64__) && !defined(__clang_analyzer__)
     /* Compilers pass it on in two halves, and a load that spans several recent stores has to wait. */
     typedef uint64_t half __attribute__((vector_size(16)));
-    const uint64_t last =
-        type.size | (uint64_t)type.kind << 32 | (uint64_t)(uint8_t)form << 40 | (uint64_t)read_only << 48;
+    const uint64_t last = type.size | (uint64_t)type.kind << 32 | (uint64_t)type.row << 40 |
+                          (uint64_t)(uint8_t)form << 48 | (uint64_t)read_only << 56;
     const union {
         half halves[2];
         msv_buffer whole;
@@ -55,7 +56,8 @@ static inline msv_buffer msv_buffer_of_parts_(msv_form form, const void *data, s
         const void *given;
         void *kept;
     } address = {data};
-    const msv_buffer buffer = {address.kept, count, layout, type.size, type.kind, (uint8_t)form, read_only};
+    const msv_buffer buffer = {address.kept, count,    layout,        type.size,
+                               type.kind,    type.row, (uint8_t)form, read_only};
     return buffer;
 #endif
 }
@@ -81,6 +83,7 @@ static inline msv_buffer msv_buffer_as(msv_type type, msv_buffer buffer) {
     }
     buffer.size = type.size;
     buffer.kind = type.kind;
+    buffer.row = type.row;
     return buffer;
 }
 

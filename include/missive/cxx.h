@@ -29,6 +29,7 @@
 /* Programs wrap C headers in extern "C" out of habit. */
 extern "C++" {
 
+#include <array>
 #include <complex>
 #include <iterator>
 #include <memory>
@@ -64,6 +65,15 @@ template <class T> constexpr msv_kind kind_of() {
         return is_complex<T> ? MSV_KIND_COMPLEX : MSV_KIND_OPAQUE;
 }
 
+template <class T> struct innermost { using type = T; };
+template <class T, size_t N> struct innermost<T[N]> : innermost<std::remove_cv_t<T>> {};
+template <class T, size_t N> struct innermost<std::array<T, N>> : innermost<std::remove_cv_t<T>> {};
+
+template <class T> constexpr size_t row_of() {
+    using element = typename innermost<T>::type;
+    return std::is_same_v<T, element> ? 0 : MSV_ROW_CODE_(kind_of<element>(), sizeof(element));
+}
+
 template <class Qualified> msv_type type_of() {
     using T = std::remove_cv_t<std::remove_reference_t<Qualified>>;
     static_assert(!std::is_void_v<T>, "a void pointer needs msv_bytes");
@@ -74,7 +84,7 @@ template <class Qualified> msv_type type_of() {
     static_assert(std::is_trivially_copy_constructible_v<element> &&
                       std::is_trivially_destructible_v<element>,
                   "an element must be trivially copyable");
-    return msv_type_make(kind_of<T>(), sizeof(T));
+    return msv_type_of_parts_(kind_of<T>(), row_of<T>(), sizeof(T));
 }
 
 template <class T> msv_buffer span(T *data, size_t count, msv_form form = MSV_FORM_SPAN) {

@@ -28,7 +28,12 @@ typedef enum msv_kind {
 typedef struct msv_type {
     uint32_t size; /**< In bytes; 0 stands for an element of 4 GiB or more, which is refused. */
     uint8_t kind;  /**< An #msv_kind. */
+    uint8_t row;   /**< Of an array row, a code for its innermost elements; otherwise 0. */
 } msv_type;
+
+/** @cond */
+#define MSV_ROW_CODE_(kind, size) ((size_t)(kind) | (size) % 32 << 3)
+/** @endcond */
 
 /** How a reduction combines elements. Integers wrap, NaN wins min and max, and -0 is below +0. */
 typedef enum msv_op {
@@ -70,22 +75,46 @@ typedef void msv_combine(const void *left, void *right, size_t count, void *cont
     long double _Complex: MSV_KIND_COMPLEX, default: MSV_KIND_OPAQUE)
 /* clang-format on */
 
+/* The `row` of x's type. Each step strips one axis, and sizeof keeps all of it from being evaluated. */
+#define MSV_IS_ARRAY_(x) (__builtin_classify_type(x) == 5 && !MSV_IS_POINTER_(x))
+#define MSV_INNER_(p) __typeof__(&*__builtin_choose_expr(MSV_IS_ARRAY_(*(p)), *(p), p))
+#define MSV_ROW_OF_(x)                                                                                  \
+    (sizeof(*__extension__({                                                                            \
+         __typeof__(x) *msv_0_;                                                                         \
+         MSV_INNER_(msv_0_) msv_1_;                                                                     \
+         MSV_INNER_(msv_1_) msv_2_;                                                                     \
+         MSV_INNER_(msv_2_) msv_3_;                                                                     \
+         MSV_INNER_(msv_3_) msv_4_;                                                                     \
+         MSV_INNER_(msv_4_) msv_5_;                                                                     \
+         MSV_INNER_(msv_5_) msv_6_;                                                                     \
+         MSV_INNER_(msv_6_) msv_7_;                                                                     \
+         MSV_INNER_(msv_7_) msv_8_;                                                                     \
+         (char(*)[1 + MSV_IS_ARRAY_(*msv_0_) * MSV_ROW_CODE_(MSV_KIND_OF_(*msv_8_), sizeof *msv_8_)])0; \
+     })) -                                                                                              \
+     1)
+
 /* The type of the lvalue x, which is not evaluated. */
-#define MSV_TYPE_OF_(x)                                                                                 \
-    msv_type_make(MSV_KIND_OF_(x),                                                                      \
-                  sizeof(x) +                                                                           \
-                      MSV_REQUIRE_(!MSV_SAME_(__typeof__(x), void), "a void pointer needs msv_bytes") + \
-                      MSV_REQUIRE_(!MSV_IS_POINTER_(x), "a pointer means nothing on another rank"))
+#define MSV_TYPE_OF_(x)                                                                                      \
+    msv_type_of_parts_(MSV_KIND_OF_(x), MSV_ROW_OF_(x),                                                      \
+                       sizeof(x) +                                                                           \
+                           MSV_REQUIRE_(!MSV_SAME_(__typeof__(x), void), "a void pointer needs msv_bytes") + \
+                           MSV_REQUIRE_(!MSV_IS_POINTER_(x), "a pointer means nothing on another rank"))
 /** @endcond */
 
 /** The #msv_type of the C type `T`. */
 #define msv_type_of(T) MSV_TYPE_OF_(*(__typeof__(T) *)0)
 #endif
 
+/** @cond */
+static inline msv_type msv_type_of_parts_(msv_kind kind, size_t row, size_t size) {
+    const msv_type type = {size > UINT32_MAX ? 0 : (uint32_t)size, (uint8_t)kind, (uint8_t)row};
+    return type;
+}
+/** @endcond */
+
 /** The type of that kind and size. */
 static inline msv_type msv_type_make(msv_kind kind, size_t size) {
-    const msv_type type = {size > UINT32_MAX ? 0 : (uint32_t)size, (uint8_t)kind};
-    return type;
+    return msv_type_of_parts_(kind, 0, size);
 }
 
 #endif

@@ -17,7 +17,7 @@ msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
     const ptrdiff_t low = whole.offset + (whole.shape ? whole.shape->low : 0);
     const ptrdiff_t high = whole.offset + (whole.shape ? whole.shape->high : (ptrdiff_t)whole.bytes);
     *layout = (msv_layout){
-        .facts = {whole.bytes, whole.shape ? whole.shape->plan.grain : 0, low, high, type, overlaps},
+        .facts = {whole.bytes, whole.shape ? whole.shape->plan.grain : 0, low, high, type, overlaps, false},
         .whole = whole,
         .prefetches = msv_outgrows_caches(whole.shape),
         .kernels = msv_pack_kernels_for(msv_cpu_simd()),
@@ -69,18 +69,19 @@ msv_buffer msv_layout_buffer(const msv_layout *layout, const void *base) {
     return view(layout, base, false);
 }
 
-static bool is_number(msv_type type) {
-    return type.kind != MSV_KIND_BYTES && type.kind != MSV_KIND_OPAQUE;
+/* Characters are how C programs walk over any memory, and a layout of numbers may pick them from structs. */
+static bool misviews(msv_type pointee, msv_type viewed) {
+    const msv_type element = msv_innermost_number(pointee);
+    return msv_type_is_number(element) && msv_type_is_number(viewed) && !msv_types_equal(element, viewed) &&
+           !(msv_type_is_integer(element) && element.size == 1);
 }
 
 msv_buffer msv_buffer_view(const void *p, msv_type pointee, bool read_only, const msv_layout *layout) {
     if (MSV_UNLIKELY(!layout))
         return msv_buffer_make(MSV_FORM_NO_LAYOUT, p, 0, pointee, read_only);
-    /* A pointer to characters is how C programs walk over any memory. */
-    if (MSV_UNLIKELY(!msv_types_match(pointee, layout->facts.type)) && is_number(pointee) &&
-        is_number(layout->facts.type) && !(msv_type_is_integer(pointee) && pointee.size == 1)) {
-        return msv_buffer_of_parts_(MSV_FORM_MISVIEWED, p, 0, layout, pointee, read_only);
-    }
+    if (MSV_UNLIKELY(misviews(pointee, layout->facts.type)))
+        return msv_buffer_of_parts_(MSV_FORM_MISVIEWED, p, 0, layout, msv_innermost_number(pointee),
+                                    read_only);
     return view(layout, p, read_only);
 }
 
@@ -99,7 +100,7 @@ msv_piece msv_piece_of_axes(size_t size, const msv_axis *axes, size_t count, siz
 }
 
 ptrdiff_t msv_index_at(msv_buffer integers, size_t index) {
-    const msv_type type = {integers.size, integers.kind};
+    const msv_type type = msv_type_make(integers.kind, integers.size);
     const int64_t value = msv_integer_at((const char *)integers.data + index * type.size, type);
     return value >= 0 || type.kind == MSV_KIND_SIGNED ? value : PTRDIFF_MAX;
 }

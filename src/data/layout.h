@@ -11,6 +11,7 @@ typedef struct msv_layout_facts {
     ptrdiff_t low, high; /* it touches nothing outside [base + low, base + high) */
     msv_type type;       /* bytes, if mixed */
     bool overlaps;       /* names some byte twice, so it cannot be a destination */
+    bool picks_members;  /* it may be meant for an array of structs, whatever its own type */
 } msv_layout_facts;
 
 static inline const msv_layout_facts *msv_facts(const msv_layout *layout) {

@@ -12,6 +12,12 @@ typedef struct caller {
 
 #define REFUSE(call, ...) (msv_fail((call).name, (call).site, __VA_ARGS__), false)
 
+static msv_layout *of_members(msv_layout *layout, bool picks_members) {
+    if (layout)
+        layout->facts.picks_members = picks_members;
+    return layout;
+}
+
 msv_layout *msv_layout_or_error(msv_piece whole, msv_type type, const char *call, msv_site site) {
     msv_flaw flaw;
     msv_layout *layout = msv_layout_of(whole, type, &flaw);
@@ -25,14 +31,14 @@ msv_layout *msv_layout_or_error(msv_piece whole, msv_type type, const char *call
     else if (flaw == MSV_FLAW_TANGLED)
         msv_fail(call, site, MSV_ERR_ARGUMENT,
                  "the layout's parts interleave too irregularly to tell whether they overlap");
-    return layout;
+    return of_members(layout, true); /* unless the constructor knows better */
 }
 
 static msv_layout *plain(msv_piece whole, msv_type type, caller call) {
     msv_layout *layout = msv_layout_or_error(whole, type, call.name, call.site);
     if (layout)
         layout->is_plain = true;
-    return layout;
+    return of_members(layout, false);
 }
 
 static bool check_type(caller call, msv_type type) {
@@ -103,7 +109,7 @@ msv_layout *msv_layout_subarray_at(msv_type type, const msv_slice *axes, size_t 
 }
 
 static bool check_integers(caller call, const char *what, msv_buffer list) {
-    const msv_type type = {list.size, list.kind};
+    const msv_type type = msv_type_make(list.kind, list.size);
     if ((list.form != MSV_FORM_SPAN && list.form != MSV_FORM_VALUE) || list.layout)
         return REFUSE(call, MSV_ERR_ARGUMENT, "the %s must be contiguous, as msv_span or msv_of gives", what);
     if (!msv_type_is_integer(type) || msv_scalar_of(type) == MSV_NOT_SCALAR)
@@ -190,7 +196,8 @@ msv_layout *msv_layout_join_at(const msv_part *parts, size_t count, msv_site sit
         return NULL;
     msv_type type;
     const msv_piece whole = msv_piece_of_parts(parts, count, &type);
-    return msv_layout_or_error(whole, type, call.name, site);
+    return of_members(msv_layout_or_error(whole, type, call.name, site),
+                      count && parts[0].layout->facts.picks_members);
 }
 
 msv_layout *msv_layout_nest_at(const msv_layout *outer, const msv_layout *inner, msv_site site) {
@@ -205,5 +212,6 @@ msv_layout *msv_layout_nest_at(const msv_layout *outer, const msv_layout *inner,
         return NULL;
     }
     const msv_piece whole = msv_piece_nested(outer->whole, outer->facts.type.size, inner->whole);
-    return msv_layout_or_error(whole, inner->facts.type, call, site);
+    return of_members(msv_layout_or_error(whole, inner->facts.type, call, site),
+                      inner->facts.picks_members || !msv_type_is_number(outer->facts.type));
 }

@@ -66,6 +66,16 @@ static inline bool msv_types_match(msv_type a, msv_type b) {
     return msv_types_equal(a, b) || a.kind == MSV_KIND_BYTES || b.kind == MSV_KIND_BYTES;
 }
 
+static inline bool msv_type_is_number(msv_type type) {
+    return type.kind != MSV_KIND_BYTES && type.kind != MSV_KIND_OPAQUE;
+}
+
+/* The number that an array row is made of. Any other type is returned unchanged. */
+static inline msv_type msv_innermost_number(msv_type type) {
+    const msv_type inner = msv_type_make((msv_kind)(type.row & 7), type.row >> 3 ? type.row >> 3 : 32);
+    return msv_type_is_number(inner) ? inner : type;
+}
+
 static inline bool msv_type_is_integer(msv_type type) {
     return type.kind == MSV_KIND_SIGNED || type.kind == MSV_KIND_UNSIGNED;
 }

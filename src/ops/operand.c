@@ -1,7 +1,7 @@
 #include "ops/operand.h"
 
 static bool check_descriptor(msv_call *call, const char *what, const msv_buffer *buffer) {
-    const msv_type type = {buffer->size, buffer->kind};
+    const msv_type type = {buffer->size, buffer->kind, buffer->row};
     if (buffer->form == MSV_FORM_NO_LAYOUT)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "the layout of %s is NULL", what);
     if (buffer->form == MSV_FORM_MISVIEWED)
@@ -25,7 +25,7 @@ bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffe
         return true;
     if (!check_descriptor(call, what, buffer))
         return false;
-    const msv_type type = {buffer->size, buffer->kind};
+    const msv_type type = {buffer->size, buffer->kind, buffer->row};
     const msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
     char *base = vector ? vector->data : buffer->data;
     const size_t count = vector ? vector->len : buffer->count;

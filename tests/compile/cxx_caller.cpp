@@ -48,6 +48,9 @@ void descriptors_infer_their_types(void ** /*state*/) {
     assert_buffer(msv_one(pair), MSV_FORM_SPAN, MSV_KIND_OPAQUE, sizeof pair, 1, false);
     assert_buffer(msv_span(rows, 2), MSV_FORM_SPAN, MSV_KIND_OPAQUE, sizeof rows[0], 2, false);
     assert_buffer(msv_as(double, msv_one(rows)), MSV_FORM_SPAN, MSV_KIND_REAL, sizeof(double), 6, false);
+    assert_true(msv_one(rows).row && !msv_one(fixed).row);
+    std::array<double[2], 3> mixed{};
+    assert_int_equal(msv_one(mixed).row, msv_one(rows).row);
     assert_buffer(msv_of(waves), MSV_FORM_SPAN, MSV_KIND_COMPLEX, 2 * sizeof(float), 5, false);
     assert_buffer(msv_of(longs), MSV_FORM_SPAN, MSV_KIND_SIGNED, sizeof(long), 4, true);
     assert_buffer(msv_of(growing), MSV_FORM_SPAN, MSV_KIND_UNSIGNED, sizeof(unsigned), 0, false);

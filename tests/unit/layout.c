@@ -1,6 +1,7 @@
 /* Making layouts: their facts, their canonical form, overlap, and mistakes. */
 #include "base/error.h"
 #include "data/layout_shape.h"
+#include "data/type.h"
 #include "support/layouts.h"
 
 #include <missive/vector.h>
@@ -141,6 +142,18 @@ static void spellings_of_the_same_bytes_have_one_form(void **state) {
     msv_layout_free(twice);
 }
 
+static void rows_know_their_innermost_number(void **state) {
+    (void)state;
+    const size_t columns = test_between(2, 9);
+    volatile float deep[2][1][1][1][1][1][1][3];
+    long double _Complex variable[2][columns][columns];
+    const msv_type rows[] = {msv_type_of(__typeof__(deep)), msv_type_of(__typeof__(variable[0]))};
+    assert_true(msv_types_equal(msv_innermost_number(rows[0]), msv_type_of(float)));
+    assert_true(msv_types_equal(msv_innermost_number(rows[1]), msv_type_of(long double _Complex)));
+    assert_int_equal(msv_innermost_number(msv_type_of(particle[2])).size, 2 * sizeof(particle));
+    assert_true(msv_type_of(particle[2]).row && !msv_type_of(particle).row && !msv_type_of(double).row);
+}
+
 static void views(void **state) {
     (void)state;
     double a[4][6] = {{0}};
@@ -154,6 +167,8 @@ static void views(void **state) {
     assert_true(view.form == MSV_FORM_SPAN && view.kind == MSV_KIND_REAL && view.size == sizeof(double));
     assert_int_equal(msv_view((char *)a, column).form, MSV_FORM_SPAN);
     assert_int_equal(msv_view((float *)(void *)a, column).form, MSV_FORM_MISVIEWED);
+    assert_int_equal(msv_view((float(*)[2][6])(void *)a, column).form, MSV_FORM_MISVIEWED);
+    assert_int_equal(msv_view((char(*)[8])(void *)a, column).form, MSV_FORM_SPAN);
     assert_int_equal(msv_view(a, NULL).form, MSV_FORM_NO_LAYOUT);
     msv_layout_free(rows);
     msv_layout_free(column);
@@ -371,6 +386,7 @@ int main(void) {
         cmocka_unit_test(huge_layouts_are_judged_from_their_description),
         cmocka_unit_test(spellings_of_the_same_bytes_have_one_form),
         cmocka_unit_test(views),
+        cmocka_unit_test(rows_know_their_innermost_number),
         cmocka_unit_test(fields_leave_the_others_untouched),
         cmocka_unit_test(groups_take_new_arrays),
         cmocka_unit_test(pack_fills_vectors_and_may_work_in_place),

@@ -8,8 +8,8 @@
 
 enum { MOST = 150, WIDEST = 32, GUARD = 0xa5 };
 
-#define TYPE(id, c_type, kind) {sizeof(c_type), kind},
-static const msv_type types[] = {MSV_SCALAR_TYPES(TYPE){1, MSV_KIND_BYTES}};
+#define TYPE(id, c_type, kind) {sizeof(c_type), kind, 0},
+static const msv_type types[] = {MSV_SCALAR_TYPES(TYPE){1, MSV_KIND_BYTES, 0}};
 
 static bool is_floating(msv_type type) {
     return type.kind == MSV_KIND_REAL || type.kind == MSV_KIND_COMPLEX;

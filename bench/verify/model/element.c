@@ -7,15 +7,15 @@
 enum { BYTE_PERIOD = 4093, ELEMENT_PERIOD = 131 };
 
 /* clang-format off */
-#define ROW(T, kind) {#T, {sizeof(T), MSV_KIND_##kind}}
-#define STRUCT(bytes) {"struct" #bytes, {bytes, MSV_KIND_OPAQUE}}
+#define ROW(T, kind) {#T, {sizeof(T), MSV_KIND_##kind, 0}}
+#define STRUCT(bytes) {"struct" #bytes, {bytes, MSV_KIND_OPAQUE, 0}}
 
 const element elements[] = {
     ROW(int8_t, SIGNED), ROW(uint8_t, UNSIGNED), ROW(int16_t, SIGNED), ROW(uint16_t, UNSIGNED),
     ROW(int32_t, SIGNED), ROW(uint32_t, UNSIGNED), ROW(int64_t, SIGNED), ROW(uint64_t, UNSIGNED),
     ROW(bool, BOOL), ROW(float, REAL), ROW(double, REAL), ROW(long double, REAL),
     ROW(float _Complex, COMPLEX), ROW(double _Complex, COMPLEX), ROW(long double _Complex, COMPLEX),
-    {"bytes", {1, MSV_KIND_BYTES}},
+    {"bytes", {1, MSV_KIND_BYTES, 0}},
     STRUCT(3), STRUCT(16), STRUCT(24), STRUCT(41), STRUCT(1000), STRUCT(9000), STRUCT(70001), STRUCT(600000)};
 /* clang-format on */
 const size_t element_count = LENGTH_OF(elements);
