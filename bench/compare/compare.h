@@ -45,7 +45,7 @@ typedef struct bench_side {
     bench_loop *loop;
 } bench_side;
 
-enum { BENCH_MOST_RIVALS = 8 };
+enum { BENCH_MOST_RIVALS = 12 };
 
 typedef struct bench_race {
     void *state;

@@ -1,6 +1,6 @@
 /* Ping-pongs of what applications send. The shapes are those of DDTBench (Schneider, Gerstenberger and
  * Hoefler). Sizes in the rows' names are listed fastest first. */
-#include "groups/apps.h"
+#include "groups/shared.h"
 
 #include "compare/rows.h"
 

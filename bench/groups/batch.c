@@ -11,9 +11,12 @@ typedef struct scalars {
     int least;
 } scalars;
 
+enum { BYTES = offsetof(scalars, least) + sizeof(int) };
+
 typedef struct step {
     scalars mine, all;
     msv_batch *batch;
+    BENCH_IF_MPI(MPI_Datatype type; MPI_Op op;)
 } step;
 
 /* X(member, MPI type, operator) */
@@ -29,27 +32,16 @@ typedef struct step {
     X(sums[2], MPI_DOUBLE, SUM)
 /* clang-format on */
 
-#define EACH_ROUND(s, rounds, work)                 \
-    while (rounds--) {                              \
-        bench_produce(&(s)->mine, sizeof(scalars)); \
-        work;                                       \
-        bench_consume(&(s)->all, sizeof(scalars));  \
-    }
-
-static void by_missive(void *state, size_t rounds) {
-    step *s = state;
-    EACH_ROUND(s, rounds, msv_batch_run(s->batch))
-}
+BENCH_LOOP(by_missive, const step *s, msv_batch_run(s->batch))
 
 #if MSV_HAVE_MPI
 static void start_all_then_wait(step *s) {
     MPI_Request requests[8];
-    MPI_Status statuses[8];
     int count = 0;
 #define START(member, type, op) \
     MPI_Iallreduce(&s->mine.member, &s->all.member, 1, type, MPI_##op, MPI_COMM_WORLD, &requests[count++]);
     REDUCTIONS(START)
-    MPI_Waitall(count, requests, statuses);
+    MPI_Waitall(count, requests, bench_no_statuses());
 }
 
 static void reduce_each_kind(step *s) {
@@ -59,16 +51,30 @@ static void reduce_each_kind(step *s) {
     MPI_Allreduce(&s->mine.least, &s->all.least, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
 }
 
-static void by_nonblocking_calls(void *state, size_t rounds) {
-    step *s = state;
-    EACH_ROUND(s, rounds, start_all_then_wait(s))
+static void combine(void *left, void *right, int *count, MPI_Datatype *type) {
+    (void)type;
+    const scalars *a = left;
+    for (scalars *b = right; b < (scalars *)right + *count; a++, b++) {
+#define SUM(x, y) ((x) + (y))
+#define MAX(x, y) ((x) > (y) ? (x) : (y))
+#define MIN(x, y) ((x) < (y) ? (x) : (y))
+#define COMBINE(member, type, op) b->member = op(a->member, b->member);
+        REDUCTIONS(COMBINE)
+    }
 }
 
-static void by_blocking_calls(void *state, size_t rounds) {
-    step *s = state;
-    EACH_ROUND(s, rounds, reduce_each_kind(s))
-}
+BENCH_LOOP(by_requests, step *s, start_all_then_wait(s))
+BENCH_LOOP(by_kind, step *s, reduce_each_kind(s))
+BENCH_LOOP(by_operator, step *s, MPI_Allreduce(&s->mine, &s->all, 1, s->type, s->op, MPI_COMM_WORLD))
 #endif
+
+static void produce(void *state) {
+    bench_rewrite(&((step *)state)->mine, BYTES);
+}
+
+static void consume(void *state) {
+    bench_read(&((step *)state)->all, BYTES);
+}
 
 static scalars scalars_from(int sum, int greatest, int least) {
     return (scalars){{sum, 2.0 * sum, 3.0 * sum}, {greatest, 2.0 * greatest}, {4LL * sum, 5LL * sum}, least};
@@ -76,27 +82,32 @@ static scalars scalars_from(int sum, int greatest, int least) {
 
 static void reset(void *state) {
     step *s = state;
-    s->mine = scalars_from(bench_job.rank + 1, bench_job.rank + 1, -bench_job.rank);
+    const int value = bench_job.rank + (int)bench_epoch;
+    s->mine = scalars_from(value, value, -value);
     memset(&s->all, BENCH_POISON, sizeof s->all);
 }
 
 static bool check(void *state) {
     const int ranks = bench_job.size;
-    const scalars expected = scalars_from(ranks * (ranks + 1) / 2, ranks, 1 - ranks);
-    return memcmp(&((step *)state)->all, &expected, offsetof(scalars, least) + sizeof expected.least) == 0;
+    const int last = ranks - 1 + (int)bench_epoch;
+    const scalars expected = scalars_from(ranks * last - ranks * (ranks - 1) / 2, last, -last);
+    return memcmp(&((step *)state)->all, &expected, BYTES) == 0;
 }
 
 static void run(void) {
-    if (!bench_row(offsetof(scalars, least) + sizeof(int), 0, "8 scalar reductions"))
+    if (!bench_row(BYTES, 0, "8 scalar reductions"))
         return;
     step s = {.batch = msv_batch_new(bench_job.world)};
 #define QUEUE(member, type, op) \
     msv_batch_allreduce(s.batch, msv_one(s.mine.member), msv_one(s.all.member), MSV_##op);
     REDUCTIONS(QUEUE)
-    reset(&s);
-    bench_measure(&(bench_race){
-        &s, by_missive, .reset = reset, .check = check,
-        BENCH_RIVALS({"8 MPI_Iallreduce", by_nonblocking_calls}, {"4 MPI_Allreduce", by_blocking_calls})});
+    BENCH_IF_MPI(MPI_Type_contiguous(sizeof(scalars), MPI_BYTE, &s.type); MPI_Type_commit(&s.type);
+                 MPI_Op_create(combine, 1, &s.op);)
+    bench_measure(&(bench_race){&s, by_missive, .reset = reset, .check = check, .produce = produce,
+                                .consume = consume,
+                                BENCH_RIVALS({"8 MPI_Iallreduce", by_requests}, {"4 MPI_Allreduce", by_kind},
+                                             {"own operator", by_operator})});
+    BENCH_IF_MPI(MPI_Type_free(&s.type); MPI_Op_free(&s.op);)
     msv_batch_free(s.batch);
 }
 

@@ -1,150 +1,127 @@
 /* Batches of unlike operations. */
 #include "compare/compare.h"
+#include "groups/shared.h"
 
 #include <string.h>
 
-/* An allgather, a broadcast and a sum of `count` integers each; or else an exact sum and an exact dot. */
+enum { GATHERED, SUMMED, TOLD, OPERATIONS };
+
+/* An allgather, a sum at rank 0 and a broadcast from it, of `count` integers each. */
 typedef struct step {
     size_t count;
-    int64_t *mine, *gathered, *told, *sums;
-    double *terms, results[2];
+    int64_t *given[OPERATIONS]; /* one after the other */
+    int64_t *gathered, *sums;
+    int64_t *everything; /* what all ranks gave */
     msv_batch *batch;
 } step;
 
-#define STEP_LOOP(function, ...)                                                             \
-    static void function(void *state, size_t rounds) {                                       \
-        for (step *s = state; rounds--;) {                                                   \
-            bench_produce(s->mine, s->count * sizeof(int64_t));                              \
-            __VA_ARGS__;                                                                     \
-            bench_consume(s->gathered, (size_t)bench_job.size * s->count * sizeof(int64_t)); \
-        }                                                                                    \
-    }
-
-static void queue_mixed(const step *s) {
-    msv_batch_allgather(s->batch, msv_span(s->mine, s->count),
+static void queue(const step *s) {
+    msv_batch_allgather(s->batch, msv_span(s->given[GATHERED], s->count),
                         msv_span(s->gathered, (size_t)bench_job.size * s->count));
-    msv_batch_bcast(s->batch, msv_span(s->told, s->count));
-    msv_batch_reduce(s->batch, msv_span(s->mine, s->count), msv_span(s->sums, s->count), MSV_SUM);
+    msv_batch_bcast(s->batch, msv_span(s->given[TOLD], s->count));
+    msv_batch_reduce(s->batch, msv_span(s->given[SUMMED], s->count), msv_span(s->sums, s->count), MSV_SUM);
 }
 
-STEP_LOOP(by_run, msv_batch_run(s->batch))
-STEP_LOOP(by_start, msv_request *request = msv_batch_start(s->batch); msv_wait(&request))
-STEP_LOOP(by_queuing, msv_batch_clear(s->batch); queue_mixed(s); msv_batch_run(s->batch))
-
-static void exact_by_missive(void *state, size_t rounds) {
-    for (const step *s = state; rounds--;) {
-        bench_produce(s->terms, s->count * sizeof(double));
-        msv_batch_run(s->batch);
-    }
-}
+BENCH_LOOP(by_run, const step *s, msv_batch_run(s->batch))
+BENCH_LOOP(by_start, const step *s, msv_request *request = msv_batch_start(s->batch); msv_wait(&request))
+BENCH_LOOP(by_queuing, const step *s, msv_batch_clear(s->batch); queue(s); msv_batch_run(s->batch))
 
 #if MSV_HAVE_MPI
-static void call_each(const step *s) {
-    const int count = (int)s->count;
-    MPI_Allgather(s->mine, count, MPI_INT64_T, s->gathered, count, MPI_INT64_T, MPI_COMM_WORLD);
-    MPI_Bcast(s->told, count, MPI_INT64_T, 0, MPI_COMM_WORLD);
-    MPI_Reduce(s->mine, s->sums, count, MPI_INT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
-}
+#define INTEGERS(data) data, (int)s->count, MPI_INT64_T
+#define ALLGATHER INTEGERS(s->given[GATHERED]), INTEGERS(s->gathered), MPI_COMM_WORLD
+#define BCAST INTEGERS(s->given[TOLD]), 0, MPI_COMM_WORLD
+#define REDUCE s->given[SUMMED], INTEGERS(s->sums), MPI_SUM, 0, MPI_COMM_WORLD
+BENCH_LOOP(by_calls, const step *s, MPI_Allgather(ALLGATHER); MPI_Bcast(BCAST); MPI_Reduce(REDUCE))
+BENCH_LOOP(by_requests, const step *s, MPI_Request requests[3]; MPI_Iallgather(ALLGATHER, &requests[0]);
+           MPI_Ibcast(BCAST, &requests[1]); MPI_Ireduce(REDUCE, &requests[2]);
+           MPI_Waitall(3, requests, bench_no_statuses()))
 
-static void start_each(const step *s) {
-    const int count = (int)s->count;
-    MPI_Request requests[3];
-    MPI_Iallgather(s->mine, count, MPI_INT64_T, s->gathered, count, MPI_INT64_T, MPI_COMM_WORLD,
-                   &requests[0]);
-    MPI_Ibcast(s->told, count, MPI_INT64_T, 0, MPI_COMM_WORLD, &requests[1]);
-    MPI_Ireduce(s->mine, s->sums, count, MPI_INT64_T, MPI_SUM, 0, MPI_COMM_WORLD, &requests[2]);
-    MPI_Waitall(3, requests, bench_no_statuses());
-}
-
-STEP_LOOP(by_calls, call_each(s))
-STEP_LOOP(by_requests, start_each(s))
-
-static void exact_by_loop(void *state, size_t rounds) {
-    for (step *s = state; rounds--;) {
-        bench_produce(s->terms, s->count * sizeof(double));
-        double sum = 0;
-        double squares = 0;
-        for (size_t i = 0; i < s->count; i++) {
-            sum += s->terms[i];
-            squares += s->terms[i] * s->terms[i];
-        }
-        MPI_Allreduce((double[]){sum, squares}, s->results, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+/* One round, as a batch takes: all ranks get everything, and pick out their results. */
+static void pick_results(const step *s) {
+    const size_t count = s->count;
+    const size_t bytes = count * sizeof(int64_t);
+    memcpy(s->given[TOLD], s->everything + TOLD * count, bytes);
+    for (size_t rank = 0; rank < (size_t)bench_job.size; rank++) {
+        const int64_t *theirs = s->everything + rank * OPERATIONS * count;
+        memcpy(s->gathered + rank * count, theirs + GATHERED * count, bytes);
+        for (size_t i = 0; bench_job.rank == 0 && i < count; i++)
+            s->sums[i] = (rank ? s->sums[i] : 0) + theirs[SUMMED * count + i];
     }
 }
+
+#define ALL_OF(data) data, OPERATIONS *(int)s->count, MPI_INT64_T
+#define FUSED ALL_OF(s->given[0]), ALL_OF(s->everything), MPI_COMM_WORLD
+BENCH_LOOP(by_one_call, const step *s, MPI_Allgather(FUSED); pick_results(s))
+BENCH_LOOP(by_one_request, const step *s, MPI_Request request; MPI_Iallgather(FUSED, &request);
+           MPI_Wait(&request, MPI_STATUS_IGNORE); pick_results(s))
 #endif
 
-static void reset(void *state) {
-    step *s = state;
-    for (size_t i = 0; i < s->count; i++) {
-        s->mine[i] = (int64_t)((size_t)bench_job.rank * s->count + i);
-        s->told[i] = bench_job.rank == 0 ? (int64_t)i : -1;
-        s->sums[i] = -1;
-        s->terms[i] = (double)(i + 1);
-    }
-    memset(s->gathered, BENCH_POISON, (size_t)bench_job.size * s->count * sizeof(int64_t));
-    s->results[0] = s->results[1] = -1;
+static void produce(void *state) {
+    const step *s = state;
+    bench_rewrite(s->given[0], (bench_job.rank == 0 ? OPERATIONS : TOLD) * s->count * sizeof(int64_t));
 }
 
-static bool check_mixed(void *state) {
+static void consume(void *state) {
     const step *s = state;
-    const size_t ranks = (size_t)bench_job.size;
+    bench_read(s->gathered, (size_t)bench_job.size * s->count * sizeof(int64_t));
+    bench_read(bench_job.rank == 0 ? s->sums : s->given[TOLD], s->count * sizeof(int64_t));
+}
+
+static int64_t value_of(size_t rank, size_t operation, size_t index) {
+    return (int64_t)((bench_epoch << 32) + (rank << 20) + index * OPERATIONS + operation);
+}
+
+static void reset(void *state) {
+    const step *s = state;
+    for (size_t operation = 0; operation < OPERATIONS; operation++)
+        for (size_t i = 0; i < s->count; i++)
+            s->given[operation][i] = value_of((size_t)bench_job.rank, operation, i);
+    memset(s->sums, BENCH_POISON, s->count * sizeof(int64_t));
+    memset(s->gathered, BENCH_POISON, (size_t)bench_job.size * s->count * sizeof(int64_t));
+}
+
+static bool check(void *state) {
+    const step *s = state;
     bool right = true;
-    for (size_t i = 0; i < ranks * s->count; i++)
-        right &= s->gathered[i] == (int64_t)i;
-    for (size_t i = 0; i < s->count; i++)
-        right &=
-            s->told[i] == (int64_t)i &&
-            (bench_job.rank != 0 || s->sums[i] == (int64_t)(ranks * i + ranks * (ranks - 1) / 2 * s->count));
+    for (size_t i = 0; i < s->count; i++) {
+        int64_t sum = 0;
+        for (size_t rank = 0; rank < (size_t)bench_job.size; rank++) {
+            right &= s->gathered[rank * s->count + i] == value_of(rank, GATHERED, i);
+            sum += value_of(rank, SUMMED, i);
+        }
+        right &= s->given[TOLD][i] == value_of(0, TOLD, i) && (bench_job.rank != 0 || s->sums[i] == sum);
+    }
     return right;
 }
 
-static bool check_exact(void *state) {
-    const step *s = state;
-    const double n = (double)s->count;
-    const double sum = bench_job.size * n * (n + 1) / 2;
-    return s->results[0] == sum && s->results[1] == sum * (2 * n + 1) / 3;
-}
-
-static void batch_row(const char *name, size_t count, bench_race sides) {
+static void race(const char *name, size_t count, bench_loop *missive) {
+    const size_t ranks = (size_t)bench_job.size;
     const size_t bytes = count * sizeof(int64_t);
-    if (!bench_row(bytes, (4 + (size_t)bench_job.size) * bytes, "%s", name))
+    if (!bench_row(bytes, 4 * (1 + ranks) * bytes, "%s", name))
         return;
+    int64_t *given = bench_alloc(OPERATIONS * bytes);
     step s = {count,
-              bench_alloc(bytes),
-              bench_alloc((size_t)bench_job.size * bytes),
-              bench_alloc(bytes),
-              bench_alloc(bytes),
-              bench_alloc(bytes),
+              {given, given + count, given + 2 * count},
+              .gathered = bench_alloc(ranks * bytes),
+              .sums = bench_alloc(bytes),
+              .everything = bench_alloc(ranks * OPERATIONS * bytes),
               .batch = msv_batch_new(bench_job.world)};
-    if (sides.check == check_exact) {
-        msv_batch_sum_exact(s.batch, msv_span(s.terms, count), msv_one(s.results[0]));
-        msv_batch_dot_exact(s.batch, msv_span(s.terms, count), msv_span(s.terms, count),
-                            msv_one(s.results[1]));
-    } else {
-        queue_mixed(&s);
-    }
-    reset(&s);
-    sides.state = &s;
-    sides.reset = reset;
-    bench_measure(&sides);
+    queue(&s);
+    BENCH_IF_MPI(const bool blocks = missive != by_start;)
+    bench_measure(&(bench_race){
+        &s, missive, .reset = reset, .check = check, .produce = produce, .consume = consume,
+        BENCH_RIVALS(
+            {"3 requests", by_requests}, {"3 blocking calls", blocks ? by_calls : NULL},
+            {blocks ? "1 MPI_Allgather" : "1 MPI_Iallgather", blocks ? by_one_call : by_one_request})});
     msv_batch_free(s.batch);
 }
 
 static void run(void) {
     for (size_t count = 1; count <= 32768; count *= 32) {
-        bench_race mixed = {.missive = by_run,
-                            .check = check_mixed,
-                            BENCH_RIVALS({"3 blocking calls", by_calls}, {"3 requests", by_requests})};
-        batch_row("allgather + bcast + reduce", count, mixed);
-        mixed.missive = by_queuing;
-        batch_row("the three queued anew", count, mixed);
-        batch_row("the three started", count,
-                  (bench_race){
-                      .missive = by_start, .check = check_mixed, BENCH_RIVALS({"3 requests", by_requests})});
-        batch_row("exact sum + exact dot", 8 * count,
-                  (bench_race){.missive = exact_by_missive,
-                               .check = check_exact,
-                               BENCH_RIVALS({"loop and MPI_Allreduce", exact_by_loop})});
+        race("allgather + bcast + reduce", count, by_run);
+        race("the three queued anew", count, by_queuing);
+        race("the three started", count, by_start);
+        bench_exact_batch_row(8 * count);
     }
 }
 

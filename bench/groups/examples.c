@@ -14,9 +14,10 @@
 
 typedef struct program {
     size_t size, reach;
-    bool plain; /* the round uses the twin */
+    bool plain;     /* the round uses the twin */
+    uint64_t shift; /* added to the values or keys of a round that is verified */
     void (*round)(struct program *p);
-    bool (*is_right)(const struct program *p);
+    bool (*is_right)(struct program *p);
     doubles mine, all;
     sorter sorter;
     search search;
@@ -30,20 +31,28 @@ typedef struct program {
 
 static void gather(program *p) {
     allgather_fill(&p->mine, bench_job.rank, p->size);
+    for (size_t i = 0; p->shift && i < p->mine.len; i++)
+        p->mine.data[i] += (double)p->shift;
     RUN_EITHER(p, allgather, &p->mine, &p->all);
     bench_consume(p->all.data, p->all.len * sizeof(double));
 }
 
-static bool gathered(const program *p) {
+static bool gathered(program *p) {
+    for (size_t i = 0; i < p->all.len; i++)
+        p->all.data[i] -= (double)bench_epoch;
     return allgather_is_right(&p->all, bench_job.size, p->size);
 }
 
 static void sort(program *p) {
     generate_keys(&p->sorter, bench_job.rank, p->size);
+    for (size_t i = 0; p->shift && i < p->sorter.keys.len; i++)
+        p->sorter.keys.data[i] += p->shift;
     RUN_EITHER(p, sort, &p->sorter);
 }
 
-static bool sorted(const program *p) {
+static bool sorted(program *p) {
+    for (size_t i = 0; i < p->sorter.keys.len; i++)
+        p->sorter.keys.data[i] -= bench_epoch;
     return keys_are_sorted(bench_job.world, &p->sorter);
 }
 
@@ -52,7 +61,7 @@ static void explore(program *p) {
     RUN_EITHER(p, search, &p->search);
 }
 
-static bool explored(const program *p) {
+static bool explored(program *p) {
     return levels_are_right(&p->search);
 }
 
@@ -63,32 +72,23 @@ static void diffuse_plate(program *p) {
     RUN_EITHER(p, heat, &p->heat);
 }
 
-static bool diffused(const program *p) {
+static bool diffused(program *p) {
     return bench_job.rank != 0 || heat_error(&p->heat) <= heat_tolerance(&p->heat);
 }
 
-static void by_missive(void *state, size_t rounds) {
-    program *p = state;
-    for (p->plain = false; rounds--;)
-        p->round(p);
-}
+BENCH_LOOP(by_missive, program *p, p->plain = false; p->round(p))
+BENCH_IF_MPI(BENCH_LOOP(by_twin, program *p, p->plain = true; p->round(p)))
 
-#if MSV_HAVE_MPI
-static void by_twin(void *state, size_t rounds) {
-    program *p = state;
-    for (p->plain = true; rounds--;)
-        p->round(p);
-}
-#endif
-
-/* The other rounds overwrite their results as they make their input. */
+/* The other rounds overwrite their results as they make their input. A search and a diffusion send other
+ * values at each step. */
 static void reset(void *state) {
-    ((program *)state)->all.len = 0;
-    ((program *)state)->heat.whole.len = 0;
+    program *p = state;
+    p->shift = bench_epoch;
+    p->all.len = p->heat.whole.len = 0;
 }
 
 static bool check(void *state) {
-    const program *p = state;
+    program *p = state;
     return p->is_right(p);
 }
 

@@ -1,7 +1,6 @@
 /* Allreduce with each operator and element type, and the calls on one value. */
 #include "compare/compare.h"
-
-#include <string.h>
+#include "groups/shared.h"
 
 /* X(name, C type, MPI's) */
 #define ELEMENTS(X)                              \
@@ -99,9 +98,10 @@ static void by_mpi(void *state, size_t rounds) {
 }
 #endif
 
-/* For each element, one rank has a value from 2 to 6, and the others have 1. */
+/* For each element, one rank has a value from 2 to 6, and the others have 0 or 1. */
 static int value_of(int rank, size_t index) {
-    return (size_t)rank == index % (size_t)bench_job.size ? 2 + (int)(index % 5) : 1;
+    index += bench_epoch;
+    return (size_t)rank == index % (size_t)bench_job.size ? 2 + (int)(index % 5) : (int)(index % 3 > 0);
 }
 
 static int combine(msv_op op, int a, int b) {
@@ -190,83 +190,35 @@ static void array_rows(reduction r, const char *name) {
     array_rows((reduction){of_##type(), .op = MSV_##OP, BENCH_IF_MPI(.mpi_op = MPI_##OP)}, name)
 
 typedef struct single {
-    double least;
-    bool all, any;
-    char *text;
+    double mine, least;
+    bool is_true, all, any;
 } single;
 
-static const char greeting[] = "a path of a length that the other ranks do not know";
-
-static void min_by_missive(void *state, size_t rounds) {
-    while (rounds--)
-        ((single *)state)->least = msv_min(bench_job.world, 1.0 + bench_job.rank);
-}
-
-static void truth_by_missive(void *state, size_t rounds) {
-    for (single *s = state; rounds--;) {
-        s->all = msv_all(bench_job.world, bench_job.rank != 0);
-        s->any = msv_any(bench_job.world, bench_job.rank == 0);
-    }
-}
-
-static int next_root(void) {
-    static int root;
-    return root = root + 1 < bench_job.size ? root + 1 : 0;
-}
-
-static void string_by_missive(void *state, size_t rounds) {
-    for (single *s = state; rounds--;) {
-        msv_free(s->text);
-        s->text = msv_bcast_string(bench_job.world, greeting, .root = next_root());
-    }
-}
+BENCH_LOOP(min_by_missive, single *s, s->least = msv_min(bench_job.world, s->mine))
+BENCH_LOOP(truth_by_missive, single *s, s->all = msv_all(bench_job.world, s->is_true);
+           s->any = msv_any(bench_job.world, !s->is_true))
 
 #if MSV_HAVE_MPI
-static void min_by_mpi(void *state, size_t rounds) {
-    for (const double mine = 1.0 + bench_job.rank; rounds--;)
-        MPI_Allreduce(&mine, &((single *)state)->least, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
-}
-
-static void truth_by_mpi(void *state, size_t rounds) {
-    const bool later = bench_job.rank != 0;
-    const bool first = !later;
-    for (single *s = state; rounds--;) {
-        MPI_Allreduce(&later, &s->all, 1, MPI_C_BOOL, MPI_LAND, MPI_COMM_WORLD);
-        MPI_Allreduce(&first, &s->any, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
-    }
-}
-
-static void string_by_mpi(void *state, size_t rounds) {
-    for (single *s = state; rounds--;) {
-        const int root = next_root();
-        int length = bench_job.rank == root ? (int)sizeof greeting : 0;
-        MPI_Bcast(&length, 1, MPI_INT, root, MPI_COMM_WORLD);
-        msv_vec(char) copy = {0}; /* so that both sides' text is freed alike */
-        msv_free(s->text);
-        msv_vec_reserve(&copy, length);
-        s->text = bench_job.rank == root ? memcpy(copy.data, greeting, sizeof greeting) : copy.data;
-        MPI_Bcast(s->text, length, MPI_CHAR, root, MPI_COMM_WORLD);
-    }
-}
+BENCH_LOOP(min_by_mpi, single *s, MPI_Allreduce(&s->mine, &s->least, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD))
+BENCH_LOOP(truth_by_mpi, single *s,
+           MPI_Allreduce(&s->is_true, &s->all, 1, MPI_C_BOOL, MPI_LAND, MPI_COMM_WORLD);
+           MPI_Allreduce(&(bool){!s->is_true}, &s->any, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD))
 #endif
 
+/* In every other epoch, rank 0 dissents. */
 static void reset_single(void *state) {
-    single *s = state;
-    msv_free(s->text);
-    *s = (single){.all = true};
+    const bool dissents = bench_epoch % 2;
+    *(single *)state = (single){(double)bench_epoch + bench_job.rank, -1, !dissents || bench_job.rank != 0,
+                                .all = dissents, .any = !dissents};
 }
 
 static bool check_min(void *state) {
-    return equals_double(&((single *)state)->least, 0, 1);
+    return ((single *)state)->least == (double)bench_epoch;
 }
 
 static bool check_truth(void *state) {
-    return !((single *)state)->all && ((single *)state)->any;
-}
-
-static bool check_string(void *state) {
     const single *s = state;
-    return s->text && strcmp(s->text, greeting) == 0;
+    return s->any == bench_epoch % 2 && s->all != s->any;
 }
 
 static void single_rows(void) {
@@ -277,10 +229,7 @@ static void single_rows(void) {
     if (bench_row(sizeof(bool), 0, "scalar all or any"))
         bench_measure(&(bench_race){&s, truth_by_missive, .reset = reset_single, .check = check_truth,
                                     .legs = 2, BENCH_RIVALS({"MPI_Allreduce", truth_by_mpi})});
-    if (bench_row(sizeof greeting, 0, "bcast_string"))
-        bench_measure(&(bench_race){&s, string_by_missive, .reset = reset_single, .check = check_string,
-                                    .checks = 2, BENCH_RIVALS({"two MPI_Bcast", string_by_mpi})});
-    msv_free(s.text);
+    bench_string_row(52);
 }
 
 static void run(void) {

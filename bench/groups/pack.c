@@ -7,63 +7,44 @@
 typedef struct copy {
     bench_array scattered, packed;
     bool packing;
-    uint64_t checks;
 } copy;
 
-static void touch(const copy *c, bool source) {
-    if (MSV_UNLIKELY(bench_touching))
-        bench_array_touch(source == c->packing ? &c->scattered : &c->packed, source);
-}
-
-static void by_missive(void *state, size_t rounds) {
-    for (const copy *c = state; rounds--;) {
-        touch(c, true);
-        if (c->packing)
-            msv_pack(c->scattered.buffer, c->packed.buffer);
-        else
-            msv_unpack(c->packed.buffer, c->scattered.buffer);
-        touch(c, false);
-    }
-}
+BENCH_LOOP(pack_by_missive, const copy *c, msv_pack(c->scattered.buffer, c->packed.buffer))
+BENCH_LOOP(unpack_by_missive, const copy *c, msv_unpack(c->packed.buffer, c->scattered.buffer))
 
 #if MSV_HAVE_MPI
-static void by_mpi(void *state, size_t rounds) {
-    for (const copy *c = state; rounds--;) {
-        const int bytes = (int)c->packed.shape.bytes;
-        int position = 0;
-        touch(c, true);
-        if (c->packing)
-            MPI_Pack(c->scattered.base, 1, c->scattered.type, c->packed.base, bytes, &position,
-                     MPI_COMM_WORLD);
-        else
-            MPI_Unpack(c->packed.base, bytes, &position, c->scattered.base, 1, c->scattered.type,
-                       MPI_COMM_WORLD);
-        touch(c, false);
+#define SCATTERED c->scattered.base, 1, c->scattered.type
+#define PACKED                                           \
+    c->packed.base, (int)c->packed.shape.bytes, &(int) { \
+        0                                                \
     }
-}
-
-static void by_hand(void *state, size_t rounds) {
-    for (const copy *c = state; rounds--;) {
-        const bench_shape *shape = &c->scattered.shape;
-        touch(c, true);
-        if (c->packing)
-            shape->pack(shape, c->packed.base, c->scattered.base);
-        else
-            shape->unpack(shape, c->scattered.base, c->packed.base);
-        touch(c, false);
-    }
-}
+BENCH_LOOP(pack_by_mpi, const copy *c, MPI_Pack(SCATTERED, PACKED, MPI_COMM_WORLD))
+BENCH_LOOP(unpack_by_mpi, const copy *c, MPI_Unpack(PACKED, SCATTERED, MPI_COMM_WORLD))
+BENCH_LOOP(pack_by_hand, const copy *c,
+           c->scattered.shape.pack(&c->scattered.shape, c->packed.base, c->scattered.base))
+BENCH_LOOP(unpack_by_hand, const copy *c,
+           c->scattered.shape.unpack(&c->scattered.shape, c->scattered.base, c->packed.base))
 #endif
 
+static void produce(void *state) {
+    const copy *c = state;
+    bench_array_touch(c->packing ? &c->scattered : &c->packed, true);
+}
+
+static void consume(void *state) {
+    const copy *c = state;
+    bench_array_touch(c->packing ? &c->packed : &c->scattered, false);
+}
+
 static void reset(void *state) {
-    copy *c = state;
-    bench_array_fill(c->packing ? &c->scattered : &c->packed, ++c->checks, 0);
+    const copy *c = state;
+    bench_array_fill(c->packing ? &c->scattered : &c->packed, bench_epoch, 0);
     bench_array_spoil(c->packing ? &c->packed : &c->scattered);
 }
 
 static bool check(void *state) {
     const copy *c = state;
-    return bench_array_holds(c->packing ? &c->packed : &c->scattered, c->checks, BENCH_POISON);
+    return bench_array_holds(c->packing ? &c->packed : &c->scattered, bench_epoch, BENCH_POISON);
 }
 
 static void measure(bench_shape shape, bool packing) {
@@ -71,8 +52,10 @@ static void measure(bench_shape shape, bool packing) {
     if (shape.block)
         contiguous.element = shape.element;
     copy c = {bench_array_make(&shape), bench_array_make(&contiguous), .packing = packing};
-    bench_measure(&(bench_race){&c, by_missive, .reset = reset, .check = check,
-                                BENCH_RIVALS({"datatype", by_mpi}, {"hand packing", by_hand})});
+    bench_measure(&(bench_race){&c, packing ? pack_by_missive : unpack_by_missive, .reset = reset,
+                                .check = check, .produce = produce, .consume = consume,
+                                BENCH_RIVALS({"datatype", packing ? pack_by_mpi : unpack_by_mpi},
+                                             {"hand packing", packing ? pack_by_hand : unpack_by_hand})});
     bench_shape_free(&shape);
 }
 

@@ -31,12 +31,7 @@ static void drop_layout(made *m, msv_layout *layout) {
     msv_layout_free(layout);
 }
 
-#define LOOP(function, ...)                            \
-    static void function(void *state, size_t rounds) { \
-        for (made *m = state; rounds--;) {             \
-            __VA_ARGS__;                               \
-        }                                              \
-    }
+#define LOOP(function, ...) BENCH_LOOP(function, made *m, __VA_ARGS__)
 
 LOOP(dup_by_missive, drop_comm(m, msv_dup(bench_job.world)))
 LOOP(split_by_missive, drop_comm(m, msv_split(bench_job.world, bench_job.rank / 2)))

@@ -87,3 +87,26 @@ void bench_read(const void *data, size_t bytes) {
         seen |= in[i];
     sink = seen;
 }
+
+MSV_INLINE void touch_rows(double *first, size_t rows, size_t length, size_t stride, bool writes) {
+    typedef uint64_t __attribute__((may_alias)) word;
+    const word change = nothing;
+    word seen = 0;
+    for (size_t row = 0; row < rows; row++) {
+        word *words = (word *)(first + row * stride);
+        for (size_t i = 0; i < length; i++) {
+            if (writes)
+                words[i] ^= change;
+            else
+                seen |= words[i];
+        }
+    }
+    sink = seen != 0;
+}
+
+void bench_touch_rows(double *first, size_t rows, size_t length, size_t stride, bool writes) {
+    if (length == 1)
+        touch_rows(first, rows, 1, stride, writes);
+    else
+        touch_rows(first, rows, length, stride, writes);
+}

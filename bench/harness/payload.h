@@ -37,6 +37,9 @@ int *bench_shuffled(size_t count, uint64_t seed);
 extern bool bench_touching;
 void bench_rewrite(void *data, size_t bytes);
 void bench_read(const void *data, size_t bytes);
+/* Either of those, for rows of `length` doubles. A call for each would take longer than sending short ones.
+ */
+void bench_touch_rows(double *first, size_t rows, size_t length, size_t stride, bool writes);
 
 /* Under --touch, writes what is about to be sent, without changing it. */
 static inline void bench_produce(void *data, size_t bytes) {

@@ -3,6 +3,9 @@
 #include "compare/compare.h"
 #include "sweep/sweep.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names. */
 __typeof__(msv_time) __real_msv_time, __wrap_msv_time;
 __typeof__(msv_recv_at) __real_msv_recv_at, __wrap_msv_recv_at;
@@ -36,6 +39,59 @@ msv_status __wrap_msv_alltoall_at(msv_comm *comm, msv_buffer send, msv_buffer re
 msv_status __wrap_msv_scan_at(msv_comm *comm, msv_buffer send, msv_buffer recv, msv_op op,
                               const msv_reduce_options *options, msv_site site) {
     return spoil(__real_msv_scan_at(comm, send, recv, op, options, site), recv);
+}
+
+/* These faults strike only if the variable FAULT names them. */
+__typeof__(bench_measure) __real_bench_measure, __wrap_bench_measure;
+__typeof__(bench_rewrite) __real_bench_rewrite, __wrap_bench_rewrite;
+__typeof__(bench_read) __real_bench_read, __wrap_bench_read;
+__typeof__(bench_touch_rows) __real_bench_touch_rows, __wrap_bench_touch_rows;
+
+static bool strikes(const char *fault) {
+    const char *chosen = getenv("FAULT");
+    return chosen && strcmp(chosen, fault) == 0;
+}
+
+static const bench_race *open_race;
+static int resets;
+
+/* The third round that is verified delivers what the second did. */
+static void reset_stale(void *state) {
+    const bool stale = ++resets == 3;
+    bench_epoch -= stale;
+    open_race->reset(state);
+    bench_epoch += stale;
+}
+
+void __wrap_bench_measure(const bench_race *race) {
+    bench_race changed = *race;
+    open_race = race;
+    resets = 0;
+    if (race->reset && strikes("stale"))
+        changed.reset = reset_stale;
+    __real_bench_measure(&changed);
+}
+
+/* What --touch writes or reads is overwritten, which shows only if it is the payload. */
+static void scribble(const void *data, size_t bytes, bool writes) {
+    if (strikes(writes ? "write" : "read"))
+        memset(msv_unconst(data), 0x55, bytes);
+}
+
+void __wrap_bench_rewrite(void *data, size_t bytes) {
+    __real_bench_rewrite(data, bytes);
+    scribble(data, bytes, true);
+}
+
+void __wrap_bench_read(const void *data, size_t bytes) {
+    __real_bench_read(data, bytes);
+    scribble(data, bytes, false);
+}
+
+void __wrap_bench_touch_rows(double *first, size_t rows, size_t length, size_t stride, bool writes) {
+    __real_bench_touch_rows(first, rows, length, stride, writes);
+    for (size_t row = 0; row < rows; row++)
+        scribble(first + row * stride, length * sizeof *first, writes);
 }
 
 /* While `simulating`, time passes only in spend() and, by a picosecond, at each reading. */

@@ -45,6 +45,19 @@ msv_add_job(NAME bench.wrong_data PROGRAM bench_with_faults RANKS 2 STATUS 1
             MATCH "'small bcast 8': ${wrong}" "'small alltoall 1024': ${wrong}" "'operations scan 8': ${wrong}"
                   "'pingpong contiguous 8': ${wrong}" "'strided blocks of 8 B 1024': ${wrong}" "small,allgather"
             NO_MATCH "small,bcast" "MPI[^\n]* left wrong")
+# With stale data, or with what --touch writes or reads spoilt, no row with a rival may be printed.
+foreach(function measure rewrite read touch_rows)
+    target_link_options(bench_with_faults PRIVATE LINKER:--wrap=bench_${function})
+endforeach()
+set(groups halo halo-rest sparse sparse-large ghost ghost-rest redistribute tiles exchanges batch string pack)
+set(more_stale batch-mixed exact exact-dot)
+set(more_write batch-mixed exact exact-dot)
+foreach(fault stale write read)
+    list(TRANSFORM groups REPLACE ".+" "'\\0 [^\n]*': Missive left wrong data" OUTPUT_VARIABLE complaints)
+    msv_add_job(NAME bench.spoilt_${fault} PROGRAM bench_with_faults RANKS 2 ENV FAULT=${fault} STATUS 1
+                ARGS compare --quick --csv --touch ${groups} ${more_${fault}}
+                MATCH ${complaints} NO_MATCH ",2,[0-9]+,[^,]")
+endforeach()
 msv_add_job(NAME bench.wrong_sweep PROGRAM bench_with_faults RANKS 2 STATUS 1 ARGS send_overhead -E 9 --iterations 1
             MATCH "send_overhead of 1 bytes through missive left wrong data on rank 1" NO_MATCH "\n1\t")
 msv_add_job(NAME bench.ratios PROGRAM bench_with_faults RANKS 2 ARGS compare --csv simulated
