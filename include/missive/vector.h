@@ -8,6 +8,9 @@
  * msv_vec_free(&mine);
  * msv_vec_free(&all);
  * @endcode
+ *
+ * A vector may grow, be filled again or be freed while an unfinished operation reads its elements: that one
+ * keeps the old storage. If the operation writes them, or fills the vector, it is an error that names both.
  */
 #ifndef MISSIVE_VECTOR_H
 #define MISSIVE_VECTOR_H
@@ -32,13 +35,16 @@
     msv_vec_push_at(vector, sizeof(*(vector)->data), (__typeof__(*(vector)->data)[1]){__VA_ARGS__}, MSV_HERE)
 
 /** Frees the storage and leaves the vector empty. */
-#define msv_vec_free(vector) ((void)sizeof((vector)->cap), msv_vec_release(vector))
+#define msv_vec_free(vector) \
+    msv_vec_free_at(vector, sizeof(*(vector)->data) + 0 * sizeof((vector)->cap), MSV_HERE)
 
 /** The function behind msv_vec_reserve(). */
 MSV_API bool msv_vec_reserve_at(void *vector, size_t element_size, size_t capacity, msv_site site);
 /** Makes room for one more element, doubling the storage. */
 MSV_API bool msv_vec_grow_at(void *vector, size_t element_size, msv_site site);
 /** The function behind msv_vec_free(). */
+MSV_API void msv_vec_free_at(void *vector, size_t element_size, msv_site site);
+/** Frees a vector of any type at once, without looking for unfinished operations that use it. */
 MSV_API void msv_vec_release(void *vector);
 
 /** The function behind msv_vec_push(). `value` must not lie in the vector. */

@@ -35,7 +35,7 @@ void msv_report(const char *text);
 
 _Noreturn void msv_end_job(int status);
 
-/* Tells this layer the rank in the job, and how to end the other ranks; NULL once that cannot be done. */
+/* Tells this layer the rank in the job, and how to end the other ranks. */
 void msv_set_job(int rank, void (*end)(int status));
 
 /* The site that a call reports: its `.site` option if that is set. `options` may be NULL. */

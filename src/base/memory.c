@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
 #include "base/compiler.h"
-#include "base/error.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,22 +64,6 @@ static bool reallocate(msv_any_vec *vector, size_t element_size, size_t capacity
 bool msv_vec_make_room(void *vector, size_t element_size, size_t capacity) {
     msv_any_vec *any = vector;
     return capacity <= any->cap || reallocate(any, element_size, msv_greatest(capacity, 2 * any->cap));
-}
-
-static bool report_no_room(const char *call, size_t element_size, size_t capacity, msv_site site) {
-    return msv_fail(call, site, MSV_ERR_MEMORY, "out of memory for %zu elements of %zu bytes", capacity,
-                    element_size);
-}
-
-bool msv_vec_reserve_at(void *vector, size_t element_size, size_t capacity, msv_site site) {
-    return msv_vec_make_room(vector, element_size, capacity) ||
-           report_no_room("msv_vec_reserve", element_size, capacity, site);
-}
-
-bool msv_vec_grow_at(void *vector, size_t element_size, msv_site site) {
-    const size_t capacity = ((const msv_any_vec *)vector)->len + 1;
-    return msv_vec_make_room(vector, element_size, capacity) ||
-           report_no_room("msv_vec_push", element_size, capacity, site);
 }
 
 void msv_vec_release(void *vector) {

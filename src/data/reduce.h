@@ -40,8 +40,18 @@ typedef struct msv_reducer {
     msv_kernel *kernel; /* NULL for the program's own function */
     msv_combine *combine;
     void *context;
-    size_t size; /* of what is combined: an element, or a pair */
+    size_t size;       /* of what is combined: an element, or a pair */
+    size_t misaligned; /* address bits that `combine` must not see set */
 } msv_reducer;
+
+/* The strictest alignment that elements of that size, at that address, can need. */
+static inline size_t msv_alignment_of(size_t size, const void *address) {
+    const size_t bits = size | (uintptr_t)address | 4096;
+    return bits & -bits;
+}
+
+/* Calls `combine` on aligned copies. */
+void msv_combine_aligned(const msv_reducer *reducer, const void *left, void *right, size_t count);
 
 /* As a kernel, except that `out` is never `left`. */
 static inline void msv_reducer_apply(const msv_reducer *reducer, void *out, const void *left,
@@ -52,7 +62,10 @@ static inline void msv_reducer_apply(const msv_reducer *reducer, void *out, cons
     }
     if (out != right)
         memcpy(out, right, count * reducer->size);
-    reducer->combine(left, out, count, reducer->context);
+    if (((uintptr_t)left | (uintptr_t)out) & reducer->misaligned)
+        msv_combine_aligned(reducer, left, out, count);
+    else
+        reducer->combine(left, out, count, reducer->context);
 }
 
 #endif

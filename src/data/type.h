@@ -43,15 +43,26 @@ msv_scalar_id msv_scalar_of(msv_type type);
 
 #define MSV_BYTE_TYPE msv_type_make(MSV_KIND_BYTES, 1)
 
-/* A type in 32 bits, as it travels between ranks. Bytes, which match anything, are 0. */
+/* A type in 32 bits, as it travels between ranks. Bytes, which match anything, are 0, and a struct is its
+ * size. The numbers take the highest codes, which leaves structs a little under 4 GiB. */
 typedef uint32_t msv_type_code;
 
+#define MSV_MAX_ELEMENT (UINT32_MAX - 4096)
+
+static inline bool msv_size_is_legal(uint32_t element_size) {
+    return element_size - 1 < MSV_MAX_ELEMENT;
+}
+
 static inline msv_type_code msv_type_encode(msv_type type) {
-    return type.kind == MSV_KIND_BYTES ? 0 : type.size << 3 | type.kind;
+    if (type.kind > MSV_KIND_OPAQUE)
+        return ~(type.size << 3 | type.kind);
+    return type.kind == MSV_KIND_BYTES ? 0 : type.size;
 }
 
 static inline msv_type msv_type_decode(msv_type_code code) {
-    return code ? msv_type_make((msv_kind)(code & 7), code >> 3) : MSV_BYTE_TYPE;
+    if (code > MSV_MAX_ELEMENT)
+        return msv_type_make((msv_kind)(~code & 7), ~code >> 3);
+    return code ? msv_type_make(MSV_KIND_OPAQUE, code) : MSV_BYTE_TYPE;
 }
 
 static inline bool msv_codes_match(msv_type_code a, msv_type_code b) {

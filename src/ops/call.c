@@ -1,5 +1,6 @@
 #include "ops/call.h"
 
+#include "ops/comm_life.h"
 #include "ops/profile.h"
 #include "ops/seal.h"
 
@@ -8,25 +9,72 @@
 
 enum { SCRATCH_LEAST = 4096, SCRATCH_KEPT = 1 << 20, FILE_TAIL = 120 };
 
+bool msv_call_check_thread(msv_call *call, const msv_context *context) {
+    return context->locks || context->thread == msv_thread_id() ||
+           msv_call_fail(call, MSV_ERR_STATE,
+                         "a second thread calls, but the thread level is %s: start with .threads = "
+                         "MSV_THREADS_MULTIPLE, or ask MPI_Init_thread for MPI_THREAD_MULTIPLE",
+                         context->job.threads == MSV_THREADS_SINGLE ? "single" : "funneled");
+}
+
+static bool take_turn(msv_call *call, msv_context *context) {
+    if (!context->serial_call) {
+        context->serial_call = call;
+        return true;
+    }
+    char other[MSV_ERROR_TEXT / 4] = "";
+    msv_call_describe(context->serial_call, other, sizeof other);
+    return msv_call_fail(call, MSV_ERR_STATE,
+                         "another thread is in %s, but the thread level is serialized: calls at once need "
+                         "MSV_THREADS_MULTIPLE",
+                         other);
+}
+
 bool msv_call_enter_guarded(msv_call *call) {
     msv_comm *comm = call->comm;
     if (!comm)
         return msv_fail(call->name, call->site, MSV_ERR_STATE,
                         "the communicator is NULL: the call came before msv_init, or this rank is not in it");
-    if (comm->closed)
-        return msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize");
-    call->guard = comm->context;
-    msv_context_lock(call->guard);
-    msv_seals_on_entering(call->guard);
+    msv_context *context = comm->context;
+    if (comm->closed || (context->outlives_stop && msv_net_state() == MSV_JOB_OVER))
+        return msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize or MPI_Finalize");
+    if (call->only_asks && !context->locks && context->thread != msv_thread_id())
+        return true;
+    if (!msv_call_check_thread(call, context))
+        return false;
+    msv_context_lock(context);
+    if (context->locks && !context->concurrent && !call->only_asks && !take_turn(call, context)) {
+        msv_context_unlock(context);
+        return false;
+    }
+    call->guard = context;
+    msv_seals_on_entering(context);
     if (comm->settings.profile)
         msv_profile_enter(call);
     return true;
 }
 
+void msv_call_enter_alone(msv_call *call, const char *name, msv_site site) {
+    *call = (msv_call){.name = name, .site = site};
+    msv_context *context = msv_process_context;
+    if (context &&
+        (context->locks || (context->thread == msv_thread_id() && !msv_list_empty(&context->loans)))) {
+        call->guard = context;
+        msv_context_lock(context);
+    }
+}
+
 void msv_call_leave_guarded(msv_call *call, size_t bytes) {
-    msv_profile_leave(call->guard, bytes);
-    msv_seals_on_leaving(call->guard);
-    msv_context_unlock(call->guard);
+    msv_context *context = call->guard;
+    if (call->comm) {
+        msv_profile_leave(context, bytes);
+        msv_seals_on_leaving(context);
+        if (context->outlives_stop)
+            msv_comms_quiesce(context);
+    }
+    if (context->serial_call == call)
+        context->serial_call = NULL;
+    msv_context_unlock(context);
 }
 
 bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {

@@ -23,7 +23,7 @@ typedef struct msv_subject {
 } msv_subject;
 
 typedef struct msv_call {
-    msv_comm *comm; /* NULL in a call that has none, and so is never entered */
+    msv_comm *comm; /* NULL in a call that has none */
     const char *name;
     msv_site site;
     const msv_subject *subject; /* may be NULL */
@@ -31,8 +31,11 @@ typedef struct msv_call {
     uint32_t fingerprint;       /* of whatever the ranks must agree on beyond each step's own arguments */
     uint8_t error;              /* the first msv_code raised */
     bool abandoned;
+    bool only_asks; /* it changes nothing, so any thread may make it at any time */
 } msv_call;
 
+/* Checks that the thread level lets this thread call. */
+bool msv_call_check_thread(msv_call *call, const msv_context *context);
 bool msv_call_enter_guarded(msv_call *call);
 void msv_call_leave_guarded(msv_call *call, size_t bytes);
 
@@ -50,8 +53,17 @@ MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
 
 MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
     *call = (msv_call){.comm = comm, .name = name, .site = site};
-    return MSV_LIKELY(comm && !comm->guarded) || msv_call_enter_guarded(call);
+    return MSV_LIKELY(comm && comm->plain_thread == msv_thread_id()) || msv_call_enter_guarded(call);
 }
+
+MSV_INLINE bool msv_call_enter_to_ask(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
+    *call = (msv_call){.comm = comm, .name = name, .site = site, .only_asks = true};
+    return MSV_LIKELY(comm && comm->plain_thread) || msv_call_enter_guarded(call);
+}
+
+/* For a call without a communicator that may move a vector. Any thread may make one, but only those that may
+ * start operations get to see the unfinished ones. */
+void msv_call_enter_alone(msv_call *call, const char *name, msv_site site);
 
 /* For an operation that outlives its call. A plain assignment would wait for the stores that have just filled
  * it. */
@@ -65,6 +77,7 @@ MSV_INLINE void msv_call_keep(msv_call *kept, const msv_call *call) {
     kept->fingerprint = call->fingerprint;
     kept->error = call->error;
     kept->abandoned = call->abandoned;
+    kept->only_asks = false;
 }
 
 MSV_INLINE void msv_call_end(msv_call *call) {

@@ -59,8 +59,9 @@ static void end_job_on_error(const msv_call *call) {
 void msv_collective_skip_opening(msv_collective *collective) {
     end_job_on_error(collective->request.call);
     collective->opening.agreed = collective->signature;
-    collective->opening.flags =
-        MSV_RECORD_NO_DATA | MSV_RECORD_NO_COUNTS | MSV_RECORD_POLLS | MSV_RECORD_APART;
+    collective->opening.flags = MSV_RECORD_NO_DATA | MSV_RECORD_NO_COUNTS | MSV_RECORD_APART |
+                                collective->flags |
+                                (collective->request.call->comm->polls_always ? MSV_RECORD_POLLS : 0);
     collective->opening.stage = MSV_OPENING_OVER;
 }
 

@@ -31,15 +31,28 @@ void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode) {
                              (mode == MSV_ERRORS_RETURN ? MSV_RECORD_RETURNS : 0));
 }
 
+static msv_errors *lock_errors(const msv_comm *comm) {
+    if (comm)
+        msv_context_lock(comm->context);
+    return msv_errors_of(comm);
+}
+
+static void unlock_errors(const msv_comm *comm) {
+    if (comm)
+        msv_context_unlock(comm->context);
+}
+
 void msv_on_error(msv_comm *comm, msv_error_mode mode) {
+    lock_errors(comm)->mode = mode;
     if (comm)
         msv_comm_set_mode(comm, mode);
-    else
-        msv_thread_errors()->mode = mode;
+    unlock_errors(comm);
 }
 
 msv_code msv_error_code(const msv_comm *comm) {
-    return msv_errors_of(comm)->code;
+    const msv_code code = lock_errors(comm)->code;
+    unlock_errors(comm);
+    return code;
 }
 
 const char *msv_error_text(const msv_comm *comm) {
@@ -47,9 +60,10 @@ const char *msv_error_text(const msv_comm *comm) {
 }
 
 void msv_error_clear(msv_comm *comm) {
-    msv_errors *errors = msv_errors_of(comm);
+    msv_errors *errors = lock_errors(comm);
     errors->code = MSV_OK;
     errors->text[0] = '\0';
+    unlock_errors(comm);
 }
 
 /* The meeting comes first because MPI's calls block, and would keep this rank's requests from advancing. */

@@ -46,12 +46,14 @@ typedef struct msv_scratch {
 } msv_scratch;
 
 struct msv_comm {
-    bool guarded;  /* calls take the slow entry: it locks, is checked, is profiled or is closed */
-    bool spans;    /* some rank is reached through MPI */
-    bool flat;     /* all ranks meet in one step, on one node */
-    bool direct;   /* collectives skip the opening step and go straight to MPI */
-    bool in_order; /* each node's ranks are consecutive */
-    bool closed;
+    /* The one thread whose calls need no guard; 0 if it locks, is checked, is profiled or is closed. */
+    uintptr_t plain_thread;
+    bool spans;        /* some rank is reached through MPI */
+    bool flat;         /* all ranks meet in one step, on one node */
+    bool direct;       /* collectives skip the opening step and go straight to MPI */
+    bool polls_always; /* some rank has threads, which a blocking call of MPI's would lock out */
+    bool in_order;     /* each node's ranks are consecutive */
+    bool closed, closed_leniently;
     uint16_t flags; /* that this rank raises in every opening step */
     int rank, size;
     unsigned quick_polls; /* that a blocking collective makes before it starts a proper wait */
@@ -66,7 +68,6 @@ struct msv_comm {
     msv_list posted_any; /* receives from any source */
     msv_list early;      /* all members' unmatched messages, in order of arrival */
     uint64_t receive_count;
-    msv_list requests; /* the loans of those not yet waited for */
     int next_tag;
 
     msv_net net;

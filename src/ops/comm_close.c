@@ -30,13 +30,15 @@ static void empty_mailboxes(msv_call *call) {
         msv_poll(call);
 }
 
-static void start_closing(msv_comm *comm, const char *name, msv_site site) {
+static void start_closing(msv_comm *comm, const char *name, msv_site site, bool frees) {
     msv_farewell *farewell = comm->farewell;
     farewell->call = (msv_call){.comm = comm, .name = name, .site = site};
     /* One rank may free what another leaves to msv_finalize. */
     msv_call_mix_text(&farewell->call, "close");
-    msv_report_requests(&farewell->call);
+    if (frees)
+        msv_report_requests(&farewell->call);
     msv_meeting_init(&farewell->meeting, &farewell->call);
+    farewell->meeting.flags |= frees ? MSV_RECORD_FREES : 0;
     msv_collective_launch(&farewell->meeting);
 }
 
@@ -55,6 +57,9 @@ static msv_code finish_closing(msv_comm *comm) {
     for (int seat = 0; seat < comm->board.size; seat++)
         while (seat != comm->board.me && msv_link_poll(comm->members[comm->board.seats[seat].rank].link)) {
         }
+    if (!(farewell->meeting.opening.flags & MSV_RECORD_FREES))
+        return MSV_OK;
+    msv_report_requests(call);
     msv_report_messages(call);
     const msv_code error = (msv_code)call->error;
     msv_comm_dismantle(comm);
@@ -67,13 +72,16 @@ static msv_code finish_closing(msv_comm *comm) {
 msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site) {
     msv_comm *comm = *handle;
     msv_call call;
+    /* The ranks have met already, and those without a later callback are gone. */
+    if (comm && comm->closed_leniently && msv_net_state() == MSV_JOB_RUNNING)
+        return (msv_status){0};
     if (!msv_call_enter(&call, comm, name, site))
         return msv_call_refused();
     if (!comm->allocated) {
         msv_call_fail(&call, MSV_ERR_ARGUMENT, "the communicator of msv_init is freed by msv_finalize");
         return msv_call_leave(&call, (msv_status){0});
     }
-    start_closing(comm, call.name, call.site);
+    start_closing(comm, call.name, call.site, true);
     const msv_status status = msv_call_leave(&call, (msv_status){.error = finish_closing(comm)});
     if (comm->closed) {
         if (status.error) {
@@ -91,24 +99,47 @@ msv_status msv_comm_free_at(msv_comm *comm, const msv_options *options, msv_site
     return comm ? msv_comm_close(&comm, "msv_comm_free", MSV_SITE(options, site)) : (msv_status){0};
 }
 
+static bool is_chosen(const msv_comm *comm, msv_closing which) {
+    return which != MSV_CLOSE_FROM_INIT || (comm->from_init && !comm->closed_leniently);
+}
+
 /* All start at once, so that a rank that waits in a collective on any of them sees the disagreement. */
-void msv_comms_close(msv_context *context, bool all, const char *name, msv_site site) {
+void msv_comms_close(msv_context *context, msv_closing which, const char *name, msv_site site) {
     msv_context_lock(context);
     MSV_LIST_EACH (node, &context->comms) {
         msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
-        if (all || comm->from_init)
-            start_closing(comm, name, site);
+        if (is_chosen(comm, which))
+            start_closing(comm, name, site, which != MSV_CLOSE_LENIENTLY);
     }
     MSV_LIST_EACH (node, &context->comms) {
         msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
-        if (!all && !comm->from_init)
+        if (!is_chosen(comm, which))
             continue;
+        const msv_code error = finish_closing(comm);
         /* No status could return it. */
-        if (finish_closing(comm))
+        if (error)
             msv_report(comm->errors.text);
+        comm->plain_thread = 0;
+        comm->closed_leniently = which == MSV_CLOSE_LENIENTLY;
+        if (!error && !comm->closed)
+            continue;
         msv_list_remove(node);
         msv_list_append(comm->closed ? &context->closed : &context->abandoned, node);
-        comm->closed = comm->guarded = true;
+        msv_comm_retire(comm);
     }
+    context->outlives_stop |= which == MSV_CLOSE_LENIENTLY;
+    if (context->outlives_stop)
+        msv_comms_quiesce(context);
     msv_context_unlock(context);
+}
+
+void msv_comms_quiesce(msv_context *context) {
+    MSV_LIST_EACH (node, &context->mailboxes) {
+        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_mailboxes);
+        msv_mailbox_pause(&comm->mailbox);
+        while (msv_list_empty(&comm->collectives) && !msv_courier_is_idle(comm->courier)) {
+        }
+    }
+    if (msv_list_empty(&context->comms))
+        msv_context_release(context);
 }

@@ -30,13 +30,26 @@ const char *msv_comm_problem(msv_code problem);
 
 void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode);
 
+/* Makes later calls on it fail. It must have left the list of open ones. */
+void msv_comm_retire(msv_comm *comm);
 /* Frees all that a communicator holds, except its own struct. */
 void msv_comm_dismantle(msv_comm *comm);
 
 /* msv_comm_free, as a whole call of that name. It sets the handle to NULL unless the communicator is kept. */
 msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site);
-/* Closes, collectively, all of a context's communicators or those that come from msv_init. They stay as
- * markers, so that a later call on one gets a message. */
-void msv_comms_close(msv_context *context, bool all, const char *name, msv_site site);
+
+typedef enum msv_closing {
+    MSV_CLOSE_FROM_INIT, /* those that come from msv_init */
+    MSV_CLOSE_ALL,
+    /* All ranks meet on each, as in closing. But it stays open unless another rank frees it, since callbacks
+     * of the program's may still follow in MPI_Finalize. */
+    MSV_CLOSE_LENIENTLY
+} msv_closing;
+
+/* Closes a context's communicators, collectively. They stay as markers, so that a later call on one gets a
+ * message. */
+void msv_comms_close(msv_context *context, msv_closing which, const char *name, msv_site site);
+/* Leaves no request with MPI, which may stop after any call. */
+void msv_comms_quiesce(msv_context *context);
 
 #endif

@@ -11,7 +11,7 @@ enum { QUICK_POLLS = 512 };
 /* What each rank tells all the others. */
 typedef struct card {
     msv_arena_card arena;
-    int32_t host, job_rank, slot;
+    int32_t host, job_rank, slot, concurrent;
     msv_settings settings;
 } card;
 
@@ -60,7 +60,7 @@ static void init(msv_comm *comm, const msv_comm_seed *seed) {
                        .allocated = !seed->storage};
     (void)snprintf(comm->name, sizeof comm->name, "%s", seed->name);
     msv_comm_set_mode(comm, seed->mode);
-    msv_list *const lists[] = {&comm->collectives, &comm->posted_any,   &comm->early,        &comm->requests,
+    msv_list *const lists[] = {&comm->collectives, &comm->posted_any,   &comm->early,
                                &comm->in_context,  &comm->in_mailboxes, &comm->in_collecting};
     for (size_t i = 0; i < MSV_LENGTH(lists); i++)
         msv_list_init(lists[i]);
@@ -105,6 +105,7 @@ static void agree_on_settings(msv_comm *comm, const card *cards) {
         comm->settings.transport |= cards[rank].settings.transport;
         comm->settings.check |= cards[rank].settings.check;
         comm->settings.profile |= cards[rank].settings.profile;
+        comm->polls_always |= cards[rank].concurrent != 0;
         comm->members[rank].job_rank = cards[rank].job_rank;
     }
     const uint32_t first = comm->board.round = comm->settings.first_sequence;
@@ -223,10 +224,12 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
         comm->courier = NULL;
     }
     /* Some MPIs spin in their blocking calls, which takes the core from the rank that is awaited. */
-    if (context->locks || (comm->spans && comm->host.crowded))
+    if (context->concurrent || (comm->spans && comm->host.crowded))
         comm->flags |= MSV_RECORD_POLLS;
     const bool observed = comm->settings.check || comm->settings.profile;
-    comm->guarded = context->locks || observed;
+    comm->plain_thread = context->locks || observed || context->outlives_stop ? 0 : context->thread;
+    if (!context->poked && comm->size > 1)
+        context->poked = &comm->net;
     comm->quick_polls = comm->host.crowded || observed ? 0 : QUICK_POLLS;
     msv_list_append(&context->comms, &comm->in_context);
 }
@@ -248,6 +251,7 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     mine.host = comm->host.id;
     mine.job_rank = context->job.rank;
     mine.slot = comm->slot;
+    mine.concurrent = context->concurrent;
     mine.settings = *settings;
     msv_net_share(&comm->net, &mine, work->cards, sizeof mine);
 
@@ -281,8 +285,10 @@ msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
         return comm;
 
     *problem = ready ? MSV_ERR_PEER : MSV_ERR_MEMORY;
+    msv_context_lock(seed->context);
     if (comm)
         msv_comm_dismantle(comm);
+    msv_context_unlock(seed->context);
     if (!seed->storage)
         msv_free(comm);
     msv_net net = seed->net;
@@ -293,6 +299,18 @@ msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
 const char *msv_comm_problem(msv_code problem) {
     return problem == MSV_ERR_PEER ? "another rank could not set the communicator up"
                                    : "out of memory, or of MPI's communicators, for a new communicator";
+}
+
+void msv_comm_retire(msv_comm *comm) {
+    msv_context *context = comm->context;
+    comm->closed = true;
+    comm->plain_thread = 0;
+    if (context->poked != &comm->net)
+        return;
+    context->poked = NULL;
+    for (msv_list *node = context->comms.next; node != &context->comms && !context->poked; node = node->next)
+        if (MSV_CONTAINER(node, msv_comm, in_context)->size > 1)
+            context->poked = &MSV_CONTAINER(node, msv_comm, in_context)->net;
 }
 
 void msv_comm_dismantle(msv_comm *comm) {
@@ -314,5 +332,5 @@ void msv_comm_dismantle(msv_comm *comm) {
     msv_list_remove(&comm->in_context);
     msv_list_remove(&comm->in_mailboxes);
     msv_list_remove(&comm->in_collecting);
-    comm->closed = comm->guarded = true;
+    msv_comm_retire(comm);
 }

@@ -3,8 +3,15 @@
 #include "ops/comm_life.h"
 #include "ops/link.h"
 
+msv_context *_Atomic msv_process_context;
+
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings) {
-    *context = (msv_context){.job = job, .settings = *settings, .locks = job.threads == MSV_THREADS_MULTIPLE};
+    *context = (msv_context){.job = job,
+                             .settings = *settings,
+                             .locks = job.threads >= MSV_THREADS_SERIALIZED,
+                             .concurrent = job.threads == MSV_THREADS_MULTIPLE,
+                             .thread = msv_thread_id()};
+    msv_list_init(&context->loans);
     (void)pthread_mutex_init(&context->lock, NULL);
     msv_list_init(&context->comms);
     msv_list_init(&context->closed);
@@ -17,12 +24,17 @@ void msv_context_init(msv_context *context, msv_job job, const msv_settings *set
     msv_list_init(&context->seals.until_polling);
 }
 
-void msv_context_destroy(msv_context *context) {
+void msv_context_release(msv_context *context) {
+    MSV_LIST_EACH (node, &context->loans) {
+        msv_loan *loan = MSV_CONTAINER(node, msv_loan, in_context);
+        if (loan->is_pinned)
+            msv_pins_remove(loan);
+        msv_list_remove(node);
+    }
     MSV_LIST_EACH (node, &context->abandoned)
         msv_comm_dismantle(MSV_CONTAINER(node, msv_comm, in_context));
-    for (size_t i = 0; i < context->node_link_count; i++)
-        msv_link_free(context->node_links[i]);
+    while (context->node_link_count)
+        msv_link_free(context->node_links[--context->node_link_count]);
     msv_arena_destroy(&context->arena);
     msv_pool_empty(&context->pool);
-    (void)pthread_mutex_destroy(&context->lock);
 }

@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/pool.h"
 #include "base/settings.h"
+#include "base/tree.h"
 #include "ops/profile_table.h"
 #include "transport/net.h"
 #include "transport/node/arena.h"
@@ -28,10 +29,16 @@ typedef struct msv_profile {
     uint32_t enrolments;
 } msv_profile;
 
+typedef enum msv_pin_kind { MSV_PIN_READ, MSV_PIN_WRITTEN, MSV_PIN_FILLED, MSV_PIN_KINDS } msv_pin_kind;
+
 typedef struct msv_context {
     msv_job job;
     msv_settings settings;
-    bool locks; /* threads may call at once */
+    bool locks;      /* any thread may call; otherwise only `thread` */
+    bool concurrent; /* and several at once */
+    uintptr_t thread;
+    const struct msv_call *serial_call; /* under way, where threads must call one at a time */
+    bool outlives_stop; /* MPI_Finalize has begun, and has left communicators open for later callbacks */
     pthread_mutex_t lock;
     uint64_t events;  /* grows whenever anything advances */
     size_t transfers; /* sends and receives under way */
@@ -44,6 +51,9 @@ typedef struct msv_context {
     msv_list mailboxes;  /* communicators that span nodes */
     msv_list collecting; /* communicators with a collective under way */
     msv_list busy_links; /* links with something to send, or a body under way through MPI */
+    msv_list loans;      /* in the order started */
+    msv_tree *pins[MSV_PIN_KINDS];
+    const msv_net *poked; /* any with more than one rank, or NULL */
 
     msv_arena arena;
     bool arena_failed;
@@ -64,8 +74,11 @@ typedef struct msv_context {
 } msv_context;
 
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
-/* Its communicators must be gone. */
-void msv_context_destroy(msv_context *context);
+/* Frees what it holds. Its communicators must be gone; it can then serve new ones. */
+void msv_context_release(msv_context *context);
+
+/* The process's own, or NULL before its first communicator. */
+extern msv_context *_Atomic msv_process_context;
 
 static inline void msv_context_lock(msv_context *context) {
     if (context->locks)

@@ -261,7 +261,7 @@ static void judge(msv_stalling *stalling, const survey *all) {
 void msv_deadlock_look(msv_stalling *stalling, const msv_waiting *waiting) {
     msv_context *context = waiting->call->comm->context;
     /* Another thread could end any wait. And the graph needs an index for this process. */
-    if (context->locks || context->node_link_count == MSV_STALL_PEERS)
+    if (context->concurrent || context->node_link_count == MSV_STALL_PEERS)
         return;
     if (stalling->number == 0 || stalling->events != context->events) {
         stalling->number = ++context->stall_count;

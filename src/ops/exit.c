@@ -1,4 +1,4 @@
-/* Catching a program that exits without finalizing. */
+/* Catching a program that exits without finalizing, or with leaks that MPI_Finalize could not be sure of. */
 #include "ops/leaks.h"
 
 #include <stdlib.h>
@@ -28,11 +28,31 @@ void msv_watch_exit(msv_context *context, msv_site init_site) {
 #endif
 }
 
+static void report_late_leaks(const msv_context *context) {
+    bool is_fatal = false;
+    MSV_LIST_EACH (node, &context->comms) {
+        const msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
+        char text[3 * MSV_ERROR_TEXT] = "";
+        msv_leaks_describe(comm, text, sizeof text);
+        if (!text[0])
+            continue;
+        msv_text_append(text, sizeof text, "\n  rank %d: MPI_Finalize", comm->rank);
+        msv_report(text + 1);
+        is_fatal |= comm->errors.mode == MSV_ERRORS_ABORT;
+    }
+    if (is_fatal)
+        msv_end_job(EXIT_FAILURE);
+}
+
 /* It runs after the program's own exit handlers and destructors, any of which may finalize. */
 __attribute__((destructor(101))) static void check_exit(void) {
-    if (!watched.succeeds || watched.process != getpid() || msv_net_state() != MSV_JOB_RUNNING)
+    if (!watched.succeeds || watched.process != getpid())
         return;
     msv_context *context = watched.context;
+    if (msv_net_state() != MSV_JOB_RUNNING) {
+        report_late_leaks(context);
+        return;
+    }
     char text[4 * MSV_ERROR_TEXT] = "";
     msv_text_append(text, sizeof text,
                     "missive: rank %d exits without msv_finalize\n  rank %d: ", context->job.rank,

@@ -14,11 +14,12 @@ static void append_rest(char *lines, size_t count) {
 static bool describe_requests(const msv_comm *comm, char *text, size_t capacity) {
     char lines[MSV_ERROR_TEXT] = "";
     size_t count = 0;
-    MSV_LIST_EACH (node, &comm->requests) {
-        if (count++ >= LEAKS_LISTED)
+    MSV_LIST_EACH (node, &comm->context->loans) {
+        const msv_call *call = MSV_CONTAINER(node, msv_loan, in_context)->call;
+        if (call->comm != comm || count++ >= LEAKS_LISTED)
             continue;
         msv_text_append(lines, sizeof lines, "\n  rank %d: ", comm->rank);
-        msv_call_describe(MSV_CONTAINER(node, msv_loan, in_comm)->call, lines, sizeof lines);
+        msv_call_describe(call, lines, sizeof lines);
     }
     append_rest(lines, count);
     if (count)

@@ -55,7 +55,7 @@ void msv_link_free(msv_link *link) {
         return; /* Only after an error: MPI may still read the letter, and write the request. */
     for (size_t i = 0; i < link->peer_files.len; i++)
         msv_free(link->peer_files.data[i]);
-    msv_vec_free(&link->peer_files);
+    msv_vec_release(&link->peer_files);
     msv_free(link);
 }
 

@@ -155,6 +155,18 @@ MSV_INLINE msv_status run(msv_comm *comm, const char *name, msv_site site, side 
     return msv_call_leave(&call, message_status(&message));
 }
 
+static void list_buffers(const void *owner, msv_pinning *pinning) {
+    const msv_message *message = owner;
+    if (message->sends && message->send.peer != MSV_NOBODY)
+        msv_pin_region(pinning, &message->send.data.region, MSV_PIN_READ);
+    if (!message->receives || message->receive.peer == MSV_NOBODY)
+        return;
+    if (message->receive.data.vector)
+        msv_pin_vector(pinning, message->receive.data.vector);
+    else
+        msv_pin_region(pinning, &message->receive.data.region, MSV_PIN_WRITTEN);
+}
+
 MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, side out, side in,
                                bool synchronous) {
     msv_call call;
@@ -179,6 +191,7 @@ MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, 
             msv_seal_request(&message->request, out.peer == MSV_NOBODY ? NULL : out.buffer,
                              in.peer == MSV_NOBODY ? NULL : in.buffer);
         start(message, out, in, synchronous);
+        msv_loan_open(msv_request_loan(&message->request), list_buffers, message);
     }
     msv_call_end(&call);
     return (msv_request *)message;

@@ -342,6 +342,20 @@ static void keep_counts(msv_request *request, msv_counts_options *kept, const ms
     msv_request_keep(request, &kept->recv_displs_out, MSV_KEEP_TARGET);
 }
 
+static void list_buffers(const void *owner, msv_pinning *pinning) {
+    const msv_move *move = owner;
+    const bool is_root = move->root == move->base.request.call->comm->rank;
+    if (rank_sends(move->operation, is_root))
+        msv_pin_buffer(pinning, move->send_buffer, MSV_PIN_READ);
+    if (!rank_receives(move->operation, is_root))
+        return;
+    msv_pin_buffer(pinning, move->recv_buffer, MSV_PIN_WRITTEN);
+    if (move->counts) {
+        msv_pin_buffer(pinning, &move->counts->recv_counts_out, MSV_PIN_WRITTEN);
+        msv_pin_buffer(pinning, &move->counts->recv_displs_out, MSV_PIN_WRITTEN);
+    }
+}
+
 static msv_request *start(msv_call *call, arguments given) {
     const bool has_counts = given.counts && msv_is_variable(given.operation);
     started_move *started = msv_request_new(call, &msv_collective_kind, sizeof *started,
@@ -370,6 +384,7 @@ static msv_request *start(msv_call *call, arguments given) {
         msv_seal_request(request, rank_sends(given.operation, is_root) ? &started->send : NULL,
                          rank_receives(given.operation, is_root) ? &started->recv : NULL);
     msv_collective_launch(&started->move.base);
+    msv_loan_open(msv_request_loan(request), list_buffers, &started->move);
     return request;
 }
 

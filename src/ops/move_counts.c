@@ -136,10 +136,22 @@ static bool read_given_displs(msv_move *move, size_t ranks, size_t *extent) {
     return true;
 }
 
+static bool check_outputs(msv_call *call, const msv_move *move) {
+    const msv_buffer *const outputs[] = {&move->counts->recv_counts_out, &move->counts->recv_displs_out};
+    const char *const names[] = {".recv_counts_out", ".recv_displs_out"};
+    for (size_t i = 0; i < MSV_LENGTH(outputs); i++)
+        if (!msv_check_apart(call, names[i], outputs[i], "the source", move->send_buffer) ||
+            !msv_check_apart(call, names[i], outputs[i], "the destination", move->recv_buffer))
+            return false;
+    return msv_check_apart(call, names[0], outputs[0], names[1], outputs[1]);
+}
+
 bool msv_move_lay_out(msv_move *move, size_t *extent) {
     msv_call *call = move->base.request.call;
     const size_t ranks = (size_t)call->comm->size;
     const msv_type type = move->recv.region.type;
+    if (move->counts && !check_outputs(call, move))
+        return false;
     move->in.bytes = msv_comm_table(call->comm, MSV_IN_BYTES);
     move->in.start = msv_comm_table(call->comm, MSV_IN_START);
     for (size_t rank = 0; rank < ranks; rank++)

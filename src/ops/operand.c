@@ -1,5 +1,7 @@
 #include "ops/operand.h"
 
+#include "ops/pins.h"
+
 static bool check_descriptor(msv_call *call, const char *what, const msv_buffer *buffer) {
     const msv_type type = {buffer->size, buffer->kind, buffer->row};
     if (buffer->form == MSV_FORM_NO_LAYOUT)
@@ -7,8 +9,9 @@ static bool check_descriptor(msv_call *call, const char *what, const msv_buffer 
     if (buffer->form == MSV_FORM_MISVIEWED)
         return msv_call_fail(call, MSV_ERR_TYPE, "%s is an array of %s, viewed through a layout of %s", what,
                              msv_type_name(type).text, msv_type_name(msv_facts(buffer->layout)->type).text);
-    if (buffer->size == 0)
-        return msv_call_fail(call, MSV_ERR_TYPE, "the elements of %s are empty, or 4 GiB or more each", what);
+    if (!msv_size_is_legal(buffer->size))
+        return msv_call_fail(call, MSV_ERR_TYPE, "the elements of %s are empty, or about 4 GiB or more each",
+                             what);
     if (buffer->form == MSV_FORM_UNEVEN)
         return msv_call_fail(call, MSV_ERR_TYPE, "msv_as cannot cut the %zu bytes of %s into elements of %s",
                              buffer->count, what, msv_type_name(type).text);
@@ -58,9 +61,13 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
     if (target->region.layout && msv_facts(target->region.layout)->overlaps)
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the layout of %s overlaps itself", what);
     if (msv_buffer_is_vector(buffer))
-        *target = (msv_target){msv_region_of(NULL, 0, target->region.type), buffer->data, buffer->count,
-                               buffer->form == MSV_FORM_APPEND, ((const msv_any_vec *)buffer->data)->len};
-    return true;
+        *target = (msv_target){msv_region_of(NULL, 0, target->region.type),
+                               buffer->data,
+                               buffer->count,
+                               buffer->form == MSV_FORM_APPEND,
+                               false,
+                               ((const msv_any_vec *)buffer->data)->len};
+    return !target->vector || msv_vector_claim(call, target->vector);
 }
 
 bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
@@ -78,14 +85,11 @@ bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
                              "%s do not fill a whole number of the vector's %zu-byte elements",
                              msv_amount_name(bytes, type).text, target->unit);
     const size_t kept = target->appends ? vector->len : 0;
-    if (kept + count > vector->cap) {
-        /* A program that outlives an error may need the old content back. */
-        const bool may_restore = msv_errors_of(call->comm)->mode == MSV_ERRORS_RETURN;
-        msv_any_vec grown = {vector->data, may_restore ? vector->len : kept, vector->cap};
-        if (!msv_vec_make_room(&grown, target->unit, kept + count))
-            return msv_call_out_of_memory(call, kept * target->unit + bytes);
-        *vector = grown;
-    }
+    /* A program that outlives an error may need the old content back. */
+    const bool may_restore = msv_errors_of(call->comm)->mode == MSV_ERRORS_RETURN;
+    if (!(target->appends || count == 0 ? msv_vector_reserve : msv_vector_reuse)(
+            call, vector, target->unit, may_restore || target->keeps ? vector->len : kept, kept + count))
+        return false;
     vector->len = kept + count;
     target->region.base = bytes ? (char *)vector->data + kept * target->unit : NULL;
     target->region.bytes = bytes;
@@ -109,6 +113,24 @@ bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_reg
                          "the buffers overlap, and not in place: the source has %zu bytes at %p, the "
                          "destination %zu bytes at %p",
                          source->bytes, (void *)source->base, target->bytes, (void *)target->base);
+}
+
+static msv_region reach_of(const msv_buffer *buffer) {
+    const msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
+    if (vector)
+        return msv_region_of(vector->data, vector->cap * buffer->count, MSV_BYTE_TYPE);
+    const size_t bytes = buffer->form == MSV_FORM_SPAN ? buffer->count * buffer->size : 0;
+    return (msv_region){buffer->data, buffer->layout, bytes, MSV_BYTE_TYPE};
+}
+
+bool msv_check_apart(msv_call *call, const char *what, const msv_buffer *output, const char *other_what,
+                     const msv_buffer *other) {
+    if (!msv_buffer_given(output) || (!msv_buffer_is_vector(output) && !msv_buffer_is_vector(other)))
+        return true;
+    const msv_region first = reach_of(output);
+    const msv_region second = reach_of(other);
+    return (output->data != other->data && !msv_regions_meet(&first, &second)) || !output->data ||
+           msv_call_fail(call, MSV_ERR_OVERLAP, "%s and %s share one vector", what, other_what);
 }
 
 bool msv_source_stage(msv_call *call, msv_region *source, msv_scratch *scratch) {

@@ -13,6 +13,7 @@ typedef struct msv_target {
     msv_any_vec *vector;
     size_t unit; /* the size of the vector's own elements, which msv_as may have hidden */
     bool appends;
+    bool keeps;  /* a vector that grows keeps its content, though the call fills it from the start */
     size_t held; /* the length of the vector before the call */
 } msv_target;
 
@@ -29,8 +30,8 @@ MSV_COLD bool msv_buffers_overlap(msv_call *call, const msv_region *source, cons
 /* The everyday case: contiguous, not empty, and far too small to overflow. */
 MSV_INLINE bool msv_buffer_is_plain(const msv_buffer *buffer) {
     return MSV_LIKELY(buffer->form == MSV_FORM_SPAN || buffer->form == MSV_FORM_VALUE) &&
-           MSV_LIKELY(!buffer->layout) && MSV_LIKELY(buffer->data) && MSV_LIKELY(buffer->size) &&
-           MSV_LIKELY(buffer->count <= (SIZE_MAX >> 33));
+           MSV_LIKELY(!buffer->layout) && MSV_LIKELY(buffer->data) &&
+           MSV_LIKELY(msv_size_is_legal(buffer->size)) && MSV_LIKELY(buffer->count <= (SIZE_MAX >> 33));
 }
 
 _Static_assert(offsetof(msv_buffer, kind) - offsetof(msv_buffer, size) == offsetof(msv_type, kind) &&
@@ -92,6 +93,10 @@ MSV_INLINE bool msv_target_meets(const msv_target *target, const msv_region *sou
 static inline bool msv_overlap_is_legal(const msv_target *target, const msv_region *source) {
     return target->vector || target->region.layout || source->layout || target->region.base == source->base;
 }
+
+/* Checks that sizing a vector for one buffer of a call cannot move or overwrite another. */
+bool msv_check_apart(msv_call *call, const char *what, const msv_buffer *output, const char *other_what,
+                     const msv_buffer *other);
 
 /* Moves a source into scratch memory. */
 bool msv_source_stage(msv_call *call, msv_region *source, msv_scratch *scratch);

@@ -20,7 +20,8 @@ bool msv_operator_bind(msv_call *call, msv_op op, const msv_reduce_options *opti
     if (type.size > INT_MAX)
         return msv_call_fail(call, MSV_ERR_TYPE, "elements of 2 GiB or more cannot be reduced");
     if (combine) {
-        *reducer = (msv_reducer){NULL, combine, options->context, type.size};
+        *reducer = (msv_reducer){NULL, combine, options->context, type.size,
+                                 msv_alignment_of(type.size, source->base) - 1};
         return true;
     }
     *reducer = (msv_reducer){.kernel = msv_kernel_for(op, type),

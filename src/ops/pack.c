@@ -16,11 +16,13 @@ MSV_INLINE bool check_amount(msv_call *call, const msv_region *from, const msv_t
 MSV_INLINE msv_status copy(const char *name, msv_site site, const msv_buffer *source,
                            const msv_buffer *destination) {
     msv_call call = {.name = name, .site = site};
+    if (msv_buffer_is_vector(destination))
+        msv_call_enter_alone(&call, name, site);
     msv_region from;
     msv_target to;
     if (!msv_source_resolve(&call, "the source", source, &from) ||
         !msv_target_resolve(&call, "the destination", destination, &to) || !check_amount(&call, &from, &to))
-        return (msv_status){.error = (msv_code)call.error};
+        return msv_call_leave(&call, (msv_status){0});
 
     /* Where the two may share memory, the whole source is read before any of it is written. */
     msv_scratch staged = {0};

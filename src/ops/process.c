@@ -16,17 +16,25 @@
 /* The context lasts from first use until MPI stops, since peers keep its arena mapped. */
 static struct {
     pthread_mutex_t lock;
-    bool has_context, started_mpi, has_world;
+    bool started_mpi, has_world;
+    msv_call stopping; /* msv_finalize, or else MPI_Finalize */
     msv_context context;
     msv_comm world;
-} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER, .stopping.name = "MPI_Finalize"};
 
+/* MPI_Finalize runs callbacks in reverse order of their setting, so this one is known to be the last only if
+ * msv_init started MPI. */
 static void on_mpi_stop(void) {
-    msv_comms_close(&process.context, true, "MPI_Finalize", (msv_site){NULL, 0});
-    msv_profile_report(&process.context);
-    msv_context_destroy(&process.context);
-    msv_set_job(process.context.job.rank, NULL);
-    process.has_world = false;
+    msv_context *context = &process.context;
+    msv_comms_close(context, process.started_mpi ? MSV_CLOSE_ALL : MSV_CLOSE_LENIENTLY, process.stopping.name,
+                    process.stopping.site);
+    msv_profile_report(context);
+    if (process.started_mpi) {
+        msv_context_release(context);
+        process.has_world = false;
+    } else if (!msv_list_empty(&context->comms)) {
+        msv_watch_exit(context, process.stopping.site);
+    }
 }
 
 static bool is_running(const char *name, msv_site site) {
@@ -36,6 +44,12 @@ static bool is_running(const char *name, msv_site site) {
                                                                       : "before msv_init or MPI_Init");
 }
 
+static bool may_call(const char *name, msv_site site) {
+    return is_running(name, site) &&
+           (!msv_process_context ||
+            msv_call_check_thread(&(msv_call){.name = name, .site = site}, &process.context));
+}
+
 /* Makes a communicator of a net that has no Missive parent. Settings are read each time. */
 static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *name, msv_site site) {
     const msv_job job = msv_net_job();
@@ -43,9 +57,9 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
     char text[MSV_ERROR_TEXT / 2];
     const bool valid = msv_settings_read(&settings, text, sizeof text);
     (void)pthread_mutex_lock(&process.lock);
-    if (!process.has_context) {
-        process.has_context = true;
+    if (!msv_process_context) {
         msv_context_init(&process.context, job, &settings);
+        msv_process_context = &process.context;
         msv_set_job(job.rank, msv_net_abort);
         msv_net_on_stop(on_mpi_stop);
         if (job.rank == 0)
@@ -61,7 +75,8 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
     msv_code problem = MSV_ERR_MEMORY;
     msv_comm *comm = NULL;
     if (result == MSV_NET_MADE) {
-        seed.host = msv_net_host(&seed.net);
+        if (!msv_net_host(&seed.net, &seed.host) && !seed.failed)
+            seed.failed = !msv_fail(name, site, problem, "%s", msv_comm_problem(problem));
         comm = msv_comm_make(&seed, &problem);
     }
     if (comm && comm->settings.profile)
@@ -93,7 +108,7 @@ static bool may_init(msv_threads threads, msv_site site) {
         return msv_fail("msv_init", site, MSV_ERR_STATE, "msv_init was already called");
     if (process.world.in_context.next && !msv_list_empty(&process.context.abandoned))
         return msv_fail("msv_init", site, MSV_ERR_STATE, "the call came after an msv_finalize that failed");
-    return msv_net_state() == MSV_JOB_NOT_STARTED || is_running("msv_init", site);
+    return msv_net_state() == MSV_JOB_NOT_STARTED || may_call("msv_init", site);
 }
 
 msv_comm *msv_init_at(int *argc, char ***argv, const msv_init_options *options, msv_site site) {
@@ -118,16 +133,19 @@ msv_comm *msv_init_at(int *argc, char ***argv, const msv_init_options *options, 
 }
 
 void msv_finalize_at(msv_site site) {
-    if (!is_running("msv_finalize", site))
+    if (!may_call("msv_finalize", site))
         return;
     if (!process.has_world && !process.started_mpi) {
         msv_fail("msv_finalize", site, MSV_ERR_STATE, "the call came before msv_init, or after msv_finalize");
         return;
     }
-    process.has_world = false;
-    msv_comms_close(&process.context, process.started_mpi, "msv_finalize", site);
-    if (process.started_mpi)
+    if (process.started_mpi) {
+        process.stopping = (msv_call){.name = "msv_finalize", .site = site};
         msv_net_stop();
+    } else {
+        process.has_world = false;
+        msv_comms_close(&process.context, MSV_CLOSE_FROM_INIT, "msv_finalize", site);
+    }
 }
 
 int msv_job_rank_at(msv_site site) {
@@ -161,7 +179,7 @@ void msv_abort_at(msv_site site, int status, const char *format, ...) {
 #if MSV_HAVE_MPI
 msv_comm *msv_from_mpi_at(MPI_Comm comm, const msv_comm_options *options, msv_site site) {
     site = MSV_SITE(options, site);
-    if (!is_running("msv_from_mpi", site))
+    if (!may_call("msv_from_mpi", site))
         return NULL;
     const char *refusal = msv_net_refusal(comm);
     if (refusal) {
@@ -176,7 +194,7 @@ msv_comm *msv_from_mpi_at(MPI_Comm comm, const msv_comm_options *options, msv_si
 
 MPI_Comm msv_to_mpi_at(const msv_comm *comm, msv_site site) {
     msv_call call;
-    if (!msv_call_enter(&call, msv_unconst(comm), "msv_to_mpi", site))
+    if (!msv_call_enter_to_ask(&call, msv_unconst(comm), "msv_to_mpi", site))
         return MPI_COMM_NULL;
     msv_call_end(&call);
     return msv_comm_handle(&comm->net.given);

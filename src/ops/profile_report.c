@@ -118,4 +118,5 @@ void msv_profile_report(msv_context *context) {
         report_on(&circle->net, circle == largest ? &profile->table : &none, circle == largest);
         msv_net_free(&circle->net);
     }
+    profile->circle_count = 0;
 }

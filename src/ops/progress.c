@@ -27,8 +27,8 @@ void msv_progress_in(const msv_call *call) {
 
 /* The peer may be waiting for this core, or for the program's own MPI traffic to advance. */
 static void rest(const msv_comm *comm) {
-    if (comm->size > 1)
-        msv_net_poke(&comm->net);
+    if (comm->context->poked)
+        msv_net_poke(comm->context->poked);
     msv_context_unlock(comm->context);
     (void)sched_yield();
     msv_context_lock(comm->context);
@@ -49,7 +49,7 @@ void msv_await_many(msv_call *call, msv_request *const *requests, size_t count, 
     msv_comm *comm = call->comm;
     msv_context *context = comm->context;
     /* A thread that spins would keep the lock from the others. */
-    const unsigned spins = comm->host.crowded || context->locks ? 0 : SPINS;
+    const unsigned spins = comm->host.crowded || context->concurrent ? 0 : SPINS;
     unsigned idle = 0;
     msv_watch watch;
     watch.rests = 0;

@@ -311,6 +311,18 @@ typedef struct started_reduction {
     msv_reduce_options options;
 } started_reduction;
 
+static void list_buffers(const void *owner, msv_pinning *pinning) {
+    const msv_reduction *reduction = owner;
+    msv_pin_buffer(pinning, reduction->send_buffer, MSV_PIN_READ);
+    if (reduction->options)
+        msv_pin_buffer(pinning, &reduction->options->index, MSV_PIN_READ);
+    if (reduction->operation == MSV_REDUCE && reduction->root != reduction->base.request.call->comm->rank)
+        return;
+    msv_pin_buffer(pinning, reduction->recv_buffer, MSV_PIN_WRITTEN);
+    if (reduction->options)
+        msv_pin_buffer(pinning, &reduction->options->owners, MSV_PIN_WRITTEN);
+}
+
 /* Without memory for a request, it tells the other ranks, which does wait for them. */
 static msv_request *start(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                           msv_op op, const msv_reduce_options *options) {
@@ -343,6 +355,7 @@ static msv_request *start(msv_call *call, msv_operation operation, msv_buffer se
             request, &started->send,
             operation != MSV_REDUCE || started->reduction.root == call->comm->rank ? &started->recv : NULL);
     msv_collective_launch(&started->reduction.base);
+    msv_loan_open(msv_request_loan(request), list_buffers, &started->reduction);
     return request;
 }
 

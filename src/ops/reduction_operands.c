@@ -12,7 +12,10 @@ static msv_call *call_of(const msv_reduction *reduction) {
 bool msv_reduction_bind_slowly(msv_reduction *reduction) {
     const msv_reduce_options *options = reduction->options;
     reduction->commutes = reduction->op != MSV_CUSTOM || (options && options->commutes);
-    return msv_operator_bind(call_of(reduction), reduction->op, options, &reduction->send,
+    return (!options || !reduction->receives ||
+            msv_check_apart(call_of(reduction), ".owners", &options->owners, "the destination",
+                            reduction->recv_buffer)) &&
+           msv_operator_bind(call_of(reduction), reduction->op, options, &reduction->send,
                              &reduction->reducer);
 }
 

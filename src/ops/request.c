@@ -22,7 +22,7 @@ void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size,
     started->layout_count = 0;
     started->request = (msv_request){kind, &started->call, 1};
     started->profile_row = MSV_UNLIKELY(call->guard) ? msv_profile_current() : 0;
-    msv_loan_open(&started->loan, &started->call);
+    msv_loan_init(&started->loan, &started->call);
     return &started->request;
 }
 
@@ -30,11 +30,14 @@ void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keepi
     msv_started *started = started_of(request);
     const size_t bytes = msv_copied_bytes(buffer, keeping);
     if (bytes) {
+        /* The copy's address, like the original's, tells an operator's alignment. */
+        char *const end = started->extra + msv_keep_bytes(buffer, keeping);
+        started->extra += -(uintptr_t)started->extra % msv_alignment_of(buffer->size, buffer->data);
         const msv_region region = {buffer->data, buffer->layout, bytes, MSV_BYTE_TYPE};
         msv_region_read(&region, 0, started->extra, bytes);
         buffer->data = started->extra;
         buffer->layout = NULL;
-        started->extra += msv_keep_bytes(buffer, keeping);
+        started->extra = end;
     } else {
         msv_layout_retain(buffer->layout);
         started->layouts[started->layout_count++] = buffer->layout;

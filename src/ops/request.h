@@ -62,11 +62,14 @@ MSV_INLINE size_t msv_copied_bytes(const msv_buffer *buffer, msv_keeping keeping
 
 /* The extra bytes that msv_request_keep needs for this buffer. */
 MSV_INLINE size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping) {
-    return msv_round_up(msv_copied_bytes(buffer, keeping), _Alignof(max_align_t));
+    const size_t bytes = msv_copied_bytes(buffer, keeping);
+    return bytes
+               ? msv_round_up(bytes + msv_alignment_of(buffer->size, buffer->data) - 1, _Alignof(max_align_t))
+               : 0;
 }
 
 /* A request of `size` bytes that opens with an msv_request, has one part pending and has its own copy of
- * `call`. Raises the error and gives NULL. */
+ * `call`. Its loan is the caller's to open. Raises the error and gives NULL. */
 void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra);
 void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keeping keeping);
 

@@ -100,7 +100,7 @@ static void take(msv_seal *seal, msv_context *context) {
         seal->lasts = true;
     else if (seal->receive && seal->receive->stamp)
         msv_list_append(&context->seals.until_polling, &seal->in_context);
-    else if (!seal->receive && request && !context->locks &&
+    else if (!seal->receive && request && !context->concurrent &&
              ((const msv_collective *)request)->phase <= MSV_PHASE_OPENING)
         msv_list_append(&context->seals.until_entering, &seal->in_context);
     else

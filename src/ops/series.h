@@ -8,7 +8,8 @@
 /* There is at least one round. As with the functions of ops/steps.h, an error of the call's fails the first.
  */
 void msv_series_run(msv_call *call, const msv_round *rounds, size_t count);
-/* The rounds and their memory must last as long as the request. Without memory for one, it tells the other
+/* The rounds and their memory must last as long as the request, whose loan the caller opens.
+ * Without memory for one, it tells the other
  * ranks, which does wait for them, and gives NULL. */
 msv_request *msv_series_start(msv_call *call, const msv_round *rounds, size_t count);
 

@@ -20,7 +20,7 @@ char *msv_bcast_string_at(msv_comm *comm, const char *text, const msv_root_optio
     const msv_status status =
         msv_move_run(&call, MSV_BCAST, MSV_NONE, msv_into(&copy), &(msv_counts_options){.root = root});
     if (msv_call_leave(&call, status).error)
-        msv_vec_free(&copy);
+        msv_vec_release(&copy);
     return copy.data;
 }
 
@@ -59,7 +59,7 @@ msv_status msv_print_all_at(msv_comm *comm, msv_site site, const char *format, .
         (void)fwrite(all.data, 1, all.len, stdout);
         (void)fflush(stdout);
     }
-    msv_vec_free(&mine);
-    msv_vec_free(&all);
+    msv_vec_release(&mine);
+    msv_vec_release(&all);
     return msv_call_leave(&call, status);
 }

@@ -13,17 +13,12 @@ typedef struct notice {
     size_t hint_count;
 } notice;
 
-static bool has_loans(const msv_shared *arena) {
-    for (size_t slot = 0; slot < MSV_BOARDS; slot++)
-        if (atomic_load_explicit(&arena->slots[slot].has_loans, memory_order_relaxed))
-            return true;
-    return false;
-}
-
 static void hint_about(notice *told, const msv_need *need, int rank) {
     const msv_shared *arena = msv_arena_of(need->comm, rank);
+    const bool is_away = arena && atomic_load_explicit(&arena->bulletin.has_loans, memory_order_relaxed) &&
+                         !msv_bulletin_is_recent(&arena->bulletin);
     /* Between nodes, only a message that has stopped halfway shows it. */
-    if (arena ? !has_loans(arena) || msv_bulletin_is_recent(&arena->bulletin) : need->kind != MSV_NEED_DATA)
+    if (arena ? !is_away : need->kind != MSV_NEED_DATA)
         return;
     const int job_rank = need->comm->members[rank].job_rank;
     for (size_t i = 0; i < told->hint_count; i++)

@@ -77,12 +77,12 @@ msv_code msv_batch_clear_at(msv_batch *batch, const msv_options *options, msv_si
 
 void msv_batch_destroy(msv_batch *batch) {
     empty(batch);
-    msv_vec_free(&batch->items);
-    msv_vec_free(&batch->segments);
-    msv_vec_free(&batch->rounds);
-    msv_vec_free(&batch->mine);
-    msv_vec_free(&batch->combined);
-    msv_vec_free(&batch->values);
+    msv_vec_release(&batch->items);
+    msv_vec_release(&batch->segments);
+    msv_vec_release(&batch->rounds);
+    msv_vec_release(&batch->mine);
+    msv_vec_release(&batch->combined);
+    msv_vec_release(&batch->values);
     msv_free(batch);
 }
 

@@ -96,6 +96,7 @@ typedef struct msv_batch_content {
     msv_status arrivals;
     msv_code fault; /* of the first operation that could not be queued */
     msv_site fault_site;
+    msv_site stale, mover; /* an operation whose memory has moved, and the one that grew the vector */
 } msv_batch_content;
 
 /* Memory for elements of any type. */

@@ -50,6 +50,13 @@ static bool check_types(msv_call *call, const msv_batch *batch) {
     return true;
 }
 
+static bool refuse_stale(msv_call *call, const msv_batch_content *content) {
+    return msv_call_fail(
+        call, MSV_ERR_OVERLAP,
+        "the operation at %s:%d uses storage that a vector left when the one at %s:%d grew it",
+        content->stale.file, content->stale.line, content->mover.file, content->mover.line);
+}
+
 static bool unpack_pairs(msv_call *call, const msv_item *item, const msv_region *values, const char *pairs) {
     const bool has_owners = msv_buffer_given(&item->owners);
     msv_region owners;
@@ -57,13 +64,46 @@ static bool unpack_pairs(msv_call *call, const msv_item *item, const msv_region 
            msv_pairs_split(call, pairs, item->type, item->count, values, has_owners ? &owners : NULL);
 }
 
-static MSV_NOINLINE bool unpack_slowly(msv_call *call, const msv_item *item) {
+static bool lies_in(const void *address, msv_any_vec storage, size_t unit) {
+    return (uintptr_t)address - (uintptr_t)storage.data < storage.cap * unit;
+}
+
+/* Items keep addresses. If a vector has left storage that holds a destination, this run fails. If it holds a
+ * source, the next one does. */
+static bool check_moved(msv_call *call, msv_batch *batch, const msv_item *mover, const msv_any_vec *vector,
+                        msv_any_vec before, size_t unit) {
+    for (size_t i = 0; vector && vector->data != before.data && i < batch->items.len; i++) {
+        const msv_item *item = &batch->items.data[i];
+        const bool is_written = item->receives && (lies_in(item->target.region.base, before, unit) ||
+                                                   lies_in(item->owners.data, before, unit));
+        if (!is_written && !lies_in(item->sources[0].base, before, unit) &&
+            !lies_in(item->sources[1].base, before, unit))
+            continue;
+        batch->content.stale = item->site;
+        batch->content.mover = mover->site;
+        if (is_written)
+            return refuse_stale(call, &batch->content);
+    }
+    return true;
+}
+
+static msv_any_vec state_of(const msv_any_vec *vector) {
+    return vector ? *vector : (msv_any_vec){0};
+}
+
+static MSV_NOINLINE bool unpack_slowly(msv_call *call, msv_batch *batch, const msv_item *item) {
     const char *data = item->out.from;
     msv_target target = item->target;
-    if (!msv_target_fit(call, &target, item->result_bytes))
+    msv_any_vec before = state_of(target.vector);
+    if (!msv_target_fit(call, &target, item->result_bytes) ||
+        !check_moved(call, batch, item, target.vector, before, target.unit))
         return false;
-    if (item->kind == MSV_ITEM_LOCATE)
-        return unpack_pairs(call, item, &target.region, data);
+    if (item->kind == MSV_ITEM_LOCATE) {
+        const msv_any_vec *owners = msv_mark_of(&item->owners).vector;
+        before = state_of(owners);
+        return unpack_pairs(call, item, &target.region, data) &&
+               check_moved(call, batch, item, owners, before, item->owners.count);
+    }
     if (item->kind < MSV_ITEM_LOCATE) {
         msv_region_write(&target.region, 0, data, item->result_bytes);
         return true;
@@ -74,14 +114,14 @@ static MSV_NOINLINE bool unpack_slowly(msv_call *call, const msv_item *item) {
     return true;
 }
 
-MSV_INLINE void unpack(msv_call *call, const msv_batch *batch) {
+MSV_INLINE void unpack(msv_call *call, msv_batch *batch) {
     if (batch->content.has_moves && !check_types(call, batch))
         return;
     const msv_item *item = batch->items.data;
     for (size_t left = batch->items.len; left; left--, item++) {
         if (MSV_LIKELY(item->plain_out))
             msv_copy(item->out.to, item->out.from, item->out.bytes);
-        else if (!unpack_slowly(call, item))
+        else if (!unpack_slowly(call, batch, item))
             return;
     }
 }
@@ -99,6 +139,8 @@ MSV_INLINE rounds prepare(msv_call *call, msv_batch *batch, bool blocking) {
     if (MSV_UNLIKELY(content->fault) && !call->error)
         msv_call_fail(call, content->fault, "the operation at %s:%d could not be queued",
                       content->fault_site.file, content->fault_site.line);
+    if (MSV_UNLIKELY(content->stale.file))
+        refuse_stale(call, content);
     call->fingerprint = content->fingerprint;
     if (call->error)
         return (rounds){&nothing, 1};
@@ -132,12 +174,28 @@ static void after_waiting(void *state, msv_status *status) {
         msv_batch_destroy(batch);
 }
 
+/* The sources were copied at the start. */
+static void list_buffers(const void *owner, msv_pinning *pinning) {
+    const msv_batch *batch = owner;
+    for (size_t i = 0; batch && i < batch->items.len; i++) {
+        const msv_item *item = &batch->items.data[i];
+        if (!item->receives)
+            continue;
+        if (item->target.vector)
+            msv_pin_vector(pinning, item->target.vector);
+        msv_pin_region(pinning, &item->target.region, MSV_PIN_WRITTEN);
+        msv_pin_buffer(pinning, &item->owners, MSV_PIN_WRITTEN);
+    }
+}
+
 msv_request *msv_batch_start_at(msv_batch *batch, const msv_options *options, msv_site site) {
     msv_call call;
     if (!msv_batch_enter(&call, batch, "msv_batch_start", MSV_SITE(options, site)))
         return NULL;
     const rounds all = prepare(&call, batch, false);
     msv_request *request = msv_series_start(&call, all.first, all.count);
+    if (request)
+        msv_loan_open(msv_request_loan(request), list_buffers, batch->running ? NULL : batch);
     if (request && !batch->running) {
         batch->running = request;
         msv_request_then(request, after_waiting, batch);

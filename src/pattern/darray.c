@@ -235,7 +235,8 @@ void msv_darray_free(msv_darray *array) {
 static bool read_index(msv_darray *array, const msv_buffer *given, const char *name, msv_site site,
                        msv_tuple *index) {
     msv_call call;
-    if (!msv_darray_enter(&call, array, name, site))
+    if (!(array ? msv_grid_enter_to_ask(&call, array->grid, name, site)
+                : msv_darray_enter(&call, array, name, site)))
         return false;
     const bool is_inside =
         msv_tuple_read(&call, "the index", given, array->dims, index) &&
@@ -309,8 +310,7 @@ static bool check_apart(msv_call *call, const msv_target *target, const msv_buff
 /* Ghosts, padding and margins may be left alone, so a vector keeps what it holds and grows by zeros. */
 static bool size_vector(msv_call *call, msv_target *target, size_t bytes) {
     const size_t kept = target->appends ? 0 : msv_least(target->held * target->unit, bytes);
-    if (kept && !msv_vec_make_room(target->vector, target->unit, bytes / target->unit))
-        return msv_call_out_of_memory(call, bytes);
+    target->keeps = true;
     if (!msv_target_fit(call, target, bytes))
         return false;
     if (bytes > kept)

@@ -288,7 +288,9 @@ msv_status msv_exchange_neighbours_at(msv_comm *comm, msv_buffer neighbours, con
     traffic all = {.send_count = to.count, .receive_count = from.count};
     msv_transfer *verdicts = listed ? msv_workspace_take(&work, to.count, sizeof *verdicts) : NULL;
     msv_status status = {0};
-    if (verdicts && resolve_all(&work, send, recv, &all) && separate(&work, &all)) {
+    for (size_t i = 0; options && recv && i < from.count; i++)
+        msv_check_apart(&call, ".counts", &options->counts, "a destination", &recv[i]);
+    if (verdicts && !call.error && resolve_all(&work, send, recv, &all) && separate(&work, &all)) {
         exchange_with_some(&call, &all, verdicts, to, from);
         status = arrivals_of(&all);
         if (!call.error && options && msv_buffer_given(&options->counts))

@@ -227,7 +227,7 @@ msv_plan *msv_plan_ghosts_at(msv_comm *comm, msv_buffer owned, msv_buffer needed
     msv_load answers = msv_no_load();
     if (!call.error)
         write_answers(&m, claimants, &answers);
-    msv_vec_free(&m.claims);
+    msv_vec_release(&m.claims);
     msv_sparse_step(&m.work, &answers, msv_into(&m.answers), NULL, NULL);
 
     msv_load ghosts = msv_no_load();
@@ -235,11 +235,11 @@ msv_plan *msv_plan_ghosts_at(msv_comm *comm, msv_buffer owned, msv_buffer needed
     msv_shares readers;
     if (!call.error)
         sort_ghosts(&m, &ghosts, &rows);
-    msv_vec_free(&m.answers);
+    msv_vec_release(&m.answers);
     msv_sparse_step(&m.work, &rows, msv_into(&m.rows), &readers, NULL);
 
     msv_plan *plan = make_plan(&m, readers, &ghosts);
-    msv_vec_free(&m.rows);
+    msv_vec_release(&m.rows);
     msv_workspace_close(&m.work);
     msv_call_end(&call);
     return plan;

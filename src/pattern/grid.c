@@ -19,11 +19,18 @@ static grid_state *state_of(msv_grid *grid) {
     return msv_unconst(grid);
 }
 
+static bool check_grid(msv_grid *grid, const char *name, msv_site site) {
+    return (grid && state_of(grid)->comm) ||
+           msv_call_failed(
+               msv_fail(name, site, MSV_ERR_STATE, grid ? "the grid was freed" : "the grid is NULL"));
+}
+
 bool msv_grid_enter(msv_call *call, msv_grid *grid, const char *name, msv_site site) {
-    if (grid && state_of(grid)->comm)
-        return msv_call_enter(call, state_of(grid)->comm, name, site);
-    msv_fail(name, site, MSV_ERR_STATE, grid ? "the grid was freed" : "the grid is NULL");
-    return false;
+    return check_grid(grid, name, site) && msv_call_enter(call, state_of(grid)->comm, name, site);
+}
+
+bool msv_grid_enter_to_ask(msv_call *call, msv_grid *grid, const char *name, msv_site site) {
+    return check_grid(grid, name, site) && msv_call_enter_to_ask(call, state_of(grid)->comm, name, site);
 }
 
 bool msv_grids_related(msv_grid *a, msv_grid *b) {
@@ -267,7 +274,7 @@ msv_status msv_grid_free_at(msv_grid *grid, const msv_options *options, msv_site
 
 int msv_grid_rank_at(msv_grid *grid, msv_buffer coords, const msv_options *options, msv_site site) {
     msv_call call;
-    if (!msv_grid_enter(&call, grid, "msv_grid_rank", MSV_SITE(options, site)))
+    if (!msv_grid_enter_to_ask(&call, grid, "msv_grid_rank", MSV_SITE(options, site)))
         return 0;
     msv_tuple given;
     int place[MSV_MOST_DIMS] = {0};
@@ -282,7 +289,7 @@ int msv_grid_rank_at(msv_grid *grid, msv_buffer coords, const msv_options *optio
 msv_coords msv_grid_coords_at(msv_grid *grid, int rank, const msv_options *options, msv_site site) {
     msv_coords coords = {{0}};
     msv_call call;
-    if (!msv_grid_enter(&call, grid, "msv_grid_coords", MSV_SITE(options, site)))
+    if (!msv_grid_enter_to_ask(&call, grid, "msv_grid_coords", MSV_SITE(options, site)))
         return coords;
     if (rank < 0 || rank >= grid->size)
         msv_call_fail(&call, MSV_ERR_ARGUMENT, "rank %d is out of range: the grid has %d ranks", rank,
@@ -295,7 +302,7 @@ msv_coords msv_grid_coords_at(msv_grid *grid, int rank, const msv_options *optio
 
 int msv_grid_neighbour_at(msv_grid *grid, msv_buffer steps, const msv_options *options, msv_site site) {
     msv_call call;
-    if (!msv_grid_enter(&call, grid, "msv_grid_neighbour", MSV_SITE(options, site)))
+    if (!msv_grid_enter_to_ask(&call, grid, "msv_grid_neighbour", MSV_SITE(options, site)))
         return 0;
     msv_tuple given;
     const int rank =

@@ -7,6 +7,7 @@
 /* Enters a call on the grid's communicator. A spare rank has one of its own, so that its calls take the same
  * path and wait for nobody. */
 bool msv_grid_enter(msv_call *call, msv_grid *grid, const char *name, msv_site site);
+bool msv_grid_enter_to_ask(msv_call *call, msv_grid *grid, const char *name, msv_site site);
 
 /* Whether the ranks of one are the first ranks of the other, in the same order. */
 bool msv_grids_related(msv_grid *a, msv_grid *b);

@@ -150,10 +150,20 @@ MSV_INLINE bool enter(msv_call *call, const msv_plan *plan, const char *name, ms
                             : msv_fail(name, site, MSV_ERR_STATE, "the plan is NULL");
 }
 
+static void list_buffers(const void *owner, msv_pinning *pinning) {
+    const msv_plan *plan = owner;
+    for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++)
+        for (int side = 0; side < MSV_SIDES; side++) {
+            const msv_region used = msv_region_of(array->base[side], array->form->bytes[side], MSV_BYTE_TYPE);
+            msv_pin_region(pinning, &used, side == plan->from ? MSV_PIN_READ : MSV_PIN_WRITTEN);
+        }
+}
+
 /* For a run that goes on after its call. */
 static void lend(msv_plan *plan) {
     plan->is_lent = true;
-    msv_loan_open(&plan->loan, &plan->call);
+    msv_loan_init(&plan->loan, &plan->call);
+    msv_loan_open(&plan->loan, list_buffers, plan);
     if (MSV_LIKELY(!plan->comm->settings.check))
         return;
     const msv_plan_side *from = &plan->sides[plan->from];

@@ -161,9 +161,10 @@ static void reserve(exchange *x) {
     msv_target *target = &x->target;
     if (!target->vector || x->bytes % target->unit)
         msv_target_fit(x->work->call, target, x->bytes);
-    else if (!msv_vec_make_room(target->vector, target->unit,
-                                (target->appends ? target->vector->len : 0) + x->bytes / target->unit))
-        msv_call_out_of_memory(x->work->call, x->bytes);
+    else
+        (target->appends ? msv_vector_reserve : msv_vector_reuse)(
+            x->work->call, target->vector, target->unit, target->vector->len,
+            (target->appends ? target->vector->len : 0) + x->bytes / target->unit);
 }
 
 /* When errors are returned, no rank overwrites what it sends until all have room for what they get. That
@@ -258,6 +259,22 @@ MSV_INLINE void run(exchange *x, const msv_sparse_options *options) {
         copy_what_is_here(x);
 }
 
+static bool check_outputs(msv_call *call, const msv_load *load, const msv_buffer *recv,
+                          const msv_sparse_options *options) {
+    const msv_buffer *const outputs[] = {&options->sources, &options->counts};
+    const char *const names[] = {".sources", ".counts"};
+    for (size_t i = 0; i < MSV_LENGTH(outputs); i++) {
+        if (!msv_check_apart(call, names[i], outputs[i], "the destination", recv))
+            return false;
+        for (size_t k = 0; load->parts && msv_buffer_is_vector(outputs[i]) && k < load->shares.count; k++) {
+            const msv_buffer part = msv_bytes(load->parts[k].base, 1);
+            if (!msv_check_apart(call, names[i], outputs[i], "a source", &part))
+                return false;
+        }
+    }
+    return msv_check_apart(call, names[0], outputs[0], names[1], outputs[1]);
+}
+
 msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer recv, msv_shares *arrived,
                            const msv_sparse_options *options) {
     msv_call *call = work->call;
@@ -271,6 +288,8 @@ msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer
     x.bytes = 0;
     if (!call->error && msv_target_resolve(call, "the destination", &recv, &x.target))
         msv_check_types(call, load->data.type, x.target.region.type);
+    if (options && !call->error)
+        check_outputs(call, load, &recv, options);
     const msv_mark sources = options ? msv_mark_of(&options->sources) : (msv_mark){0};
     const msv_mark counts = options ? msv_mark_of(&options->counts) : (msv_mark){0};
     if (!call->abandoned)

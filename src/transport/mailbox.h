@@ -61,6 +61,11 @@ static inline const msv_letter *msv_mailbox_peek(msv_mailbox *mailbox) {
     return mailbox->holds_letter ? mailbox->inbox : NULL;
 }
 
+/* Takes the receive back from MPI, until the next peek. */
+static inline void msv_mailbox_pause(msv_mailbox *mailbox) {
+    mailbox->holds_letter |= !msv_net_cancel(&mailbox->arrival);
+}
+
 static inline void msv_mailbox_consume(msv_mailbox *mailbox) {
     mailbox->holds_letter = false;
     mailbox->received++;

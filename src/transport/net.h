@@ -53,7 +53,8 @@ msv_net_result msv_net_dup(const msv_net *parent, msv_net *net);
 /* A negative colour leaves this rank out. */
 msv_net_result msv_net_split(const msv_net *parent, int colour, int key, msv_net *net);
 void msv_net_free(msv_net *net);
-msv_host msv_net_host(const msv_net *net);
+/* Gives false if MPI has no communicator left to find out with. */
+bool msv_net_host(const msv_net *net, msv_host *found);
 void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes);
 /* The bitwise or over all ranks. */
 uint32_t msv_net_agree(const msv_net *net, uint32_t flags);
@@ -92,7 +93,8 @@ size_t msv_net_long_run(void);
 void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
                        msv_net_request *request);
 bool msv_net_test(msv_net_request *request);
-void msv_net_cancel(msv_net_request *request);
+/* Ends a receive. Gives false if its message has come after all. */
+bool msv_net_cancel(msv_net_request *request);
 /* Lets the program's own MPI traffic advance. */
 void msv_net_poke(const msv_net *net);
 

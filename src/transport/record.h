@@ -26,6 +26,7 @@ enum {
     MSV_RECORD_POLLS = 1 << 4,     /* it may not block inside MPI, and may leave before peers are done */
     MSV_RECORD_RETURNS = 1 << 5,   /* an error would not end the job */
     MSV_RECORD_MAILED = 1 << 6,    /* it has sent packets through MPI */
+    MSV_RECORD_FREES = 1 << 8,     /* it closes the communicator for good */
     MSV_RECORD_APART = 1 << 7      /* it is not in place, and MPI works in place only if all ranks are */
 };
 

@@ -271,7 +271,12 @@ static void requests_advance_in_any_wait(void **state) {
     msv_request *pending = all.me % 2 ? msv_irecv(all.comm, msv_one(got), all.previous) : NULL;
     if (all.me % 2 == 0 && all.next > all.me)
         msv_ssend(all.comm, msv_one(sent), all.next);
-    msv_barrier(other);
+    /* An unchecked blocking collective waits inside MPI. */
+    msv_request *started = collectives_are_checked() ? NULL : msv_ibarrier(other);
+    if (started)
+        msv_wait(&started);
+    else
+        msv_barrier(other);
     msv_wait(&pending);
     assert_int_equal(got[sizeof got - 1], all.me % 2);
     msv_comm_free(other);

@@ -39,6 +39,29 @@ static void a_wait_lets_mpi_advance(void **state) {
     assert_int_equal(unreceived, last - me);
 }
 
+static void a_wait_that_starts_on_one_rank_lets_mpi_advance(void **state) {
+    (void)state;
+    msv_comm *world = test_world();
+    const int me = msv_rank(world);
+    const int last = msv_size(world) - 1;
+    msv_comm *alone = msv_split(world, me);
+    int word = 0;
+    MPI_Request raw = MPI_REQUEST_NULL;
+    msv_request *pending[2] = {msv_ibarrier(alone)};
+    if (me == 0) {
+        MPI_Irecv(got, MIB, MPI_BYTE, last, 0, MPI_COMM_WORLD, &raw);
+        pending[1] = msv_irecv(world, msv_one(word), last);
+    }
+    if (me == last) {
+        MPI_Ssend(sent, MIB, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+        msv_send(world, msv_value(5), 0);
+    }
+    msv_wait_all(pending, 2);
+    MPI_Wait(&raw, MPI_STATUS_IGNORE);
+    assert_int_equal(word, me == 0 ? 5 : 0);
+    msv_comm_free(alone);
+}
+
 static void requests_survive_a_raw_barrier(void **state) {
     (void)state;
     msv_comm *world = test_world();
@@ -141,6 +164,7 @@ static void only_an_intracommunicator_can_be_wrapped(void **state) {
 }
 
 RANK_TESTS(mpi_mixing, cmocka_unit_test(a_wait_lets_mpi_advance),
+           cmocka_unit_test(a_wait_that_starts_on_one_rank_lets_mpi_advance),
            cmocka_unit_test(requests_survive_a_raw_barrier),
            cmocka_unit_test(blocking_calls_leave_nothing_undone),
            cmocka_unit_test(the_two_kinds_of_message_never_match),

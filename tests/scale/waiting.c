@@ -96,9 +96,8 @@ bool wrapped_msv_net_test(msv_net_request *request) {
     return false;
 }
 
-void wrapped_msv_net_cancel(msv_net_request *request) {
-    if (!request->active)
-        return;
-    forget(index_of(request));
-    real_msv_net_cancel(request);
+bool wrapped_msv_net_cancel(msv_net_request *request) {
+    if (request->active)
+        forget(index_of(request));
+    return real_msv_net_cancel(request);
 }

@@ -82,6 +82,7 @@ typedef struct member {
 static void *run_rank(void *argument) {
     member *self = argument;
     const int ranks = self->net.size;
+    self->context.thread = msv_thread_id();
     /* Two ranks spin, and more yield, so that both ways of waiting run on any machine. */
     const msv_comm_seed seed = {.context = &self->context,
                                 .net = self->net,
@@ -115,7 +116,7 @@ void team_run(team_plan plan) {
         require(pthread_join(members[rank].thread, NULL) == 0);
     /* Threads share one mapping of each arena, so none may go before all have finished. */
     for (int rank = 0; rank < plan.ranks; rank++)
-        msv_context_destroy(&members[rank].context);
+        msv_context_release(&members[rank].context);
     free(members);
     while (group_count)
         (void)pthread_barrier_destroy(&groups[--group_count].barrier);

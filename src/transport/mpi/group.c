@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-/* Makes the private twin of `given`. It is the only MPI call here that can run out of something. */
+/* Makes the private twin of `given`, whose error handler must return. */
 static msv_net_result adopt(MPI_Comm given, bool owns_given, msv_net *net) {
     MPI_Comm own = MPI_COMM_NULL;
     if (MPI_Comm_dup(given, &own) != MPI_SUCCESS) {
@@ -31,11 +31,17 @@ const char *msv_net_refusal(MPI_Comm comm) {
 }
 
 msv_net_result msv_net_wrap(MPI_Comm comm, msv_net *net) {
-    return adopt(comm, false, net);
+    MPI_Errhandler programs = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(comm, &programs);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    const msv_net_result result = adopt(comm, false, net);
+    MPI_Comm_set_errhandler(comm, programs);
+    MPI_Errhandler_free(&programs);
+    return result;
 }
 
 msv_net_result msv_net_world(msv_net *net) {
-    return adopt(MPI_COMM_WORLD, false, net);
+    return msv_net_wrap(MPI_COMM_WORLD, net);
 }
 
 /* The new communicator inherits the returning handler, so that making its twin may fail too. */
@@ -66,11 +72,17 @@ void msv_net_free(msv_net *net) {
         MPI_Comm_free(&given);
 }
 
-msv_host msv_net_host(const msv_net *net) {
+bool msv_net_host(const msv_net *net, msv_host *found) {
+    MPI_Comm own = msv_comm_handle(&net->own);
     MPI_Comm host = MPI_COMM_NULL;
     int host_rank = 0;
     int host_ranks = 0;
-    MPI_Comm_split_type(msv_comm_handle(&net->own), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
+    const int result = MPI_Comm_split_type(own, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
+    if (result != MPI_SUCCESS)
+        return false;
+    MPI_Comm_set_errhandler(host, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(host, &host_rank);
     MPI_Comm_size(host, &host_ranks);
 
@@ -82,7 +94,8 @@ msv_host msv_net_host(const msv_net *net) {
         memset(&mine.cpus, 0xff, sizeof mine.cpus);
     MPI_Allreduce(&mine, &all, (int)sizeof mine, MPI_BYTE, MPI_BOR, host);
     MPI_Comm_free(&host);
-    return (msv_host){(int)all.first_rank, host_ranks, host_ranks > CPU_COUNT(&all.cpus)};
+    *found = (msv_host){(int)all.first_rank, host_ranks, host_ranks > CPU_COUNT(&all.cpus)};
+    return true;
 }
 
 void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes) {

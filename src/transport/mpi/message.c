@@ -60,12 +60,16 @@ bool msv_net_test(msv_net_request *request) {
     return done;
 }
 
-void msv_net_cancel(msv_net_request *request) {
-    if (!request->active)
-        return;
-    MPI_Cancel(msv_request_handle(request));
-    while (!msv_net_test(request)) {
+bool msv_net_cancel(msv_net_request *request) {
+    int cancelled = true;
+    if (request->active) {
+        MPI_Status status;
+        MPI_Cancel(msv_request_handle(request));
+        MPI_Wait(msv_request_handle(request), &status);
+        MPI_Test_cancelled(&status, &cancelled);
     }
+    request->active = false;
+    return cancelled;
 }
 
 /* A probe that matches, or one on a communicator of one rank, makes no progress in MPICH. */

@@ -34,7 +34,6 @@ typedef struct msv_slot {
     msv_record cells[MSV_BOARD_CELLS];
     msv_gauges gauges;
     _Alignas(MSV_APART) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
-    _Atomic bool has_loans; /* operations that the program has yet to finish; read only in long waits */
     _Alignas(MSV_APART) char spare_staging[MSV_SPARE_STAGING];
 } msv_slot;
 

@@ -46,6 +46,7 @@ typedef struct msv_stall {
 
 typedef struct msv_bulletin {
     _Alignas(2 * MSV_LINE) _Atomic uint64_t waited_at; /* the latest time in a long wait, in milliseconds */
+    _Atomic bool has_loans;                            /* operations that the program has yet to finish */
     _Atomic uint64_t version;                          /* odd while the stall is being written */
     _Atomic uint64_t stall[sizeof(msv_stall) / sizeof(uint64_t)];
 } msv_bulletin;

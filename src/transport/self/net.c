@@ -59,8 +59,9 @@ void msv_net_free(msv_net *net) {
     (void)net;
 }
 
-msv_host msv_net_host(const msv_net *net) {
-    return (msv_host){.ranks = net->size};
+bool msv_net_host(const msv_net *net, msv_host *found) {
+    *found = (msv_host){.ranks = net->size};
+    return true;
 }
 
 void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes) {
@@ -118,8 +119,8 @@ bool msv_net_test(msv_net_request *request) {
     abort();
 }
 
-void msv_net_cancel(msv_net_request *request) {
-    (void)msv_net_done(request);
+bool msv_net_cancel(msv_net_request *request) {
+    return msv_net_done(request);
 }
 
 void msv_net_collect(const msv_net *net, const msv_net_collective *collective, msv_net_task *task) {
