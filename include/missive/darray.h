@@ -18,7 +18,8 @@
  * @endcode
  *
  * Calls that make a description or a plan, or that move tiles, are collective over the grid, and their errors
- * go to its communicator. A spare rank has an empty tile, and may make such calls or leave them out.
+ * go to its communicator. A spare rank has an empty tile, and may make such calls or leave them out. A buffer
+ * that stands for a tile or a whole must have exactly its size.
  */
 #ifndef MISSIVE_DARRAY_H
 #define MISSIVE_DARRAY_H

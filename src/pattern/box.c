@@ -115,8 +115,8 @@ msv_plan *msv_boxes_plan(msv_box_list *list, msv_plan_spec spec) {
     spec.count = list->entries.len;
     spec.type = list->type;
     spec.agreed = true;
-    spec.send_extent *= list->type.size;
-    spec.recv_extent *= list->type.size;
+    spec.send_extent = spec.send_frame ? spec.send_frame->elements * list->type.size : 0;
+    spec.recv_extent = spec.recv_frame ? spec.recv_frame->elements * list->type.size : 0;
     msv_plan *plan = msv_plan_make(list->call, &spec);
     for (size_t i = 0; i < spec.count; i++)
         msv_layout_release(spec.entries[i].send ? spec.entries[i].send : spec.entries[i].recv);

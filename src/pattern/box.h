@@ -12,13 +12,6 @@ typedef struct msv_box {
     ptrdiff_t low[MSV_MOST_DIMS], high[MSV_MOST_DIMS];
 } msv_box;
 
-/* Where elements lie in memory. */
-typedef struct msv_frame {
-    ptrdiff_t origin[MSV_MOST_DIMS]; /* the index of the first */
-    size_t stride[MSV_MOST_DIMS];
-    size_t elements;
-} msv_frame;
-
 /* How an array is cut: tile c along an axis runs from cuts[axis][c] to cuts[axis][c + 1]. */
 typedef struct msv_cutting {
     int dims;

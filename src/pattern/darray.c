@@ -93,6 +93,18 @@ static bool read_extents(msv_call *call, struct msv_darray_facts *tile, const ms
     return check_size(call, "this rank's memory", tile->type, tile->extent, tile->dims);
 }
 
+/* An axis that lies beyond the grid's, and has no ghosts, holds the components of one cell. */
+msv_frame msv_darray_frame(msv_darray *array, const msv_box *box, const int *order) {
+    msv_frame frame = msv_frame_around(box, order, array->dims);
+    for (int i = array->dims; i-- > 0;) {
+        const int axis = order[i];
+        frame.components = frame.stride[axis];
+        if (array->low[axis] || array->high[axis] || (array->grid && axis < array->grid->dims))
+            break;
+    }
+    return frame;
+}
+
 bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darray_options *options,
                         int cut_dims) {
     struct msv_darray_facts *tile = &array->facts;
@@ -115,7 +127,7 @@ bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darra
         msv_call_mix(call, tile->high[axis]);
         msv_call_mix(call, (uint64_t)array->order[axis]);
     }
-    array->frame = msv_frame_around(&memory, array->order, dims);
+    array->frame = msv_darray_frame(tile, &memory, array->order);
     memcpy(tile->stride, array->frame.stride, sizeof tile->stride);
     tile->elements = array->frame.elements;
 
@@ -272,30 +284,27 @@ size_t msv_darray_offset_at(msv_darray *array, msv_buffer index, const msv_optio
 
 /* ---- Buffers ---- */
 
-static bool check_region(msv_call *call, const char *what, msv_darray *array, const msv_region *region) {
+static bool check_region(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
+                         const msv_region *region) {
     if (region->layout)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s must be contiguous, and not a view", what);
-    const bool holds_rows = region->type.kind == MSV_KIND_OPAQUE && region->type.size % array->type.size == 0;
-    return holds_rows || msv_types_match(region->type, array->type) ||
-           msv_call_fail(call, MSV_ERR_TYPE, "%s holds %s, but the array's elements are %s", what,
-                         msv_type_name(region->type).text, msv_type_name(array->type).text);
+    return msv_frame_check_type(call, what, frame, array->type, region->type);
 }
 
-static bool narrow(msv_call *call, const char *what, msv_darray *array, size_t elements,
-                   const msv_region *region, msv_code if_short, msv_buffer *buffer) {
-    if (region->bytes < elements * array->type.size)
-        return msv_call_fail(call, if_short, "%s has %s, but needs %zu elements", what,
-                             msv_amount_name(region->bytes, region->type).text, elements);
-    *buffer = msv_buffer_make(MSV_FORM_SPAN, region->base, elements, array->type, false);
+static bool flatten(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
+                    const msv_region *region, msv_code if_short, msv_buffer *buffer) {
+    if (!msv_frame_check_size(call, what, frame, array->type, region->bytes, if_short))
+        return false;
+    *buffer = msv_buffer_make(MSV_FORM_SPAN, region->base, frame->elements, array->type, false);
     return true;
 }
 
-bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size_t elements,
+bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
                        msv_buffer *buffer) {
     msv_region region = msv_region_of(NULL, 0, array->type);
     return (!msv_buffer_given(buffer) || msv_source_resolve(call, what, buffer, &region)) &&
-           check_region(call, what, array, &region) &&
-           narrow(call, what, array, elements, &region, MSV_ERR_COUNT, buffer);
+           check_region(call, what, array, frame, &region) &&
+           flatten(call, what, array, frame, &region, MSV_ERR_COUNT, buffer);
 }
 
 /* Sizing a vector may free its storage. */
@@ -318,12 +327,12 @@ static bool size_vector(msv_call *call, msv_target *target, size_t bytes) {
     return true;
 }
 
-bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, size_t elements,
+bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
                        const msv_buffer *source, msv_buffer *buffer) {
     msv_target target = {.region = msv_region_of(NULL, 0, array->type)};
     return (!msv_buffer_given(buffer) || msv_target_resolve(call, what, buffer, &target)) &&
-           check_region(call, what, array, &target.region) &&
+           check_region(call, what, array, frame, &target.region) &&
            (!target.vector || (check_apart(call, &target, source) &&
-                               size_vector(call, &target, elements * array->type.size))) &&
-           narrow(call, what, array, elements, &target.region, MSV_ERR_TRUNCATE, buffer);
+                               size_vector(call, &target, frame->elements * array->type.size))) &&
+           flatten(call, what, array, frame, &target.region, MSV_ERR_TRUNCATE, buffer);
 }

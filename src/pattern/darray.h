@@ -39,16 +39,19 @@ bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_s
 bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darray_options *options,
                         int cut_dims);
 
+/* Memory that holds just a box of the array, with its axes in `order`. */
+msv_frame msv_darray_frame(msv_darray *array, const msv_box *box, const int *order);
+
 static inline msv_box_list msv_darray_boxes(msv_call *call, const msv_darray_state *array) {
     return (msv_box_list){
         .call = call, .type = array->facts.type, .dims = array->facts.dims, .order = array->order};
 }
 
-/* Each checks a buffer that should hold `elements` of the array's, and makes it a plain span of just those. A
+/* Each checks that a buffer is the memory of `frame`, and makes it a plain span of the array's elements. A
  * vector that is a target is sized for them, and must not hold `source`, which may be NULL. */
-bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, size_t elements,
+bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
                        msv_buffer *buffer);
-bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, size_t elements,
+bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
                        const msv_buffer *source, msv_buffer *buffer);
 
 #endif

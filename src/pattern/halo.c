@@ -70,9 +70,8 @@ msv_plan *msv_halo_plan(msv_halo *halo) {
         for (int axis = 0; axis < MSV_MOST_DIMS; axis++)
             msv_free(halo->stretches[side][axis].data);
     }
-    const size_t elements = halo->tile->facts.elements;
-    return msv_boxes_plan(&list,
-                          (msv_plan_spec){.send_extent = elements, .recv_extent = elements, .reduces = true});
+    const msv_frame *frame = &halo->tile->frame;
+    return msv_boxes_plan(&list, (msv_plan_spec){.send_frame = frame, .recv_frame = frame, .reduces = true});
 }
 
 /* ---- From a distributed array ---- */

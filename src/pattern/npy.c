@@ -129,7 +129,7 @@ msv_status msv_npy_save_at(msv_darray *array, msv_buffer tile, const char *path,
         return msv_call_refused();
     if (array->grid->spare)
         return msv_call_leave(&task.call, (msv_status){0});
-    if (msv_darray_source(&task.call, "the tile", array, array->elements, &tile))
+    if (msv_darray_source(&task.call, "the tile", array, &msv_darray_state_of(array)->frame, &tile))
         (void)take_slabs(&task, array, false);
     if (begin(&task, msv_darray_state_of(array)->name, path))
         save(&task, array, tile);
@@ -216,7 +216,7 @@ msv_status msv_npy_load_at(msv_darray *array, msv_buffer tile, const char *path,
         return msv_call_leave(&task.call, (msv_status){0});
     found_file found = {0};
     const msv_mark before = msv_mark_of(&tile);
-    (void)msv_darray_target(&task.call, "the tile", array, array->elements, NULL, &tile);
+    (void)msv_darray_target(&task.call, "the tile", array, &msv_darray_state_of(array)->frame, NULL, &tile);
     if (begin(&task, msv_darray_state_of(array)->name, path) && find(&task, array, &found))
         load(&task, array, tile, &found);
     const msv_status status = finish(&task, "load", array);

@@ -191,6 +191,12 @@ static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan)
     msv_call *call = work->call;
     plan->type = spec->type;
     plan->any_type = spec->send_rows;
+    plan->picks_members = spec->picks_members;
+    plan->has_frames = spec->send_frame;
+    if (plan->has_frames) {
+        plan->frames[MSV_SEND_SIDE] = *spec->send_frame;
+        plan->frames[MSV_RECV_SIDE] = *spec->recv_frame;
+    }
     plan->apart = spec->apart;
     plan->disjoint = spec->disjoint;
     msv_ranked *order = msv_workspace_take(work, spec->count, sizeof *order);

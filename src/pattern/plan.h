@@ -2,7 +2,7 @@
 #ifndef MSV_PATTERN_PLAN_H
 #define MSV_PATTERN_PLAN_H
 
-#include "ops/call.h"
+#include "pattern/frame.h"
 
 #include <missive/plan.h>
 
@@ -13,9 +13,12 @@ typedef struct msv_plan_spec {
     msv_type type; /* of the arrays' elements */
     /* The least size of the arrays on each side, where that is more than the layouts reach. */
     size_t send_extent, recv_extent;
-    bool apart;    /* the two sides cannot be one array */
-    bool disjoint; /* no two `send` layouts share a byte, so a backward copy needs no staging */
-    bool reduces;  /* makes room for a reduction now, and not in the first one */
+    /* Both or neither. If given, the arrays stand for tiles or wholes, and must be exactly these. */
+    const msv_frame *send_frame, *recv_frame;
+    bool picks_members; /* of structs, so an array of structs is no mistake */
+    bool apart;         /* the two sides cannot be one array */
+    bool disjoint;      /* no two `send` layouts share a byte, so a backward copy needs no staging */
+    bool reduces;       /* makes room for a reduction now, and not in the first one */
     bool agreed; /* the sizes follow from what the call's fingerprint covers, so the ends are not compared */
     /* If given, the plan serves rows of any size, and its `recv` side follows its `send` side in one array.
      * The entries are in order of peer, and these are the indices of their layouts, one after the other. */

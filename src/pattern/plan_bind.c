@@ -10,35 +10,60 @@ typedef struct binding {
     const msv_plan_options *options;
 } binding;
 
-static bool is_number(msv_type type) {
-    return type.kind != MSV_KIND_BYTES && type.kind != MSV_KIND_OPAQUE;
+static bool holds_structs(msv_type type) {
+    return msv_innermost_number(type).kind == MSV_KIND_OPAQUE;
 }
 
-/* An array may be made of rows or structs of the plan's elements. To be reduced, the plan's own rows or
- * structs may be seen as numbers. */
-MSV_INLINE bool check_type(const binding *run, msv_type type) {
-    const msv_type planned = run->plan->type;
-    if (MSV_LIKELY(msv_types_match(type, planned)) || run->plan->any_type ||
-        (type.kind == MSV_KIND_OPAQUE && type.size % planned.size == 0) ||
-        (run->op && is_number(type) && planned.kind == MSV_KIND_OPAQUE && planned.size % type.size == 0))
+/* For an array whose type is not simply the plan's. To be reduced, the plan's own rows or structs may be seen
+ * as numbers. */
+static bool check_other_type(const binding *run, const char *what, int side, msv_type type) {
+    const msv_plan *plan = run->plan;
+    if (run->op && msv_type_is_number(type) && plan->type.kind == MSV_KIND_OPAQUE &&
+        plan->type.size % type.size == 0)
         return true;
-    return msv_call_fail(run->call, MSV_ERR_TYPE, "an array of %s was given to a plan for %s",
-                         msv_type_name(type).text, msv_type_name(planned).text);
+    if (plan->has_frames && type.kind == MSV_KIND_OPAQUE)
+        return msv_frame_check_type(run->call, what, &plan->frames[side], plan->type, type);
+    if (msv_is_row_of(type, plan->type) || (plan->picks_members && holds_structs(type)))
+        return true;
+    const msv_type held = msv_innermost_number(type);
+    return msv_call_fail(
+        run->call, MSV_ERR_TYPE, "an array of %s was given to a plan for %s (%u bytes against %u)",
+        msv_type_name(held).text, msv_type_name(plan->type).text, held.size, plan->type.size);
 }
 
-MSV_INLINE bool check_array(const binding *run, const msv_buffer *buffer, const msv_region *region) {
+MSV_INLINE bool check_array(const binding *run, const char *what, int side, const msv_buffer *buffer,
+                            const msv_region *region) {
     if (MSV_UNLIKELY(region->layout || buffer->form == MSV_FORM_VALUE))
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan takes whole arrays, and not %s",
                              region->layout ? "a view" : "a value");
-    return check_type(run, region->type);
+    return MSV_LIKELY(msv_types_match(region->type, run->plan->type)) || run->plan->any_type ||
+           check_other_type(run, what, side, region->type);
 }
 
-MSV_INLINE bool check_length(const binding *run, const char *what, const msv_region *array, size_t extent) {
-    if (MSV_LIKELY(array->bytes >= extent))
-        return true;
-    return msv_call_fail(run->call, MSV_ERR_TRUNCATE, "%s is too short: it holds %s, and the plan needs %s",
-                         what, msv_amount_name(array->bytes, array->type).text,
-                         msv_amount_name(msv_round_up(extent, array->type.size), array->type).text);
+static bool check_other_length(const binding *run, const char *what, int side, const msv_plan_form *form,
+                               const msv_region *array, size_t extent) {
+    const msv_plan *plan = run->plan;
+    if (array->bytes < extent) {
+        const msv_type unit = plan->has_frames ? plan->type : array->type;
+        return msv_call_fail(run->call, MSV_ERR_TRUNCATE,
+                             "%s is too short: it holds %s, and the plan needs %s", what,
+                             msv_amount_name(array->bytes, unit).text,
+                             msv_amount_name(msv_round_up(extent, unit.size), unit).text);
+    }
+    if (plan->has_frames)
+        return msv_frame_check_size(run->call, what, &plan->frames[side], plan->type, array->bytes,
+                                    MSV_ERR_TRUNCATE);
+    /* A plan of ghosts takes the size for each id from the type, and untyped memory has none. */
+    return !plan->any_type || form->row_bytes > 1 || run->options->width ||
+           array->type.kind != MSV_KIND_BYTES || extent == 0 ||
+           msv_call_fail(run->call, MSV_ERR_COUNT,
+                         "%s has %zu bytes for %zu ids: give the bytes for each in .width", what,
+                         array->bytes, extent);
+}
+
+MSV_INLINE bool check_length(const binding *run, const char *what, int side, const msv_plan_form *form,
+                             const msv_region *array, size_t extent) {
+    return MSV_LIKELY(array->bytes == extent) || check_other_length(run, what, side, form, array, extent);
 }
 
 MSV_INLINE const msv_plan_form *form_of(const binding *run, msv_type type) {
@@ -59,7 +84,7 @@ MSV_INLINE const msv_plan_form *form_of(const binding *run, msv_type type) {
 static bool choose_reducer(const binding *run, msv_type given, msv_reducer *reducer) {
     const msv_plan *plan = run->plan;
     const msv_op op = *run->op;
-    const bool as_given = plan->any_type || (plan->type.kind == MSV_KIND_OPAQUE && is_number(given));
+    const bool as_given = plan->any_type || (plan->type.kind == MSV_KIND_OPAQUE && msv_type_is_number(given));
     if (msv_has_owners(op))
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan cannot reduce with %s, which gives owners",
                              msv_op_name(op));
@@ -69,11 +94,14 @@ static bool choose_reducer(const binding *run, msv_type given, msv_reducer *redu
     return msv_operator_bind(run->call, op, custom.combine ? &custom : NULL, &values, reducer);
 }
 
-MSV_INLINE bool bind_one_array(const binding *run, const msv_buffer *buffer, msv_plan_array *array,
-                               msv_type *type) {
+MSV_INLINE bool bind_one_array(const binding *run, const char *what, const msv_buffer *buffer,
+                               msv_plan_array *array, msv_type *type) {
     const msv_plan *plan = run->plan;
+    /* Away from the root of a scatter or a gather, only one side has an array. */
+    const int side =
+        plan->has_frames && !plan->frames[MSV_SEND_SIDE].elements ? MSV_RECV_SIDE : MSV_SEND_SIDE;
     msv_region whole;
-    if (!msv_source_resolve(run->call, "the array", buffer, &whole) || !check_array(run, buffer, &whole))
+    if (!msv_source_resolve(run->call, what, buffer, &whole) || !check_array(run, what, side, buffer, &whole))
         return false;
     if (MSV_UNLIKELY(buffer->read_only && plan->forms->bytes[!plan->from]))
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "the array is const, and there is no .to");
@@ -82,7 +110,7 @@ MSV_INLINE bool bind_one_array(const binding *run, const msv_buffer *buffer, msv
         return false;
     const size_t *extent = array->form->extent;
     const size_t shift = plan->any_type ? extent[MSV_SEND_SIDE] : 0;
-    if (!check_length(run, "the array", &whole,
+    if (!check_length(run, what, side, array->form, &whole,
                       msv_greatest(extent[MSV_SEND_SIDE], shift + extent[MSV_RECV_SIDE])))
         return false;
     array->base[MSV_SEND_SIDE] = whole.base;
@@ -91,19 +119,24 @@ MSV_INLINE bool bind_one_array(const binding *run, const msv_buffer *buffer, msv
     return true;
 }
 
-static bool bind_two_arrays(const binding *run, const msv_buffer *from, const msv_buffer *to,
+static bool bind_two_arrays(const binding *run, bool is_first, const msv_buffer *from, const msv_buffer *to,
                             msv_plan_array *array, msv_type *type) {
     msv_call *call = run->call;
     const int side = run->plan->from;
+    const char *source_name = is_first ? "the source" : "an array of .also";
+    const char *target_name = is_first ? "the destination" : "an array of .also_to";
     msv_region source;
     msv_target target;
-    if (!msv_source_resolve(call, "the source", from, &source) || !check_array(run, from, &source) ||
-        !msv_target_resolve(call, "the destination", to, &target) || !check_array(run, to, &target.region) ||
+    if (!msv_source_resolve(call, source_name, from, &source) ||
+        !check_array(run, source_name, side, from, &source) ||
+        !msv_target_resolve(call, target_name, to, &target) ||
+        !check_array(run, target_name, !side, to, &target.region) ||
         (run->plan->any_type && !msv_check_types(call, source.type, target.region.type)))
         return false;
     *type = target.region.type.kind == MSV_KIND_BYTES ? source.type : target.region.type;
     array->form = form_of(run, *type);
-    if (!array->form || !check_length(run, "the source", &source, array->form->extent[side]))
+    if (!array->form ||
+        !check_length(run, source_name, side, array->form, &source, array->form->extent[side]))
         return false;
     const size_t extent = array->form->extent[!side];
     if (target.vector && run->op)
@@ -111,7 +144,8 @@ static bool bind_two_arrays(const binding *run, const msv_buffer *from, const ms
                              "a reduction reads its destination, so a vector needs msv_of");
     if (target.vector && msv_target_meets(&target, &source))
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the source overlaps the vector that is its destination");
-    if (target.vector && !msv_target_fit(call, &target, msv_round_up(extent, target.unit)))
+    if (target.vector &&
+        !msv_target_fit(call, &target, run->plan->has_frames ? extent : msv_round_up(extent, target.unit)))
         return false;
     /* A vector has no old content for the gaps between the layouts to keep. */
     if (target.vector && target.region.bytes &&
@@ -119,7 +153,7 @@ static bool bind_two_arrays(const binding *run, const msv_buffer *from, const ms
         memset(target.region.base, 0, target.region.bytes);
     array->base[side] = source.base;
     array->base[!side] = target.region.base;
-    return target.vector || check_length(run, "the destination", &target.region, extent);
+    return target.vector || check_length(run, target_name, !side, array->form, &target.region, extent);
 }
 
 static bool sides_meet(const msv_plan_array *a, int a_side, const msv_plan_array *b, int b_side) {
@@ -178,8 +212,9 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
         const msv_buffer *to =
             i && run.options->also_to.count ? &run.options->also_to.arrays[i - 1] : &run.options->to;
         msv_type type = plan->type;
-        if (!(msv_buffer_given(to) ? bind_two_arrays(&run, from, to, bound, &type)
-                                   : bind_one_array(&run, from, bound, &type)) ||
+        if (!(msv_buffer_given(to)
+                  ? bind_two_arrays(&run, i == 0, from, to, bound, &type)
+                  : bind_one_array(&run, i ? "an array of .also" : "the array", from, bound, &type)) ||
             !check_apart(&run, i))
             return false;
         bound->reducer = (msv_reducer){.size = bound->form->row_bytes};

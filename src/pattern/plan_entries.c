@@ -92,6 +92,7 @@ static size_t collect(msv_call *call, msv_plan_spec *spec, bool sends, msv_part 
                           sends ? "send" : "recv", i, -facts->low);
         const bool alike = msv_types_equal(facts->type, spec->type);
         spec->type = alike || before + count == 0 ? facts->type : MSV_BYTE_TYPE;
+        spec->picks_members |= facts->picks_members;
         parts[before + count++] = (msv_part){NULL, layout};
     }
     return count;

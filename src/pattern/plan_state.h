@@ -61,11 +61,12 @@ struct msv_plan {
     msv_comm *comm;
     int tags[MSV_SIDES];
     msv_type type;
-    bool any_type, apart, disjoint;
+    bool any_type, picks_members, has_frames, apart, disjoint;
     msv_plan_side sides[MSV_SIDES];
     msv_plan_form *forms;
     char *staging; /* two chunks for a fold, then the messages */
     size_t staging_bytes, chunk_bytes;
+    msv_frame frames[MSV_SIDES];
 };
 
 /* Each makes what the plan does not yet have, or raises the error and leaves the plan as it was. */

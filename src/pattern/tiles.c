@@ -41,7 +41,7 @@ static void survey(tiling *tiles, msv_grid *grid) {
     tiles->is_member = !grid->spare;
     tiles->is_root = grid->rank == tiles->options.root;
     if (tiles->is_root)
-        tiles->whole = msv_frame_around(&whole, msv_c_order, array->dims);
+        tiles->whole = msv_darray_frame(array, &whole, msv_c_order);
 }
 
 static bool enter(msv_call *call, tiling *tiles, msv_darray *array, const msv_tiles_options *options,
@@ -97,10 +97,10 @@ static msv_plan *plan_tiles(msv_call *call, const tiling *tiles) {
         msv_boxes_add(&list, tiles->scatters ? MSV_RECEIVING : MSV_SENDING, tiles->options.root, &box,
                       &tiles->array->frame);
     }
-    const size_t whole = tiles->whole.elements;
-    const size_t tile = tiles->array->facts.elements;
-    return msv_boxes_plan(&list, (msv_plan_spec){.send_extent = tiles->scatters ? whole : tile,
-                                                 .recv_extent = tiles->scatters ? tile : whole,
+    const msv_frame *whole = &tiles->whole;
+    const msv_frame *tile = &tiles->array->frame;
+    return msv_boxes_plan(&list, (msv_plan_spec){.send_frame = tiles->scatters ? whole : tile,
+                                                 .recv_frame = tiles->scatters ? tile : whole,
                                                  .apart = true,
                                                  .disjoint = !(tiles->scatters && tiles->options.margins)});
 }
@@ -171,16 +171,9 @@ msv_status msv_scatter_tiles_at(msv_darray *array, msv_buffer whole, msv_buffer 
         return msv_call_refused();
     if (!tiles.is_root)
         whole = MSV_NONE;
-    /* A whole that is too long has another shape, most likely by its margins. */
-    const size_t given = whole.count * whole.size;
-    const size_t elements = tiles.whole.elements;
-    if (!call.error && msv_darray_source(&call, "the whole", array, elements, &whole) &&
-        given > elements * array->type.size)
-        msv_call_fail(&call, MSV_ERR_COUNT, "the whole has %s, but should have %zu elements",
-                      msv_amount_name(given, array->type).text, elements);
     const msv_mark before = msv_mark_of(&tile);
-    if (!call.error)
-        (void)msv_darray_target(&call, "the tile", array, array->elements, &whole, &tile);
+    if (!call.error && msv_darray_source(&call, "the whole", array, &tiles.whole, &whole))
+        (void)msv_darray_target(&call, "the tile", array, &tiles.array->frame, &whole, &tile);
     return move_once(&call, &tiles, whole, tile, before);
 }
 
@@ -193,8 +186,8 @@ msv_status msv_gather_tiles_at(msv_darray *array, msv_buffer tile, msv_buffer wh
     if (!tiles.is_root)
         whole = MSV_NONE;
     const msv_mark before = msv_mark_of(&whole);
-    if (!call.error && msv_darray_source(&call, "the tile", array, array->elements, &tile))
-        (void)msv_darray_target(&call, "the whole", array, tiles.whole.elements, &tile, &whole);
+    if (!call.error && msv_darray_source(&call, "the tile", array, &tiles.array->frame, &tile))
+        (void)msv_darray_target(&call, "the whole", array, &tiles.whole, &tile, &whole);
     return move_once(&call, &tiles, tile, whole, before);
 }
 
@@ -238,8 +231,8 @@ msv_plan *msv_plan_redistribute_at(msv_darray *from, msv_darray *to, const msv_o
         msv_boxes_add_cut(&list, MSV_SENDING, &target->cutting, &source->owned, &source->frame);
         msv_boxes_add_cut(&list, MSV_RECEIVING, &source->cutting, &target->owned, &target->frame);
     }
-    msv_plan *plan = msv_boxes_plan(&list, (msv_plan_spec){.send_extent = from->elements,
-                                                           .recv_extent = to->elements,
+    msv_plan *plan = msv_boxes_plan(&list, (msv_plan_spec){.send_frame = &source->frame,
+                                                           .recv_frame = &target->frame,
                                                            .apart = true,
                                                            .disjoint = true});
     msv_call_end(&call);

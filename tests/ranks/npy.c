@@ -161,7 +161,7 @@ static void bad_files_are_errors_on_all_ranks(void **state) {
     msv_darray *narrow = msv_darray_new(f.grid, int64_t, msv_ints(30, 699));
     msv_npy_load(reals, msv_as(double, f.buffer), f.path);
     assert_failed_with(comm, MSV_ERR_FILE, "but the array is (30, 700) of double");
-    msv_npy_load(narrow, f.buffer, f.path);
+    msv_npy_load(narrow, msv_span(f.tile, narrow->elements), f.path);
     assert_failed_with(comm, MSV_ERR_FILE, "but the array is (30, 699)");
     msv_npy_load(f.array, msv_span(f.tile, f.array->elements - f.is_first), f.path);
     assert_failed_with(comm, f.is_first ? MSV_ERR_TRUNCATE : MSV_ERR_PEER, "but needs");

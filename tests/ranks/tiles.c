@@ -224,14 +224,15 @@ static void wrong_moves_are_named(void **state) {
     int whole[9] = {0};
     int tile[9] = {0};
     float reals[8] = {0};
+    const msv_buffer mine = msv_span(tile, array->elements);
     const bool is_root = grid->rank == 0;
-    msv_scatter_tiles(array, msv_span(whole, 9), msv_span(tile, 9));
+    msv_scatter_tiles(array, msv_span(whole, 9), mine);
     assert_failed_with(comm, is_root ? MSV_ERR_COUNT : MSV_ERR_PEER, "should have 8");
-    msv_gather_tiles(array, msv_span(tile, 9), msv_span(whole, 7));
+    msv_gather_tiles(array, mine, msv_span(whole, 7));
     assert_failed_with(comm, is_root ? MSV_ERR_TRUNCATE : MSV_ERR_PEER, "needs 8");
     msv_gather_tiles(array, msv_span(reals, 8), msv_span(whole, 8));
     assert_failed_with(comm, MSV_ERR_TYPE, "the tile holds float");
-    msv_gather_tiles(array, msv_span(tile, 9), msv_span(whole, 8), .root = grid->size);
+    msv_gather_tiles(array, mine, msv_span(whole, 8), .root = grid->size);
     assert_failed_with(comm, MSV_ERR_ARGUMENT, "out of range");
     msv_vec(int) both = {0};
     for (size_t i = 0; i < array->elements; i++)
@@ -242,7 +243,8 @@ static void wrong_moves_are_named(void **state) {
     assert_null(msv_plan_redistribute(array, longer));
     assert_failed_with(comm, MSV_ERR_COUNT, "the shape (8), but the destination (9)");
     if (grid->size > 1) {
-        msv_gather_tiles(is_root ? longer : array, msv_span(tile, 9), msv_span(whole, 9));
+        msv_gather_tiles(is_root ? longer : array, msv_span(tile, (is_root ? longer : array)->elements),
+                         msv_span(whole, 9));
         assert_failed_with(comm, MSV_ERR_MISMATCH, "(9) of int");
     }
     msv_darray_free(array);
