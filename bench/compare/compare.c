@@ -2,6 +2,7 @@
 #include "compare/table.h"
 #include "harness/command.h"
 #include "harness/progress.h"
+#include "harness/record.h"
 
 #include <regex.h>
 #include <stdarg.h>
@@ -74,6 +75,8 @@ static int run(int argc, char **argv) {
     const bench_option options[] = {
         {"csv", 0, NULL, "print comma-separated values", .flag = &session.table.csv},
         {"sort", 0, NULL, "print the rows at the end, lowest ratio first", .flag = &session.table.sorted},
+        {"partial", 0, NULL, "print the record and CSV rows alone, for merge",
+         .flag = &session.table.partial},
         {"touch", 0, NULL, "write and read each payload inside the loop", .flag = &bench_touching},
         {"rows", 'r', "REGEX", "run the rows whose 'GROUP CASE BYTES' matches", .text = &pattern},
         {"time", 't', "FACTOR", "scale the time spent on each row (1)", .real = &session.effort,
@@ -92,6 +95,11 @@ static int run(int argc, char **argv) {
         bench_refuse("--rows '%s' is no regular expression: %s", pattern, cause);
     }
 
+    session.table.csv |= session.table.partial;
+    session.row.ranks = (size_t)bench_job.size;
+    bench_record record;
+    bench_record_take(&record);
+    bench_record_print(&record, bench_table_notes(&session.table));
     bench_table_open(&session.table);
     for (int i = first; i < argc; i++)
         run_group(bench_find(BENCH_GROUPS, argv[i]));

@@ -1,15 +1,15 @@
 #include "compare/table.h"
 
 #include "harness/progress.h"
-#include "harness/record.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+FILE *bench_table_notes(const bench_table *table) {
+    return table->csv && !table->partial ? stderr : stdout;
+}
+
 void bench_table_open(const bench_table *table) {
-    bench_record record;
-    bench_record_take(&record);
-    bench_record_print(&record, table->csv ? stderr : stdout);
     if (bench_job.rank != 0)
         return;
     if (table->csv)
@@ -31,7 +31,7 @@ static void print_row(const bench_table *table, const bench_result *row) {
     const char *rival = outcome->rival;
     bench_progress_clear();
     if (table->csv)
-        printf("%s,%s,%d,%zu,%s,%s,%.*f,%s\n", row->group, row->name, bench_job.size, row->bytes, rival,
+        printf("%s,%s,%zu,%zu,%s,%s,%.*f,%s\n", row->group, row->name, row->ranks, row->bytes, rival,
                rival_time, digits, 1e6 * outcome->missive_seconds, ratio);
     else
         printf("%-12s %-30s %10zu  %-24s %11s %11.*f %7s\n", row->group, row->name, row->bytes, rival,
@@ -61,7 +61,7 @@ static void print_mean(const bench_table *table, const char *group) {
             lowest = row;
     }
     if (lowest)
-        (void)fprintf(table->csv ? stderr : stdout,
+        (void)fprintf(bench_table_notes(table),
                       "# %s: geometric mean %.2fx over %zu row%s; lowest %.2fx (%s, %zu B)\n", group,
                       exp(logarithms / (double)rows), rows, rows == 1 ? "" : "s", lowest->outcome.ratio,
                       lowest->name, lowest->bytes);
@@ -80,7 +80,7 @@ void bench_table_close(bench_table *table) {
             print_row(table, &table->results.data[i]);
     }
     bench_progress_clear();
-    for (const bench_entry *group = bench_first(BENCH_GROUPS); group; group = group->next)
+    for (const bench_entry *group = bench_first(BENCH_GROUPS); group && !table->partial; group = group->next)
         print_mean(table, group->name);
     msv_vec_free(&table->results);
 }

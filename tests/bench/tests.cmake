@@ -69,5 +69,7 @@ msv_add_job(NAME bench.overlap PROGRAM bench_with_faults RANKS 2 ARGS known_over
             MATCH "mpi,[^\n]*,250,1.000," "mpi,[^\n]*,4000,1.000," "missive,[^\n]*,250,-?0.000,"
                   "missive,[^\n]*,4000,-?0.000,")
 
+add_test(NAME bench.merge COMMAND ${CMAKE_CURRENT_LIST_DIR}/merge.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(bench.merge PROPERTIES TIMEOUT 120)
 add_test(NAME bench.report
          COMMAND ${CMAKE_CURRENT_LIST_DIR}/report.sh $<TARGET_FILE:missive-bench> ${MSV_LAUNCH})
