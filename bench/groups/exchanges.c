@@ -66,8 +66,8 @@ static void exchange_row(const char *name, bench_loop *missive, size_t bytes) {
     }
     if (missive == by_plan)
         e.plan = new_plan(e.count, e.transfer.ends[BENCH_SENT].peers, e.transfer.ends[BENCH_RECEIVED].peers);
-    bench_transfer_measure(&e.transfer, missive,
-                           (bench_side){"MPI_Alltoall", in_ring ? NULL : BENCH_MPI_OR_NULL(by_alltoall)});
+    const bench_side alltoall = {"MPI_Alltoall", BENCH_MPI_OR_NULL(by_alltoall)};
+    bench_transfer_measure(&e.transfer, missive, in_ring ? (bench_side){0} : alltoall);
     msv_plan_free(e.plan);
 }
 
