@@ -169,45 +169,74 @@ static bool read_type_code(reader text, element *type) {
 
 static bool read_type(reader *r, element *type, int depth);
 
-/* (name, type) or (name, type, shape), where the name may be (title, name). */
-static bool read_field(reader *r, size_t *bytes, int depth) {
-    reader name;
-    element type = {0};
-    if (!need(r, "("))
-        return false;
-    const bool has_title = take(r, "(");
-    if (!read_string(r, &name) || (has_title && !(need(r, ",") && read_string(r, &name) && need(r, ")"))) ||
-        !need(r, ",") || !read_type(r, &type, depth) || !end_item(r, ')'))
-        return false;
-    if (type.swap)
-        return msv_problem_set(r->problem, "its records have fields in the other byte order");
-    size_t shape[MSV_MOST_DIMS];
-    int dims = 0;
-    if (peek(r) == '(' && !(read_shape(r, shape, &dims) && end_item(r, ')')))
-        return false;
-    *bytes = type.size;
-    for (int axis = 0; axis < dims; axis++)
-        if (!multiply(r, bytes, shape[axis]))
-            return false;
-    return need(r, ")");
+/* A title may be any Python object. This steps over it, up to the comma that follows. */
+static bool skip_title(reader *r) {
+    reader content;
+    for (size_t open = 0; open || peek(r) != ',';) {
+        const char next = peek(r);
+        if (next == '\'' || next == '"') {
+            if (!read_string(r, &content))
+                return false;
+            continue;
+        }
+        const bool closes = next == ')' || next == ']' || next == '}';
+        if (!next || (closes && !open))
+            return expected(r, "','");
+        open = open + (next == '(' || next == '[' || next == '{') - closes;
+        r->at++;
+    }
+    return true;
 }
 
-/* A code, or a list of fields in which NumPy names the padding too. */
-static bool read_type(reader *r, element *type, int depth) {
-    reader code;
-    *type = (element){.kind = MSV_KIND_OPAQUE};
-    if (!take(r, "["))
-        return read_string(r, &code) && read_type_code(code, type);
-    if (depth == MSV_NPY_MOST_DEPTH)
-        return msv_problem_set(r->problem, "its records are nested more than %d deep", MSV_NPY_MOST_DEPTH);
-    while (!take(r, "]")) {
-        size_t bytes = 0;
-        if (!read_field(r, &bytes, depth + 1) || !end_item(r, ']'))
+/* name, or (title, name). */
+static bool read_name(reader *r) {
+    reader name;
+    if (!take(r, "("))
+        return read_string(r, &name);
+    return skip_title(r) && need(r, ",") && read_string(r, &name) && end_item(r, ')') && need(r, ")");
+}
+
+/* The end of a field or a subarray: "type)" or "type, shape)". The shape may be a bare number, and its axes
+ * are not limited, since only their product counts. */
+static bool read_shaped_type(reader *r, element *type, int depth) {
+    if (!read_type(r, type, depth) || !end_item(r, ')'))
+        return false;
+    if (peek(r) == '{')
+        return msv_problem_set(r->problem, "its records have metadata, which NumPy cannot read back either");
+    const bool is_tuple = take(r, "(");
+    while (!take(r, ")")) {
+        size_t length = 0;
+        if (!read_number(r, &length) || !multiply(r, &type->size, length) || !end_item(r, ')'))
             return false;
-        if (__builtin_add_overflow(type->size, bytes, &type->size))
+    }
+    return !is_tuple || (end_item(r, ')') && need(r, ")"));
+}
+
+/* NumPy lists the padding as fields too. */
+static bool read_fields(reader *r, element *record, int depth) {
+    while (!take(r, "]")) {
+        element field;
+        if (!need(r, "(") || !read_name(r) || !need(r, ",") || !read_shaped_type(r, &field, depth) ||
+            !end_item(r, ']'))
+            return false;
+        if (field.swap)
+            return msv_problem_set(r->problem, "its records have fields in the other byte order");
+        if (__builtin_add_overflow(record->size, field.size, &record->size))
             return too_large(r);
     }
     return true;
+}
+
+/* A code, a list of fields, or within a field a subarray: (type, shape). */
+static bool read_type(reader *r, element *type, int depth) {
+    reader code;
+    *type = (element){.kind = MSV_KIND_OPAQUE};
+    const bool is_record = take(r, "[");
+    if (!is_record && !(depth > 0 && take(r, "(")))
+        return read_string(r, &code) && read_type_code(code, type);
+    if (depth == MSV_NPY_MOST_DEPTH)
+        return msv_problem_set(r->problem, "its records are nested more than %d deep", MSV_NPY_MOST_DEPTH);
+    return is_record ? read_fields(r, type, depth + 1) : read_shaped_type(r, type, depth + 1);
 }
 
 /* ---- The header ---- */

@@ -53,6 +53,12 @@ class Copies(unittest.TestCase):
         record = numpy.dtype([("x", "f8", (3,)), ("\u03b8", [("it's", "u1"), ("b", "i4")])], align=True)
         self.add(random_array(record, (4, 6)), (3, 0))
         self.add(random_array(numpy.dtype([(f"field{i}", "u2") for i in range(5000)]), (3,)), (2, 0))
+        for fields in [[("a", ("f8", (2,)), (3,)), ("b", (("u1", (2, 2)), (3,)), (5,))],
+                       [("a", ([("b", "f4", (2,))], (2,)), (3,))],
+                       [(("title", "a"), "f8"), ((1, "b"), "i4"), ((-1.5, "c"), "u1", (3,))],
+                       [((b"'\")", "a"), "f8"), (((1, ("x,)", None)), "b"), [((2j, "c"), "i2")])],
+                       [("a", "f8", (1,) * 11 + (2,)), ("b", "S0"), ("c", []), ("d", "f4", (0,))]]:
+            self.add(random_array(numpy.dtype(fields), (4, 3)))
 
         result = self.copy()
         self.assertEqual(result.returncode, 0, result.stderr)

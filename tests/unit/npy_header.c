@@ -39,6 +39,8 @@ static void takes_any_spelling_of_the_dictionary(void **state) {
     assert_int_equal(header.bytes, 24);
     assert_true(parse_type("[(('it\\'s', 'a'), '|u1', (2, 3)), ('', '|V2'), ('b', [('c', '=U2')], (2,))]"));
     assert_true(header.type.kind == MSV_KIND_OPAQUE && header.type.size == 24);
+    assert_true(parse_type("[(([1, {2: ')'}], 'a',), ('=f4', 2), 3), ('b', ('|u1', (2,),), (),)]"));
+    assert_int_equal(header.type.size, 26);
 }
 
 static void reads_what_it_writes_and_no_part_of_it(void **state) {
@@ -74,6 +76,10 @@ static void names_what_is_wrong(void **state) {
     assert_refused(parse_type("'<q\0338'"), "'<q?8' is not");
     assert_refused(parse_type("'|V0'"), "0 bytes each");
     assert_refused(parse_type("[('a', '<f8'), ('b', '>f8')]"), "other byte order");
+    assert_refused(parse_type("[('a', ('>f8', (2,)), (3,))]"), "other byte order");
+    assert_refused(parse_type("[('a', ('<f8', {'unit': 'm'}))]"), "metadata");
+    assert_refused(parse_type("[((1), '<f8')]"), "',' should stand");
+    assert_refused(parse_type("[('a', ('<f8', (4294967296,)), (4294967296,))]"), "too large");
     char deep[800] = "";
     for (size_t level = 0; level <= MSV_NPY_MOST_DEPTH; level++)
         memcpy(deep + 6 * level, "[('a',", 7);
