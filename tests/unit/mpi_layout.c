@@ -107,6 +107,42 @@ static void imported_datatypes_pack_alike(void **state) {
     }
 }
 
+static void named_types_are_their_numbers(void **state) {
+    (void)state;
+    const struct {
+        MPI_Datatype datatype;
+        msv_type type;
+        size_t count;
+    } cases[] = {{MPI_REAL4, msv_type_of(float), 1},
+                 {MPI_REAL8, msv_type_of(double), 1},
+                 {MPI_INTEGER1, msv_type_of(int8_t), 1},
+                 {MPI_INTEGER2, msv_type_of(int16_t), 1},
+                 {MPI_INTEGER4, msv_type_of(int32_t), 1},
+                 {MPI_INTEGER8, msv_type_of(int64_t), 1},
+                 {MPI_COMPLEX8, msv_type_of(float _Complex), 1},
+                 {MPI_COMPLEX16, msv_type_of(double _Complex), 1},
+                 {MPI_LOGICAL, msv_type_of(MPI_Fint), 1},
+                 {MPI_CHARACTER, msv_type_of(char), 1},
+                 {MPI_CXX_BOOL, msv_type_of(bool), 1},
+                 {MPI_CXX_FLOAT_COMPLEX, msv_type_of(float _Complex), 1},
+                 {MPI_CXX_DOUBLE_COMPLEX, msv_type_of(double _Complex), 1},
+                 {MPI_CXX_LONG_DOUBLE_COMPLEX, msv_type_of(long double _Complex), 1},
+                 {MPI_2INT, msv_type_of(int), 2},
+                 {MPI_2DOUBLE_PRECISION, msv_type_of(double), 2},
+#ifdef __x86_64__
+                 {MPI_REAL16, msv_type_of(__float128), 1},
+#endif
+                 {MPI_FLOAT_INT, msv_type_make(MSV_KIND_BYTES, 1), 8}};
+    for (size_t i = 0; i < MSV_LENGTH(cases); i++) {
+        msv_layout *layout = msv_layout_from_mpi(cases[i].datatype, 3);
+        assert_non_null(layout);
+        assert_int_equal(msv_facts(layout)->type.kind, cases[i].type.kind);
+        assert_int_equal(msv_facts(layout)->type.size, cases[i].type.size);
+        assert_int_equal(msv_layout_count(layout), 3 * cases[i].count);
+        msv_layout_free(layout);
+    }
+}
+
 static void counts_beyond_an_int_are_exported(void **state) {
     (void)state;
     const size_t many = ((size_t)5 << 30) + 3;
@@ -175,6 +211,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exported_layouts_pack_alike_and_come_back),
         cmocka_unit_test(imported_datatypes_pack_alike),
+        cmocka_unit_test(named_types_are_their_numbers),
         cmocka_unit_test(counts_beyond_an_int_are_exported),
         cmocka_unit_test(other_datatypes_are_refused),
     };

@@ -3,46 +3,12 @@
 #include "base/memory.h"
 #include "data/layout_shape.h"
 #include "data/type.h"
+#include "transport/mpi/named_type.h"
 
 #include <missive/mpi_layout.h>
 
 /* A datatype may use another twice at each level, so its depth alone does not bound the work. */
 enum { MOST_LEVELS = 4 * MSV_LAYOUT_DEPTH, MOST_DATATYPES = 1 << 20, LONGEST_COUNT = 1 << 30 };
-
-typedef struct named_type {
-    MPI_Datatype datatype;
-    msv_kind kind;
-    size_t size;
-} named_type;
-
-/* The first row of a kind and size is the one exported. Fortran's sizes are left to MPI. */
-static bool named_type_at(size_t index, named_type *row) {
-#define C_TYPE(datatype, T) \
-    { datatype, MSV_KIND_OF_((T)0), sizeof(T) }
-    /* clang-format off */
-    const named_type rows[] = {
-        C_TYPE(MPI_DOUBLE, double), C_TYPE(MPI_FLOAT, float), C_TYPE(MPI_LONG_DOUBLE, long double),
-        C_TYPE(MPI_INT, int), C_TYPE(MPI_LONG, long), C_TYPE(MPI_LONG_LONG, long long), C_TYPE(MPI_SHORT, short),
-        C_TYPE(MPI_SIGNED_CHAR, signed char), C_TYPE(MPI_UNSIGNED, unsigned),
-        C_TYPE(MPI_UNSIGNED_LONG, unsigned long), C_TYPE(MPI_UNSIGNED_LONG_LONG, unsigned long long),
-        C_TYPE(MPI_UNSIGNED_SHORT, unsigned short), C_TYPE(MPI_UNSIGNED_CHAR, unsigned char),
-        C_TYPE(MPI_CHAR, char), C_TYPE(MPI_WCHAR, wchar_t), C_TYPE(MPI_C_BOOL, bool),
-        C_TYPE(MPI_C_FLOAT_COMPLEX, float _Complex), C_TYPE(MPI_C_DOUBLE_COMPLEX, double _Complex),
-        C_TYPE(MPI_C_LONG_DOUBLE_COMPLEX, long double _Complex),
-        C_TYPE(MPI_INT8_T, int8_t), C_TYPE(MPI_INT16_T, int16_t), C_TYPE(MPI_INT32_T, int32_t),
-        C_TYPE(MPI_INT64_T, int64_t), C_TYPE(MPI_UINT8_T, uint8_t), C_TYPE(MPI_UINT16_T, uint16_t),
-        C_TYPE(MPI_UINT32_T, uint32_t), C_TYPE(MPI_UINT64_T, uint64_t), C_TYPE(MPI_AINT, MPI_Aint),
-        C_TYPE(MPI_OFFSET, MPI_Offset), C_TYPE(MPI_COUNT, MPI_Count),
-        {MPI_INTEGER, MSV_KIND_SIGNED, 0}, {MPI_REAL, MSV_KIND_REAL, 0}, {MPI_DOUBLE_PRECISION, MSV_KIND_REAL, 0},
-        {MPI_COMPLEX, MSV_KIND_COMPLEX, 0}, {MPI_DOUBLE_COMPLEX, MSV_KIND_COMPLEX, 0},
-    };
-    /* clang-format on */
-#undef C_TYPE
-    if (index >= MSV_LENGTH(rows))
-        return false;
-    *row = rows[index];
-    return true;
-}
 
 static const char *why_mpi_is_down(void) {
     int started = 0;
@@ -113,11 +79,7 @@ static msv_piece import_named(import *job, MPI_Datatype datatype) {
     MPI_Type_get_true_extent(datatype, &lower, &span);
     if (size == 0)
         return msv_piece_run(0, 1);
-    msv_type type = MSV_BYTE_TYPE;
-    named_type row;
-    for (size_t i = 0; type.kind == MSV_KIND_BYTES && named_type_at(i, &row); i++)
-        if (row.datatype == datatype)
-            type = msv_type_make(row.kind, (size_t)size);
+    const msv_type type = msv_type_of_named(datatype, (size_t)size);
     job->type = job->has_type ? msv_common_type(job->type, type) : type;
     job->has_type = true;
     if (datatype != MPI_SHORT_INT)
@@ -341,11 +303,8 @@ static MPI_Datatype export_shape(exporter *job, const msv_shape *shape, size_t b
 }
 
 static exporter exporter_for(msv_type type) {
-    named_type row;
-    for (size_t i = 0; named_type_at(i, &row); i++)
-        if (row.kind == type.kind && row.size == type.size)
-            return (exporter){row.datatype, row.size, 0};
-    return (exporter){MPI_BYTE, 1, 0};
+    MPI_Datatype element = msv_named_for_type(type);
+    return element == MPI_DATATYPE_NULL ? (exporter){MPI_BYTE, 1, 0} : (exporter){element, type.size, 0};
 }
 
 MPI_Datatype msv_layout_to_mpi_at(const msv_layout *layout, msv_site site) {
