@@ -102,10 +102,10 @@ static inline msv_buffer msv_buffer_as(msv_type type, msv_buffer buffer) {
 #define MSV_BUFFER_(form, p, n) msv_buffer_make(form, p, n, MSV_TYPE_OF_(*(p)), MSV_IS_CONST_(p))
 
 /* msv_vec is a union of three words, which is how it is told from a plain struct. */
-#define MSV_ONE_UNLESS_VECTOR_(x)                                                                         \
-    (1 + MSV_REQUIRE_(                                                                                    \
-             __builtin_choose_expr(__builtin_classify_type(x) == 13, sizeof(x) != 3 * sizeof(size_t), 1), \
-             "a vector needs msv_of or msv_into"))
+#define MSV_ONE_UNLESS_VECTOR_(x)                                                           \
+    (1 + MSV_REQUIRE_(__builtin_choose_expr(__builtin_classify_type(x) == MSV_CLASS_UNION_, \
+                                            sizeof(x) != 3 * sizeof(size_t), 1),            \
+                      "a vector needs msv_of or msv_into"))
 
 #define MSV_VECTOR_(form, v)                                                                      \
     msv_buffer_make(form, v, sizeof(*(v)->data) + 0 * sizeof((v)->cap), MSV_TYPE_OF_(*(v)->data), \
@@ -116,10 +116,10 @@ static inline msv_buffer msv_buffer_as(msv_type type, msv_buffer buffer) {
 /** One variable. */
 #define msv_one(x) MSV_BUFFER_(MSV_FORM_SPAN, &(x), MSV_ONE_UNLESS_VECTOR_(x))
 /** One value, copied when the call starts. */
-#define msv_value(...)                                                                        \
-    msv_buffer_make(MSV_FORM_VALUE, (__typeof__(((void)0, (__VA_ARGS__)))[1]){(__VA_ARGS__)}, \
-                    MSV_ONE_UNLESS_VECTOR_((__VA_ARGS__)),                                    \
-                    msv_type_of(__typeof__(((void)0, (__VA_ARGS__)))), true)
+#define msv_value(...)                                                               \
+    msv_buffer_make(MSV_FORM_VALUE, (MSV_DECAYED_((__VA_ARGS__))[1]){(__VA_ARGS__)}, \
+                    MSV_ONE_UNLESS_VECTOR_(((void)0, (__VA_ARGS__))),                \
+                    msv_type_of(MSV_DECAYED_((__VA_ARGS__))), true)
 /** `n` elements from `p` on. As a destination, `n` is a capacity. */
 #define msv_span(p, n) MSV_BUFFER_(MSV_FORM_SPAN, p, (size_t)(n))
 /** `n` bytes of untyped memory, which match any type. */

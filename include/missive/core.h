@@ -15,6 +15,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__cplusplus) && __cplusplus < 201703L
+#error "Missive needs C++17 or later"
+#elif !defined(__cplusplus) && (!defined(__STDC_VERSION__) || __STDC_VERSION__ < 201112L)
+#error "Missive needs C11 or later: compile with -std=c11"
+/** @cond */
+/* The rest is let through as an extension, so that this error is the only one. */
+#undef _Static_assert
+#define inline __inline__
+#pragma GCC diagnostic ignored "-Wpedantic"
+#pragma GCC diagnostic ignored "-Wlong-long"
+#pragma GCC diagnostic ignored "-Wvariadic-macros"
+/** @endcond */
+#endif
+
 /** The release, as text. */
 #define MSV_VERSION "0.1.0"
 

@@ -10,17 +10,14 @@
  * msv_vec_free(&all);
  * @endcode
  *
- * Elements must be trivially copyable, and `std::complex` counts as a complex number. msv_of() takes any
- * contiguous container, which as a destination keeps its size; only an msv_vec() can grow in a call. Options
- * must come in the order in which their struct declares them.
+ * Elements must be trivially copyable and hold no pointer, and `std::complex` counts as a complex number.
+ * msv_of() takes any contiguous container, which as a destination keeps its size; only an msv_vec() can grow
+ * in a call. Options must come in the order in which their struct declares them.
  */
 #ifndef MISSIVE_CXX_H
 #define MISSIVE_CXX_H
 
-#if __cplusplus < 201703L
-#error "Missive needs C++17 or later"
-#endif
-
+#include <missive/cxx_type.h>
 #include <missive/layout.h>
 #include <missive/scalar.h>
 #include <missive/vector.h>
@@ -29,63 +26,11 @@
 /* Programs wrap C headers in extern "C" out of habit. */
 extern "C++" {
 
-#include <array>
-#include <complex>
 #include <iterator>
 #include <memory>
 #include <type_traits>
 
 namespace msv_detail {
-
-template <class T> struct vector {
-    T *data;
-    size_t len, cap;
-
-    T *begin() const { return data; }
-    T *end() const { return data + len; }
-    T &operator[](size_t index) const { return data[index]; }
-};
-
-template <class T> inline constexpr bool is_vector = false;
-template <class T> inline constexpr bool is_vector<vector<T>> = true;
-
-template <class T> inline constexpr bool is_complex = false;
-template <class T> inline constexpr bool is_complex<std::complex<T>> = std::is_floating_point_v<T>;
-
-template <class T> constexpr msv_kind kind_of() {
-    if constexpr (std::is_enum_v<T>)
-        return kind_of<std::underlying_type_t<T>>();
-    else if constexpr (std::is_same_v<T, bool>)
-        return MSV_KIND_BOOL;
-    else if constexpr (std::is_integral_v<T>)
-        return std::is_signed_v<T> ? MSV_KIND_SIGNED : MSV_KIND_UNSIGNED;
-    else if constexpr (std::is_floating_point_v<T>)
-        return MSV_KIND_REAL;
-    else
-        return is_complex<T> ? MSV_KIND_COMPLEX : MSV_KIND_OPAQUE;
-}
-
-template <class T> struct innermost { using type = T; };
-template <class T, size_t N> struct innermost<T[N]> : innermost<std::remove_cv_t<T>> {};
-template <class T, size_t N> struct innermost<std::array<T, N>> : innermost<std::remove_cv_t<T>> {};
-
-template <class T> constexpr size_t row_of() {
-    using element = typename innermost<T>::type;
-    return std::is_same_v<T, element> ? 0 : MSV_ROW_CODE_(kind_of<element>(), sizeof(element));
-}
-
-template <class Qualified> msv_type type_of() {
-    using T = std::remove_cv_t<std::remove_reference_t<Qualified>>;
-    static_assert(!std::is_void_v<T>, "a void pointer needs msv_bytes");
-    static_assert(!std::is_pointer_v<T>, "a pointer means nothing on another rank");
-    static_assert(!is_vector<T>, "a vector needs msv_of or msv_into");
-    /* Looser than trivially copyable in one way: std::pair has its own assignment, yet is plain bytes. */
-    using element = std::remove_all_extents_t<T>;
-    static_assert(std::is_trivially_copy_constructible_v<element> &&
-                      std::is_trivially_destructible_v<element>,
-                  "an element must be trivially copyable");
-    return msv_type_of_parts_(kind_of<T>(), row_of<T>(), sizeof(T));
-}
 
 template <class T> msv_buffer span(T *data, size_t count, msv_form form = MSV_FORM_SPAN) {
     return msv_buffer_make(form, data, count, type_of<T>(), std::is_const_v<T>);
@@ -132,12 +77,23 @@ template <class T> bool push(vector<T> *target, std::remove_cv_t<T> value, msv_s
     return msv_vec_push_at(target, sizeof value, &value, site);
 }
 
-template <class T>
+template <class T, msv_kind kind = kind_of<T>()>
 using widened =
-    std::conditional_t<kind_of<T>() == MSV_KIND_UNSIGNED, uint64_t,
-                       std::conditional_t<std::is_integral_v<T> || std::is_enum_v<T>, int64_t, T>>;
+    std::conditional_t<kind == MSV_KIND_UNSIGNED, uint64_t,
+                       std::conditional_t<kind == MSV_KIND_SIGNED || kind == MSV_KIND_BOOL, int64_t, T>>;
+
+template <class T> struct truth {
+    static_assert(!std::is_array_v<std::remove_reference_t<T>>, MSV_NEEDS_ALLREDUCE_);
+    using type = bool;
+};
+
+template <class Member> msv_field field(size_t offset) {
+    static_assert(!std::is_reference_v<Member>, "a pointer means nothing on another rank");
+    return {offset, sizeof(Member), type_of<std::remove_extent_t<Member>>()};
+}
 
 template <class T> T reduce(msv_comm *comm, T value, msv_op op, const msv_options *options, msv_site site) {
+    static_assert(kind_of<T>() != MSV_KIND_OPAQUE, MSV_NEEDS_NUMBER_);
     msv_reduce_scalar_at(comm, &value, type_of<T>(), op, options, site);
     return value;
 }
@@ -149,7 +105,6 @@ template <class T> T reduce(msv_comm *comm, T value, msv_op op, const msv_option
 #undef msv_vec_push
 #undef MSV_FIELD_
 #undef MSV_LISTED_
-#undef MSV_UNCHANGED_
 #undef MSV_OPTIONS_
 
 #define msv_type_of(...) msv_detail::type_of<__VA_ARGS__>()
@@ -166,11 +121,9 @@ template <class T> T reduce(msv_comm *comm, T value, msv_op op, const msv_option
 #define MSV_IS_CONST_(p) std::is_const_v<std::remove_reference_t<decltype(*(p))>>
 #define MSV_LISTED_(type, ...) \
     msv_detail::listed<type>({__VA_ARGS__}), decltype(msv_detail::length<type>({__VA_ARGS__}))::value
-#define MSV_FIELD_(T, member)                                                                          \
-    msv_field {                                                                                        \
-        offsetof(T, member), sizeof(T::member), msv_type_of(std::remove_extent_t<decltype(T::member)>) \
-    }
+#define MSV_FIELD_(T, member) msv_detail::field<decltype(T::member)>(offsetof(T, member))
 #define MSV_OF_(container) msv_detail::content(container)
+#define MSV_TRUTH_(x) typename msv_detail::truth<decltype(x)>::type
 #define MSV_UNCHANGED_(x) std::decay_t<decltype(x)>
 #define MSV_WIDENED_(x) msv_detail::widened<MSV_UNCHANGED_(x)>
 #define MSV_SCALAR_(op, result, comm, x, ...) \

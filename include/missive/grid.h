@@ -65,7 +65,8 @@ typedef struct msv_grid_options {
 } msv_grid_options;
 
 /** `msv_ints(a, b, ...)` is a buffer of these integers. */
-#define msv_ints(...) msv_ints_make(MSV_LISTED_(msv_listed_int_, __VA_ARGS__))
+#define msv_ints(...) \
+    msv_ints_make(MSV_LISTED_(msv_listed_int_, __VA_ARGS__) + MSV_REQUIRE_INTEGERS_(__VA_ARGS__))
 /** A shape, or a place, in a grid of rows, columns and batches. Index its facts by #msv_rcb_axis. */
 #define msv_rcb(rows, columns, batches) msv_ints(batches, rows, columns)
 
@@ -91,16 +92,42 @@ typedef struct msv_grid_options {
 #define msv_grid_free(...) MSV_CALL1_(msv_grid_free_at, msv_options, __VA_ARGS__, )
 
 /** @cond */
+#define MSV_NEEDS_INTEGERS_ "msv_ints takes integers of up to 64 bits"
 #ifdef __cplusplus
 extern "C++" {
+#include <type_traits>
+
 /* Braces in C++ would refuse a size_t. */
 struct msv_listed_int_ {
     int64_t value;
-    template <class T> msv_listed_int_(T given) : value(static_cast<int64_t>(given)) {}
+    template <class T> msv_listed_int_(T given) : value(static_cast<int64_t>(given)) {
+        if constexpr (std::is_enum_v<T>)
+            static_assert(sizeof given <= sizeof value, MSV_NEEDS_INTEGERS_);
+        else
+            static_assert(std::is_integral_v<decltype(+given)> && sizeof(+given) <= sizeof value,
+                          MSV_NEEDS_INTEGERS_);
+    }
 };
 }
+#define MSV_REQUIRE_INTEGERS_(...) 0
 #else
 typedef int64_t msv_listed_int_;
+
+/* The sum of the first 32 has an unsigned type only if all of them are integers. */
+/* clang-format off */
+#define MSV_ADD_8_(a, b, c, d, e, f, g, h) + (a) + (b) + (c) + (d) + (e) + (f) + (g) + (h)
+#define MSV_ADD_FIRST_8_(a, b, c, d, e, f, g, h, ...) MSV_ADD_8_(a, b, c, d, e, f, g, h)
+#define MSV_ADD_FIRST_16_(a, b, c, d, e, f, g, h, ...) \
+    MSV_ADD_8_(a, b, c, d, e, f, g, h) MSV_ADD_FIRST_8_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)
+#define MSV_ADD_FIRST_24_(a, b, c, d, e, f, g, h, ...) \
+    MSV_ADD_8_(a, b, c, d, e, f, g, h) MSV_ADD_FIRST_16_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)
+#define MSV_ADD_FIRST_32_(a, b, c, d, e, f, g, h, ...) \
+    MSV_ADD_8_(a, b, c, d, e, f, g, h) MSV_ADD_FIRST_24_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)
+/* clang-format on */
+#define MSV_REQUIRE_INTEGERS_(...)                                                            \
+    MSV_REQUIRE_(MSV_KIND_OF_(0ULL MSV_ADD_FIRST_32_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)) == \
+                     MSV_KIND_UNSIGNED,                                                       \
+                 MSV_NEEDS_INTEGERS_)
 #endif
 
 static inline msv_buffer msv_ints_make(const msv_listed_int_ *values, size_t count) {

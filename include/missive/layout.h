@@ -117,14 +117,10 @@ MSV_API msv_status msv_unpack_at(msv_buffer packed, msv_buffer data, const msv_o
 /** @cond */
 #define MSV_LISTED_(type, ...) (const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
 
-/* An array's first element; anything else, unchanged. */
-#define MSV_ELEMENT_(x) (*__builtin_choose_expr(__builtin_classify_type(x) == 5, (x), &(x)))
-#define MSV_FIELD_(T, member)                                                                                \
-    {                                                                                                        \
-        offsetof(T, member),                                                                                 \
-            sizeof(__typeof__(((T *)0)->member)) +                                                           \
-                MSV_REQUIRE_(!MSV_IS_POINTER_(((T *)0)->member), "a pointer means nothing on another rank"), \
-            MSV_TYPE_OF_(MSV_ELEMENT_(((T *)0)->member))                                                     \
+#define MSV_FIELD_(T, member)                                            \
+    {                                                                    \
+        offsetof(T, member), sizeof(__typeof__(((T *)0)->member)),       \
+            msv_type_of(MSV_ELEMENT_TYPE_(__typeof__(((T *)0)->member))) \
     }
 
 /* clang-format off */

@@ -45,8 +45,9 @@ typedef struct msv_sendrecv_options {
 #define msv_probe(...) MSV_CALL2_(msv_probe_at, msv_tag_options, __VA_ARGS__, )
 /** `msv_try_probe(comm, from, &status)` says whether such a message is here now. `status` may be NULL. */
 #define msv_try_probe(...) MSV_CALL3_(msv_try_probe_at, msv_tag_options, __VA_ARGS__, )
-/** How many whole elements of type `T` a status stands for. */
-#define msv_count_as(T, status) ((status).bytes / sizeof(T))
+/** How many elements of type `T` a status stands for. If its bytes are no whole number of them, that is
+ * #MSV_ERR_TYPE, an error without a communicator. */
+#define msv_count_as(T, status) msv_count_as_at(sizeof(T), (status).bytes, MSV_HERE)
 
 /** @name Non-blocking forms
  * Each takes the arguments of its blocking form, waits for no peer, and gives a request. Descriptors,
@@ -80,6 +81,7 @@ MSV_API msv_request *msv_isendrecv_at(msv_comm *comm, msv_buffer send, int to, m
 MSV_API msv_status msv_probe_at(msv_comm *comm, int from, const msv_tag_options *options, msv_site site);
 MSV_API bool msv_try_probe_at(msv_comm *comm, int from, msv_status *status, const msv_tag_options *options,
                               msv_site site);
+MSV_API size_t msv_count_as_at(size_t element_size, size_t bytes, msv_site site);
 /** @} */
 
 #endif

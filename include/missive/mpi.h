@@ -28,8 +28,8 @@
 /** An MPI communicator of the same ranks: the one that was wrapped, or else one that lasts until `comm` is
  * freed. Do not free it on Missive's behalf. */
 #define msv_to_mpi(comm) msv_to_mpi_at(comm, MSV_HERE)
-/** The status of a raw MPI receive, counted in elements of type `T`. */
-#define msv_status_from_mpi(T, status) msv_status_from_mpi_sized(status, sizeof(T))
+/** The status of a raw MPI receive, counted in elements of type `T`. It fails as msv_count_as() does. */
+#define msv_status_from_mpi(T, status) msv_status_from_mpi_at(status, sizeof(T), MSV_HERE)
 
 /** The same status, for MPI's own queries such as `MPI_Get_count`. */
 MSV_API MPI_Status msv_status_to_mpi(msv_status status);
@@ -38,7 +38,7 @@ MSV_API MPI_Status msv_status_to_mpi(msv_status status);
  * @{ */
 MSV_API msv_comm *msv_from_mpi_at(MPI_Comm comm, const msv_comm_options *options, msv_site site);
 MSV_API MPI_Comm msv_to_mpi_at(const msv_comm *comm, msv_site site);
-MSV_API msv_status msv_status_from_mpi_sized(const MPI_Status *status, size_t element_size);
+MSV_API msv_status msv_status_from_mpi_at(const MPI_Status *status, size_t element_size, msv_site site);
 /** @} */
 
 #endif

@@ -30,20 +30,40 @@ MSV_API void *msv_reduce_scalar_at(msv_comm *comm, void *value, msv_type type, m
 #define msv_any(...) MSV_SCALAR_(MSV_LOR, MSV_TRUTH_, __VA_ARGS__, )
 
 /** @cond */
-#define MSV_TRUTH_(x) bool
-#define MSV_UNCHANGED_(x) __typeof__(((void)0, (x)))
+#define MSV_NEEDS_NUMBER_ \
+    "only bool, integers of up to 64 bits, float, double, long double and their complex forms are reduced"
+#define MSV_NEEDS_ALLREDUCE_ "an array needs msv_allreduce"
+
 #ifndef __cplusplus
+#define MSV_TRUTH_(x) bool
+/* Adding an int64_t turns a bit-field into one, and loses nothing of any other type. */
+#define MSV_UNCHANGED_(x) \
+    MSV_DECAYED_(__builtin_choose_expr(MSV_KIND_OF_(x) == MSV_KIND_OPAQUE, (x) + (int64_t)0, (x)))
 /* clang-format off */
-#define MSV_WIDENED_(x) __typeof__(_Generic((x),                                            \
-    unsigned char: (uint64_t)0, unsigned short: (uint64_t)0, unsigned: (uint64_t)0,         \
-    unsigned long: (uint64_t)0, unsigned long long: (uint64_t)0, float: 0.0F, double: 0.0,  \
-    long double: 0.0L, float _Complex: (float _Complex)0, double _Complex: (double _Complex)0, \
-    long double _Complex: (long double _Complex)0, default: (int64_t)0))
+#define MSV_AS_STANDARD_(T, standard) T: (standard)0, T _Complex: (standard _Complex)0,
+#define MSV_WIDENED_(x) __typeof__(_Generic((x),                                          \
+    unsigned char: (uint64_t)0, unsigned short: (uint64_t)0, unsigned: (uint64_t)0,       \
+    unsigned long: (uint64_t)0, unsigned long long: (uint64_t)0, long long: (int64_t)0,   \
+    MSV_INTERCHANGE_TYPES_(MSV_AS_STANDARD_) default: (x) + (int64_t)0))
 /* clang-format on */
+
+/* Each typedef has a block of its own, so that those of a call nested in an argument shadow nothing. */
+#define MSV_SCALAR_TYPE_(T)                                                                   \
+    ({                                                                                        \
+        typedef T msv_t_;                                                                     \
+        _Static_assert(MSV_CLASS_OF_(msv_t_) != MSV_CLASS_POINTER_,                           \
+                       MSV_NEEDS_ALLREDUCE_ ", and a pointer means nothing on another rank"); \
+        _Static_assert(MSV_KIND_OF_(*(msv_t_ *)0) != MSV_KIND_OPAQUE, MSV_NEEDS_NUMBER_);     \
+        msv_type_make(MSV_KIND_OF_(*(msv_t_ *)0), sizeof(msv_t_));                            \
+    })
 #define MSV_SCALAR_(op, result, comm, x, ...)                                                               \
     __extension__({                                                                                         \
-        _Static_assert((op) != MSV_SUM || __builtin_classify_type(x) != 5, "an array needs msv_allreduce"); \
-        *(result(x) *)msv_reduce_scalar_at(comm, (result(x)[1]){(x)}, msv_type_of(result(x)), op,           \
+        {                                                                                                   \
+            typedef __typeof__(__builtin_choose_expr(__builtin_classify_type(x) == MSV_CLASS_POINTER_, (x), \
+                                                     0)) msv_t_;                                            \
+            _Static_assert(!MSV_DECAYS_(msv_t_), MSV_NEEDS_ALLREDUCE_);                                     \
+        }                                                                                                   \
+        *(result(x) *)msv_reduce_scalar_at(comm, (result(x)[1]){(x)}, MSV_SCALAR_TYPE_(result(x)), op,      \
                                            MSV_OPTIONS_(msv_options, __VA_ARGS__), MSV_HERE);               \
     })
 #endif

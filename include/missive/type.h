@@ -16,7 +16,7 @@
 /** What the bytes of an element mean. */
 typedef enum msv_kind {
     MSV_KIND_BYTES,    /**< Untyped: matches anything of the same length. */
-    MSV_KIND_OPAQUE,   /**< A struct, a union or an array row: matches by size. */
+    MSV_KIND_OPAQUE,   /**< A struct, a union, an array row or a number of another format: matches by size. */
     MSV_KIND_BOOL,     /**< `bool`. */
     MSV_KIND_SIGNED,   /**< A signed integer. */
     MSV_KIND_UNSIGNED, /**< An unsigned integer. */
@@ -60,49 +60,94 @@ typedef void msv_combine(const void *left, void *right, size_t count, void *cont
 /** @cond */
 #define MSV_SAME_(a, b) __builtin_types_compatible_p(a, b)
 
-/* An array classifies as a pointer too, but only a pointer keeps its type through a comma. */
-#define MSV_IS_POINTER_(x) \
-    (__builtin_classify_type(x) == 5 && MSV_SAME_(__typeof__(x), __typeof__(((void)0, (x)))))
+/* The type of x as a value: without qualifiers, and a pointer if x is an array or a function. */
+#define MSV_DECAYED_(x) __typeof__(((void)0, (x)))
+
+/* What __builtin_classify_type gives. Arrays and functions count as pointers. GCC gives the value of a
+ * bit-field a type of its own width, which no other buffer has. */
+#define MSV_CLASS_INTEGER_ 1
+#define MSV_CLASS_POINTER_ 5
+#define MSV_CLASS_UNION_ 13
+#define MSV_CLASS_OF_(T) __builtin_classify_type(*(T *)0)
+
+/* Whether T is an array or a function. To Clang, an atomic pointer differs from its value too. */
+#ifdef __clang__
+#define MSV_DECAYS_(T)                                                                 \
+    (MSV_CLASS_OF_(T) == MSV_CLASS_POINTER_ && !MSV_SAME_(T, MSV_DECAYED_(*(T *)0)) && \
+     !MSV_SAME_(T, _Atomic MSV_DECAYED_(*(T *)0)))
+#else
+#define MSV_DECAYS_(T) (!MSV_SAME_(T, MSV_DECAYED_(*(T *)0)))
+#endif
+
+/* The type of an array's elements; any other type, unchanged. */
+#define MSV_ELEMENT_TYPE_(T) __typeof__(*__builtin_choose_expr(MSV_DECAYS_(T), *(T *)0, (T *)0))
+
+/* X(type, the standard type of the same format). To GCC these are types of their own; to Clang, typedefs. */
+#if defined(__FLT32_MANT_DIG__) && !defined(__clang__)
+#define MSV_INTERCHANGE_TYPES_(X) \
+    X(_Float32, float) X(_Float64, double) X(_Float32x, double) MSV_LONG_TYPES_(X)
+#else
+#define MSV_INTERCHANGE_TYPES_(X)
+#endif
+#if defined(__FLT128_MANT_DIG__) && __FLT128_MANT_DIG__ == __LDBL_MANT_DIG__
+#define MSV_LONG_TYPES_(X) X(_Float64x, long double) X(_Float128, long double)
+#elif defined(__FLT64X_MANT_DIG__) && __FLT64X_MANT_DIG__ == __LDBL_MANT_DIG__
+#define MSV_LONG_TYPES_(X) X(_Float64x, long double)
+#else
+#define MSV_LONG_TYPES_(X)
+#endif
 
 /* clang-format off */
-#define MSV_KIND_OF_(x) _Generic((x),                                                                  \
+#define MSV_FLOATING_KINDS_(T, standard) T: MSV_KIND_REAL, T _Complex: MSV_KIND_COMPLEX,
+#define MSV_KIND_OF_(x) (__extension__ _Generic((x),                                                   \
     bool: MSV_KIND_BOOL, char: (CHAR_MIN < 0 ? MSV_KIND_SIGNED : MSV_KIND_UNSIGNED),                   \
     signed char: MSV_KIND_SIGNED, short: MSV_KIND_SIGNED, int: MSV_KIND_SIGNED, long: MSV_KIND_SIGNED, \
     long long: MSV_KIND_SIGNED, unsigned char: MSV_KIND_UNSIGNED, unsigned short: MSV_KIND_UNSIGNED,   \
     unsigned: MSV_KIND_UNSIGNED, unsigned long: MSV_KIND_UNSIGNED,                                     \
     unsigned long long: MSV_KIND_UNSIGNED, float: MSV_KIND_REAL, double: MSV_KIND_REAL,                \
     long double: MSV_KIND_REAL, float _Complex: MSV_KIND_COMPLEX, double _Complex: MSV_KIND_COMPLEX,   \
-    long double _Complex: MSV_KIND_COMPLEX, default: MSV_KIND_OPAQUE)
+    long double _Complex: MSV_KIND_COMPLEX, MSV_INTERCHANGE_TYPES_(MSV_FLOATING_KINDS_)                \
+    default: MSV_KIND_OPAQUE))
 /* clang-format on */
 
-/* The `row` of x's type. Each step strips one axis, and sizeof keeps all of it from being evaluated. */
-#define MSV_IS_ARRAY_(x) (__builtin_classify_type(x) == 5 && !MSV_IS_POINTER_(x))
-#define MSV_INNER_(p) __typeof__(&*__builtin_choose_expr(MSV_IS_ARRAY_(*(p)), *(p), p))
-#define MSV_ROW_OF_(x)                                                                                  \
-    (sizeof(*__extension__({                                                                            \
-         __typeof__(x) *msv_0_;                                                                         \
-         MSV_INNER_(msv_0_) msv_1_;                                                                     \
-         MSV_INNER_(msv_1_) msv_2_;                                                                     \
-         MSV_INNER_(msv_2_) msv_3_;                                                                     \
-         MSV_INNER_(msv_3_) msv_4_;                                                                     \
-         MSV_INNER_(msv_4_) msv_5_;                                                                     \
-         MSV_INNER_(msv_5_) msv_6_;                                                                     \
-         MSV_INNER_(msv_6_) msv_7_;                                                                     \
-         MSV_INNER_(msv_7_) msv_8_;                                                                     \
-         (char(*)[1 + MSV_IS_ARRAY_(*msv_0_) * MSV_ROW_CODE_(MSV_KIND_OF_(*msv_8_), sizeof *msv_8_)])0; \
-     })) -                                                                                              \
-     1)
+/* Where a type can be asked for its attributes, msv_vec has a harmless one by which it is known. */
+#if __GNUC__ >= 9 && !defined(__clang__) && !defined(__NVCOMPILER) && !defined(__INTEL_COMPILER)
+#define MSV_VECTOR_MARK_ __attribute__((warn_if_not_aligned(1)))
+#define MSV_HAS_VECTOR_MARK_(T) __builtin_has_attribute(T, warn_if_not_aligned(1))
+#else
+#define MSV_VECTOR_MARK_
+#define MSV_HAS_VECTOR_MARK_(T) false
+#endif
 
-/* The type of the lvalue x, which is not evaluated. */
-#define MSV_TYPE_OF_(x)                                                                                      \
-    msv_type_of_parts_(MSV_KIND_OF_(x), MSV_ROW_OF_(x),                                                      \
-                       sizeof(x) +                                                                           \
-                           MSV_REQUIRE_(!MSV_SAME_(__typeof__(x), void), "a void pointer needs msv_bytes") + \
-                           MSV_REQUIRE_(!MSV_IS_POINTER_(x), "a pointer means nothing on another rank"))
+/* The msv_type of x, which is a type or an expression that is not evaluated. Each typedef strips one axis.
+ * GCC gives the value of a bit-field an integer type of its own width, which no other buffer has. */
+#define MSV_TYPE_OF_(x)                                                                                    \
+    __extension__({                                                                                        \
+        typedef __typeof__(x) msv_0_;                                                                      \
+        _Static_assert(!MSV_SAME_(msv_0_, void), "a void pointer needs msv_bytes");                        \
+        typedef MSV_ELEMENT_TYPE_(msv_0_) msv_1_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_1_) msv_2_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_2_) msv_3_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_3_) msv_4_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_4_) msv_5_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_5_) msv_6_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_6_) msv_7_;                                                          \
+        typedef MSV_ELEMENT_TYPE_(msv_7_) msv_8_;                                                          \
+        enum { msv_kind_ = MSV_KIND_OF_(*(msv_8_ *)0), msv_is_row_ = !MSV_SAME_(msv_0_, msv_1_) };         \
+        _Static_assert(MSV_CLASS_OF_(msv_8_) != MSV_CLASS_POINTER_ ||                                      \
+                           !MSV_SAME_(msv_8_, MSV_ELEMENT_TYPE_(msv_8_)),                                  \
+                       "a pointer means nothing on another rank");                                         \
+        _Static_assert(!MSV_HAS_VECTOR_MARK_(msv_8_), "a vector needs msv_of or msv_into");                \
+        _Static_assert(MSV_CLASS_OF_(msv_0_) != MSV_CLASS_INTEGER_ || (int)msv_kind_ != MSV_KIND_OPAQUE || \
+                           _Alignof(msv_0_) > sizeof(int64_t),                                             \
+                       "a bit-field needs a cast to the type that travels");                               \
+        msv_type_of_parts_(__builtin_choose_expr(msv_is_row_, MSV_KIND_OPAQUE, (msv_kind)msv_kind_),       \
+                           msv_is_row_ *MSV_ROW_CODE_(msv_kind_, sizeof(msv_8_)), sizeof(msv_0_));         \
+    })
 /** @endcond */
 
 /** The #msv_type of the C type `T`. */
-#define msv_type_of(T) MSV_TYPE_OF_(*(__typeof__(T) *)0)
+#define msv_type_of(T) MSV_TYPE_OF_(T)
 #endif
 
 /** @cond */

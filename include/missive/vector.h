@@ -19,7 +19,7 @@
 
 /** The type of a vector of `T`, with members `data`, `len` and `cap`. It starts as `{0}`. */
 #define msv_vec(T)               \
-    union {                      \
+    union MSV_VECTOR_MARK_ {     \
         __extension__ struct {   \
             __typeof__(T) *data; \
             size_t len, cap;     \

@@ -2,8 +2,14 @@
 #include <missive.h>
 
 #ifdef __cplusplus
+#include <string_view>
 #include <vector>
 extern std::vector<double> container;
+extern std::string_view text;
+struct alias {
+    double &target;
+    double value;
+};
 #endif
 
 typedef msv_vec(double) real_vector;
@@ -17,11 +23,18 @@ typedef struct edge {
     int colours[2];
     struct edge *next;
 } edge;
+typedef struct flags {
+    unsigned colour : 3;
+} flags;
+__extension__ typedef __int128 huge;
+typedef float lanes __attribute__((vector_size(16)));
 
-extern double *reals, *row_pointers[2], rows[2][3];
+extern double *reals, *row_pointers[2], *pointer_table[2][2][2], rows[2][3];
+extern flags bits;
+extern lanes packed;
 extern void *memory;
 extern position point;
-extern real_vector values;
+extern real_vector values, lists[2];
 extern pointer_vector pointers;
 
 void frame(msv_comm *world);

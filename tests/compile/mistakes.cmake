@@ -47,3 +47,27 @@ msv_refuse(object CXX "an element must be trivially copyable"
            "msv_bcast(world, msv_one(container))" "msv_bcast(world, msv_of(container))")
 msv_refuse(into_container CXX "only an msv_vec can grow in a call"
            "msv_recv(world, msv_into(&container), 0)" "msv_recv(world, msv_into(&values), 0)")
+
+msv_refuse(array_of_pointers C ${pointer}
+           "msv_bcast(world, msv_one(pointer_table))" "msv_bcast(world, msv_one(rows))")
+msv_refuse(atomic_pointer C ${pointer} "msv_type_of(double *_Atomic)" "msv_type_of(_Atomic double)")
+msv_refuse(view CXX ${pointer} "msv_bcast(world, msv_one(text))" "msv_send(world, msv_of(text), 0)")
+msv_refuse(reference_field CXX "${pointer}|reference member"
+           "msv_layout_fields(alias, 1, target)" "msv_layout_fields(edge, 1, weight)")
+
+set(number "only bool, integers of up to 64 bits")
+msv_refuse(sum_of_int128 "${both}" ${number} "msv_sum(world, (huge)1 << 70)" "msv_sum(world, 1LL << 60)")
+msv_refuse(max_of_lanes C "${number}|convert|conversion" "msv_max(world, packed)" "msv_max(world, packed[0])")
+msv_refuse(all_of_array "${both}" "an array needs msv_allreduce" "msv_all(world, rows)" "msv_all(world, reals)")
+msv_refuse(real_extent "${both}" "msv_ints takes integers"
+           "msv_ints(1, 2, 3, 4, 5, 6, 7, 8, *reals)" "msv_ints(1, 2, 3, 4, 5, 6, 7, 8, sizeof *reals)")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    msv_refuse(sum_of_float128 "${both}" ${number} "msv_sum(world, (__float128)1.75)" "msv_sum(world, 1.75L)")
+endif()
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    msv_refuse(bit_field C "a bit-field needs a cast" "msv_value(bits.colour)" "msv_value((unsigned)bits.colour)")
+    msv_refuse(span_of_vectors C ${vector} "msv_span(lists, 2)" "msv_of(lists[1])")
+    if(CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+        msv_refuse(sum_of_float16 C ${number} "msv_sum(world, (_Float16)1.75)" "msv_sum(world, 1.75F)")
+    endif()
+endif()

@@ -13,6 +13,15 @@ add_test(NAME compile.documentation
                  ${MSV_SANITIZERS} -- ${MSV_SANITIZERS} $<TARGET_FILE:missive>
                  -Wl,-rpath,$<TARGET_FILE_DIR:missive> ${MPI_C_LIBRARIES})
 
+add_test(NAME compile.old_standard
+         COMMAND ${here}/old_standard ${PROJECT_SOURCE_DIR} $<BOOL:${MISSIVE_MPI}> ${CMAKE_C_COMPILER} ${user_flags})
+
+# In GNU's dialects, __int128 and __float128 pass for an integer and a real.
+foreach(standard c++17 gnu++20)
+    add_test(NAME compile.elements.${standard}
+             COMMAND ${CMAKE_CXX_COMPILER} -std=${standard} ${user_flags} -fsyntax-only ${here}/cxx_elements.cpp)
+endforeach()
+
 add_test(NAME compile.layers COMMAND ${here}/layers ${PROJECT_SOURCE_DIR})
 add_test(NAME compile.settings COMMAND ${here}/settings ${PROJECT_SOURCE_DIR})
 

@@ -147,7 +147,7 @@ static void a_probe_describes_and_leaves_the_message(void **state) {
     while (!msv_try_probe(all.comm, MSV_ANY, &seen, .tag = MSV_ANY))
         continue;
     assert_true(seen.source == all.previous && seen.tag == 9 && seen.count == 5 && seen.bytes == sizeof sent);
-    assert_true(msv_count_as(float, seen) == 10 && msv_count_as(double[2], seen) == 2);
+    assert_true(msv_count_as(float, seen) == 10 && msv_count_as(float[2], seen) == 5);
     assert_false(msv_try_probe(all.comm, all.previous, NULL));
     assert_int_equal(msv_probe(all.comm, all.previous, .tag = 9).count, 5);
     double got[6];
