@@ -9,7 +9,7 @@ if (!exists("table")) table = "docs/speed.csv"
 
 set terminal pngcairo size 880, 340 font "sans,11"
 set datafile separator comma
-set title "Speed over the fastest MPI at its better setting, on 2 ranks of one node"
+set title "Speed over the best MPI, setting and packing, on 2 ranks of one node"
 set logscale xy 2
 set xtics ("8 B" 8, "64 B" 64, "1 KiB" 2**10, "16 KiB" 2**14, "64 KiB" 2**16, "1 MiB" 2**20, "16 MiB" 2**24)
 set ytics ("1/8x" 0.125, "1/4x" 0.25, "1/2x" 0.5, "1x" 1, "2x" 2, "4x" 4, "8x" 8, "16x" 16)
@@ -23,7 +23,7 @@ set arrow from graph 0, first 1 to graph 1, first 1 nohead linewidth 2 linecolor
 # Other groups have cases of the same names, against weaker rivals or without the node path.
 shown(group) = group eq "small" || group eq "large" || group eq "pingpong" || group eq "strided-hand"
 cases = '"allreduce" "allgather" "bcast" "contiguous" "blocks of 8 B"'
-titles = '"allreduce" "allgather" "broadcast" "ping-pong" "8 B blocks, against type or loop"'
+titles = '"allreduce" "allgather" "broadcast" "ping-pong" "strided, 8 B blocks"'
 colours = "#0072b2 #e69f00 #009e73 #cc79a7 #d55e00"
 set datafile missing NaN
 plot for [i = 1:words(cases)] table using 4:(shown(strcol(1)) && strcol(2) eq word(cases, i) ? $8 : NaN) \
