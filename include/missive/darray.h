@@ -67,6 +67,12 @@ typedef struct msv_halo_options {
     bool corners; /**< Fills the ghosts of edges and corners too, and not only those of faces. */
 } msv_halo_options;
 
+/** A neighbour beyond an edge or a corner. */
+typedef struct msv_diagonal {
+    int peer;                 /**< Its rank; with #MSV_NOBODY the entry is ignored. */
+    int steps[MSV_MOST_DIMS]; /**< To it along each axis: -1, 0 or 1. */
+} msv_diagonal;
+
 /** Options of msv_plan_halo_of(). They mean the same as in #msv_darray_options and #msv_halo_options. */
 typedef struct msv_halo_of_options {
     MSV_OPTIONS_HEAD_;
@@ -77,6 +83,9 @@ typedef struct msv_halo_of_options {
     size_t align;                 /**< The fastest axis is padded to a multiple of so many elements. */
     int order[MSV_MOST_DIMS];     /**< The axes as they lie in memory, slowest first. */
     bool corners;                 /**< Edges and corners too. */
+    /** With `corners`: neighbours that no chain of faces leads to. Both ends name each other. */
+    const msv_diagonal *diagonals;
+    size_t diagonal_count; /**< How many this rank names. */
 } msv_halo_of_options;
 
 /** Options of scattering and gathering tiles. The whole is in C order, with no padding. */
