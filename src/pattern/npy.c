@@ -78,8 +78,8 @@ static msv_status finish(file_task *task, const char *verb, msv_darray *array) {
 }
 
 /* Gives whether this rank has slabs, and room for one. */
-static bool take_slabs(file_task *task, msv_darray *array, bool fortran) {
-    task->slabs = msv_slabs_of(&task->call, array, fortran);
+static bool take_slabs(file_task *task, msv_slabs slabs) {
+    task->slabs = slabs;
     if (task->call.error || task->slabs.rounds == 0 || !msv_slabs_mine(&task->call, &task->slabs, 0).bytes)
         return false;
     task->slab = msv_allocate_aligned(task->slabs.bytes, MSV_LINE);
@@ -88,37 +88,44 @@ static bool take_slabs(file_task *task, msv_darray *array, bool fortran) {
 
 /* ---- Saving ---- */
 
-static void write_draft(file_task *task, msv_buffer tile, char path[PATH_MAX], const char *header,
+/* Every writer syncs and closes before the ranks next confer, which on NFS is what sends its pages to the
+ * server and reports their errors. The header lies in the first rank's first slab. */
+static void write_parts(file_task *task, msv_buffer tile, char path[PATH_MAX], const char *header,
                         size_t header_bytes) {
     share(task, 0, path, PATH_MAX);
     if (!task->call.error && (task->slab || is_first(task)) &&
         msv_disk_open(&task->file, path, true, &task->problem) && is_first(task))
-        (void)msv_file_write(&task->file, 0, header, header_bytes, &task->problem);
+        (void)msv_disk_write(&task->file, 0, header, header_bytes, &task->problem);
     for (size_t round = 0; round < task->slabs.rounds && confer(task); round++) {
-        msv_slabs_move(&task->call, &task->slabs, round, MSV_SENDING, tile, task->slab);
+        msv_slabs_move(&task->call, &task->slabs, round, tile, task->slab);
         const msv_slab slab = msv_slabs_mine(&task->call, &task->slabs, round);
         if (slab.bytes && !task->call.error &&
-            msv_file_write(&task->file, header_bytes + slab.offset, task->slab, slab.bytes, &task->problem))
+            msv_disk_write(&task->file, header_bytes + slab.offset, task->slab + slab.skipped, slab.bytes,
+                           &task->problem))
             msv_disk_write_back(&task->file, header_bytes + slab.offset, slab.bytes);
     }
     if (task->file.descriptor >= 0 && !task->stopped)
-        (void)msv_file_sync(&task->file, &task->problem);
+        (void)msv_disk_sync(&task->file, &task->problem);
     (void)msv_disk_close(&task->file, &task->problem);
 }
 
-static void save(file_task *task, msv_darray *array, msv_buffer tile) {
+static void save(file_task *task, msv_darray *array, msv_buffer tile, const char *path) {
     char header[MSV_NPY_WRITTEN];
     const size_t header_bytes = msv_npy_format(header, array->type, array->dims, array->shape);
-    msv_draft draft = {"", ""};
+    msv_temporary temporary = {"", ""};
+    (void)take_slabs(task, msv_slabs_to_write(&task->call, array, header_bytes));
+    if (!begin(task, msv_darray_state_of(array)->name, path))
+        return;
     if (is_first(task))
-        (void)msv_draft_create(&draft, task->path,
-                               header_bytes + task->slabs.file.elements * array->type.size, &task->problem);
+        (void)msv_temporary_create(&temporary, task->path,
+                                   header_bytes + task->slabs.file.elements * array->type.size,
+                                   &task->problem);
     if (confer(task))
-        write_draft(task, tile, draft.path, header, header_bytes);
+        write_parts(task, tile, temporary.path, header, header_bytes);
     if (confer(task) && is_first(task))
-        (void)msv_draft_commit(&draft, &task->problem);
+        (void)msv_temporary_commit(&temporary, &task->problem);
     if (is_first(task))
-        msv_draft_discard(&draft);
+        msv_temporary_discard(&temporary);
     (void)confer(task);
 }
 
@@ -129,10 +136,8 @@ msv_status msv_npy_save_at(msv_darray *array, msv_buffer tile, const char *path,
         return msv_call_refused();
     if (array->grid->spare)
         return msv_call_leave(&task.call, (msv_status){0});
-    if (msv_darray_source(&task.call, "the tile", array, &msv_darray_state_of(array)->frame, &tile))
-        (void)take_slabs(&task, array, false);
-    if (begin(&task, msv_darray_state_of(array)->name, path))
-        save(&task, array, tile);
+    (void)msv_darray_source(&task.call, "the tile", array, &msv_darray_state_of(array)->frame, &tile);
+    save(&task, array, tile, path);
     return finish(&task, "save", array);
 }
 
@@ -153,7 +158,7 @@ static bool read_header(file_task *task, found_file *found) {
     found->size = task->file.size;
     char prefix[MSV_NPY_PREFIX];
     size_t length = msv_least(found->size, sizeof prefix);
-    if (!msv_file_read(&task->file, 0, prefix, length, problem) ||
+    if (!msv_disk_read(&task->file, 0, prefix, length, problem) ||
         !msv_npy_length(prefix, length, &length, problem))
         return false;
     length = msv_least(found->size, msv_greatest(length, sizeof prefix));
@@ -161,7 +166,7 @@ static bool read_header(file_task *task, found_file *found) {
     if (!text)
         return msv_call_out_of_memory(&task->call, length);
     const msv_npy_header *header = &found->header;
-    const bool is_read = msv_file_read(&task->file, 0, text, length, problem) &&
+    const bool is_read = msv_disk_read(&task->file, 0, text, length, problem) &&
                          msv_npy_parse(text, length, &found->header, problem);
     msv_free(text);
     return is_read && (header->bytes <= found->size - header->offset ||
@@ -189,7 +194,7 @@ static bool find(file_task *task, msv_darray *array, found_file *found) {
 
 static void load(file_task *task, msv_darray *array, msv_buffer tile, const found_file *found) {
     const msv_npy_header *header = &found->header;
-    if (take_slabs(task, array, header->fortran) && !is_first(task) &&
+    if (take_slabs(task, msv_slabs_to_read(&task->call, array, header->fortran)) && !is_first(task) &&
         msv_disk_open(&task->file, found->path, false, &task->problem) && task->file.size != found->size)
         msv_problem_set(&task->problem, "it has %zu bytes on rank 0, but %zu", found->size, task->file.size);
     if (confer(task) && is_first(task))
@@ -197,12 +202,12 @@ static void load(file_task *task, msv_darray *array, msv_buffer tile, const foun
     for (size_t round = 0; round < task->slabs.rounds && !task->stopped; round++) {
         const msv_slab slab = msv_slabs_mine(&task->call, &task->slabs, round);
         if (slab.bytes &&
-            msv_file_read(&task->file, header->offset + slab.offset, task->slab, slab.bytes,
+            msv_disk_read(&task->file, header->offset + slab.offset, task->slab, slab.bytes,
                           &task->problem) &&
             header->swap)
             msv_npy_swap(task->slab, slab.bytes, header->swap);
         if (confer(task))
-            msv_slabs_move(&task->call, &task->slabs, round, MSV_RECEIVING, tile, task->slab);
+            msv_slabs_move(&task->call, &task->slabs, round, tile, task->slab);
     }
     (void)confer(task);
 }

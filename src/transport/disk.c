@@ -2,20 +2,42 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40, MOST_DRAFTS = 1000, NAME_KEPT = 64 };
+enum { MOST_LINKS = 40, NAME_KEPT = 64 };
 
 static bool check_regular(const struct stat *facts, msv_problem *problem) {
     return S_ISREG(facts->st_mode) ||
            msv_problem_set(problem, "it is %s", S_ISDIR(facts->st_mode) ? "a folder" : "not a regular file");
 }
 
+/* Gives the last part of a path, and the rest in `folder`. */
+static const char *split(const char *path, char folder[PATH_MAX]) {
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        (void)snprintf(folder, PATH_MAX, "%.*s", slash == path ? 1 : (int)(slash - path), path);
+    else
+        (void)snprintf(folder, PATH_MAX, ".");
+    return slash ? slash + 1 : path;
+}
+
+/* The folder that holds the path, or -1. */
+static int open_folder(const char *path) {
+    char folder[PATH_MAX];
+    (void)split(path, folder);
+    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 bool msv_disk_open(msv_file *file, const char *path, bool writes, msv_problem *problem) {
+    /* Opening the folder has an NFS client revalidate it, and forget a file that had this name before. */
+    const int folder = writes ? -1 : open_folder(path);
+    if (folder >= 0)
+        (void)close(folder);
     /* Without O_NONBLOCK, a named pipe would wait here for its other end. */
     *file = (msv_file){.descriptor = open(path, (writes ? O_WRONLY : O_RDONLY) | O_CLOEXEC | O_NONBLOCK)};
     if (file->descriptor < 0)
@@ -23,7 +45,7 @@ bool msv_disk_open(msv_file *file, const char *path, bool writes, msv_problem *p
     struct stat facts;
     if (fstat(file->descriptor, &facts) != 0) {
         msv_problem_errno(problem, "it does not open");
-    } else if (check_regular(&facts, problem) && msv_file_attach(file, path, writes, problem)) {
+    } else if (check_regular(&facts, problem)) {
         file->size = (size_t)facts.st_size;
         return true;
     }
@@ -35,10 +57,41 @@ bool msv_disk_open(msv_file *file, const char *path, bool writes, msv_problem *p
 bool msv_disk_close(msv_file *file, msv_problem *problem) {
     if (file->descriptor < 0)
         return true;
-    const bool detached = msv_file_detach(file, problem);
     const bool closed = close(file->descriptor) == 0 || msv_problem_errno(problem, "closing it failed");
     *file = MSV_FILE_CLOSED;
-    return detached && closed;
+    return closed;
+}
+
+bool msv_disk_read(const msv_file *file, size_t offset, void *data, size_t bytes, msv_problem *problem) {
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t got =
+            pread(file->descriptor, (char *)data + done, bytes - done, (off_t)(offset + done));
+        if (got == 0)
+            return msv_problem_set(problem, "it was truncated to under %zu bytes while it was being read",
+                                   offset + bytes);
+        if (got > 0)
+            done += (size_t)got;
+        else if (errno != EINTR)
+            return msv_problem_errno(problem, "reading failed");
+    }
+    return true;
+}
+
+bool msv_disk_write(const msv_file *file, size_t offset, const void *data, size_t bytes,
+                    msv_problem *problem) {
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t put =
+            pwrite(file->descriptor, (const char *)data + done, bytes - done, (off_t)(offset + done));
+        if (put > 0)
+            done += (size_t)put;
+        else if (put == 0 || errno != EINTR)
+            return msv_problem_errno(problem, "writing failed");
+    }
+    return true;
+}
+
+bool msv_disk_sync(const msv_file *file, msv_problem *problem) {
+    return fsync(file->descriptor) == 0 || msv_problem_errno(problem, "syncing failed");
 }
 
 void msv_disk_write_back(const msv_file *file, size_t offset, size_t bytes) {
@@ -57,21 +110,11 @@ bool msv_disk_unreplaced(const msv_file *file, const char *path, msv_problem *pr
            msv_problem_set(problem, "it was replaced while the ranks were opening it");
 }
 
-/* ---- Drafts ---- */
+/* ---- Temporary files ---- */
 
 static bool join(char path[PATH_MAX], const char *folder, const char *name, msv_problem *problem) {
     const int length = snprintf(path, PATH_MAX, "%s%s%s", folder, strcmp(folder, "/") ? "/" : "", name);
     return length < PATH_MAX || msv_problem_set(problem, "its path is longer than %d bytes", PATH_MAX - 1);
-}
-
-/* Gives the last part of a path, and the rest in `folder`. */
-static const char *split(const char *path, char folder[PATH_MAX]) {
-    const char *slash = strrchr(path, '/');
-    if (slash)
-        (void)snprintf(folder, PATH_MAX, "%.*s", slash == path ? 1 : (int)(slash - path), path);
-    else
-        (void)snprintf(folder, PATH_MAX, ".");
-    return slash ? slash + 1 : path;
 }
 
 /* Follows links, so that they stay links, even where the file that they lead to is not there yet. */
@@ -100,30 +143,31 @@ static bool locate(const char *given, char target[PATH_MAX], msv_problem *proble
     return msv_problem_set(problem, "it is a loop of symbolic links");
 }
 
-/* Gives the descriptor of a file that no other save has, or -1. */
-static int create_beside(msv_draft *draft, mode_t mode, msv_problem *problem) {
+/* Gives the descriptor of a new file, or -1. Its name is random, because an NFS client that has seen a name
+ * before may still take it for the file that had it then. */
+static int create_beside(msv_temporary *temporary, mode_t mode, msv_problem *problem) {
     char folder[PATH_MAX];
     char path[PATH_MAX];
-    const char *name = split(draft->target, folder);
+    const char *name = split(temporary->target, folder);
     /* Some file systems refuse a name that is cut inside a character. */
     int kept = (int)strnlen(name, NAME_KEPT);
     while (kept > 0 && (name[kept] & 0xC0) == 0x80)
         kept--;
-    for (int attempt = 0; attempt < MOST_DRAFTS; attempt++) {
-        char own_name[2 * NAME_KEPT];
-        (void)snprintf(own_name, sizeof own_name, "%.*s.%ld-%d.part", kept, name, (long)getpid(), attempt);
-        if (!join(path, folder, own_name, problem))
-            return -1;
-        const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (descriptor >= 0) {
-            memcpy(draft->path, path, strlen(path) + 1);
-            return descriptor;
-        }
-        if (errno != EEXIST)
-            break;
+    uint64_t token = 0;
+    if (getentropy(&token, sizeof token) != 0) {
+        msv_problem_errno(problem, "there is no random name for its temporary file");
+        return -1;
     }
-    msv_problem_errno(problem, "no file can be made in its folder");
-    return -1;
+    char own_name[2 * NAME_KEPT];
+    (void)snprintf(own_name, sizeof own_name, "%.*s.%016" PRIx64 ".part", kept, name, token);
+    if (!join(path, folder, own_name, problem))
+        return -1;
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0)
+        msv_problem_errno(problem, "no file can be made in its folder");
+    else
+        memcpy(temporary->path, path, strlen(path) + 1);
+    return descriptor;
 }
 
 /* Finds a full disk before anything is written, where the file system can tell. */
@@ -135,45 +179,42 @@ static bool reserve(int descriptor, size_t bytes, msv_problem *problem) {
            msv_problem_set(problem, "there is no room for its %zu bytes: %s", bytes, strerror(errno));
 }
 
-bool msv_draft_create(msv_draft *draft, const char *target, size_t bytes, msv_problem *problem) {
-    draft->path[0] = '\0';
-    if (!locate(target, draft->target, problem))
+bool msv_temporary_create(msv_temporary *temporary, const char *target, size_t bytes, msv_problem *problem) {
+    temporary->path[0] = '\0';
+    if (!locate(target, temporary->target, problem))
         return false;
     struct stat old;
-    const bool replaces = stat(draft->target, &old) == 0;
+    const bool replaces = stat(temporary->target, &old) == 0;
     if (replaces && !check_regular(&old, problem))
         return false;
-    if (replaces ? access(draft->target, W_OK) != 0 : errno != ENOENT)
+    if (replaces ? access(temporary->target, W_OK) != 0 : errno != ENOENT)
         return msv_problem_errno(problem, "it cannot be written");
     /* The old file may be private, so its successor is until it is whole. */
-    const int descriptor = create_beside(draft, replaces ? 0600 : 0666, problem);
+    const int descriptor = create_beside(temporary, replaces ? 0600 : 0666, problem);
     if (descriptor < 0)
         return false;
     const bool reserved = reserve(descriptor, bytes, problem);
-    (void)close(descriptor);
-    return reserved;
+    return (close(descriptor) == 0 || msv_problem_errno(problem, "closing it failed")) && reserved;
 }
 
 /* As far as this user and this file system allow. Rights that were another group's do not pass to ours. */
-static void inherit_rights(const msv_draft *draft) {
+static void inherit_rights(const msv_temporary *temporary) {
     struct stat old;
-    if (stat(draft->target, &old) != 0)
+    if (stat(temporary->target, &old) != 0)
         return;
-    const bool same_group =
-        chown(draft->path, old.st_uid, old.st_gid) == 0 || chown(draft->path, (uid_t)-1, old.st_gid) == 0;
-    (void)chmod(draft->path, old.st_mode & (same_group ? 0777 : 0707));
+    const bool same_group = chown(temporary->path, old.st_uid, old.st_gid) == 0 ||
+                            chown(temporary->path, (uid_t)-1, old.st_gid) == 0;
+    (void)chmod(temporary->path, old.st_mode & (same_group ? 0777 : 0707));
 }
 
-bool msv_draft_commit(msv_draft *draft, msv_problem *problem) {
-    inherit_rights(draft);
-    if (rename(draft->path, draft->target) != 0)
+bool msv_temporary_commit(msv_temporary *temporary, msv_problem *problem) {
+    inherit_rights(temporary);
+    if (rename(temporary->path, temporary->target) != 0)
         return msv_problem_errno(problem, "the new file cannot take its place");
-    draft->path[0] = '\0';
+    temporary->path[0] = '\0';
 
     /* The new name is safe from a crash once the folder is synced, which not every folder can be. */
-    char folder[PATH_MAX];
-    (void)split(draft->target, folder);
-    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int descriptor = open_folder(temporary->target);
     if (descriptor < 0)
         return true;
     const bool synced = fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP ||
@@ -182,8 +223,8 @@ bool msv_draft_commit(msv_draft *draft, msv_problem *problem) {
     return synced;
 }
 
-void msv_draft_discard(msv_draft *draft) {
-    if (draft->path[0])
-        (void)unlink(draft->path);
-    draft->path[0] = '\0';
+void msv_temporary_discard(msv_temporary *temporary) {
+    if (temporary->path[0])
+        (void)unlink(temporary->path);
+    temporary->path[0] = '\0';
 }

@@ -32,7 +32,7 @@ static fixture set_up(void) {
     return f;
 }
 
-/* Also asserts that no draft is left. */
+/* Also asserts that no temporary file is left. */
 static void tear_down(fixture *f) {
     msv_barrier(test_world());
     assert_true(!f->is_first || (unlink(f->path) == 0 && rmdir(f->folder) == 0));
@@ -76,19 +76,49 @@ static void a_rank_holds_one_small_slab_of_a_huge_array(void **state) {
     msv_grid *grid = msv_grid_new(test_world(), msv_ints(1, 0));
     msv_darray *array = msv_darray_new(grid, double, msv_ints(3, 1000003, 1000033));
     const msv_call call = {.comm = grid->comm};
-    for (int fortran = 0; fortran < 2; fortran++) {
-        const msv_slabs slabs = msv_slabs_of(&call, array, fortran);
-        assert_in_range(slabs.bytes, 1, 4 << 20);
-        const size_t before = (size_t)grid->rank * slabs.rounds;
-        const msv_slab last =
-            msv_slabs_mine(&call, &slabs, msv_least(slabs.rounds, slabs.count - before) - 1);
+    const msv_slabs both[] = {msv_slabs_to_write(&call, array, 128), msv_slabs_to_read(&call, array, true)};
+    for (size_t i = 0; i < MSV_LENGTH(both); i++) {
+        assert_in_range(both[i].bytes, 1, (4 << 20) + sizeof(double));
+        const msv_slab last = msv_slabs_mine(&call, &both[i], both[i].rounds - 1);
         size_t end = last.offset + last.bytes;
         assert_int_equal(msv_max(grid->comm, end), sizeof(double) * 3 * 1000003 * 1000033);
         msv_exscan(grid->comm, msv_one(end), msv_one(end), MSV_MAX);
-        assert_int_equal(msv_slabs_mine(&call, &slabs, 0).offset, end);
+        assert_int_equal(msv_slabs_mine(&call, &both[i], 0).offset, end);
     }
     msv_darray_free(array);
     msv_grid_free(grid);
+}
+
+/* The ends of slabs cut such elements, and the last is longer than a page. */
+static void elements_of_any_size_cross_slabs(void **state) {
+    (void)state;
+    static const size_t cases[][3] = {{3, 301, 333}, {24, 3, 7001}, {1000, 31, 9}, {70001, 2, 5}};
+    fixture f = set_up();
+    msv_grid *rows = msv_grid_new(test_world(), msv_ints(0));
+    for (size_t i = 0; i < MSV_LENGTH(cases); i++) {
+        const msv_type type = msv_type_make(MSV_KIND_OPAQUE, cases[i][0]);
+        for (int loads = 0; loads < 2; loads++) {
+            msv_darray *array =
+                msv_darray_new_at(loads ? rows : f.grid, type, msv_span(cases[i] + 1, 2), NULL, MSV_HERE);
+            const size_t bytes = array->elements * type.size;
+            char *expected = malloc(2 * bytes + 1);
+            assert_non_null(expected);
+            for (size_t k = 0; k < array->elements; k++) {
+                const test_cell cell = test_cell_at(array, k);
+                test_fill(expected + k * type.size, type.size, (uint64_t)test_cell_number(array, &cell));
+            }
+            if (loads) {
+                msv_npy_load(array, msv_bytes(expected + bytes, bytes), f.path);
+                assert_int_equal(memcmp(expected + bytes, expected, bytes), 0);
+            } else {
+                msv_npy_save(array, msv_bytes(expected, bytes), f.path);
+            }
+            free(expected);
+            msv_darray_free(array);
+        }
+    }
+    msv_grid_free(rows);
+    tear_down(&f);
 }
 
 static void links_rights_and_odd_names_survive(void **state) {
@@ -178,6 +208,7 @@ static void bad_files_are_errors_on_all_ranks(void **state) {
 
 RANK_TESTS(npy, cmocka_unit_test(any_decomposition_loads_what_another_saved),
            cmocka_unit_test(a_rank_holds_one_small_slab_of_a_huge_array),
+           cmocka_unit_test(elements_of_any_size_cross_slabs),
            cmocka_unit_test(links_rights_and_odd_names_survive),
            cmocka_unit_test(a_failed_save_keeps_the_old_file),
            cmocka_unit_test(bad_files_are_errors_on_all_ranks));

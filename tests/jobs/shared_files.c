@@ -1,0 +1,104 @@
+/* What keeps a save whole on NFS, seen from the system calls that it makes. */
+#include "support/test.h"
+#include "support/wrap.h"
+
+#include <fcntl.h>
+#include <missive.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PAGE = 64 << 10, MOST_PAGES = 64, SAVES = 4 };
+
+/* Of this rank's latest save. */
+typedef struct record {
+    int wrote[MOST_PAGES];
+    bool is_open, is_synced;
+    int descriptor;
+    int64_t closed_at, renamed_at;
+} record;
+
+static record seen;
+static char names[SAVES][200];
+static int renames;
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+WRAP(pwrite);
+WRAP(fsync);
+WRAP(close);
+WRAP(rename);
+
+ssize_t wrapped_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
+    assert_int_equal(fcntl(descriptor, F_GETFL) & O_ACCMODE, O_WRONLY);
+    assert_in_range((size_t)offset + bytes, 1, MOST_PAGES * PAGE);
+    for (size_t page = (size_t)offset / PAGE; page * PAGE < (size_t)offset + bytes; page++)
+        seen.wrote[page] = 1;
+    seen.descriptor = descriptor;
+    seen.is_open = true;
+    seen.is_synced = false;
+    return real_pwrite(descriptor, data, bytes, offset);
+}
+
+int wrapped_fsync(int descriptor) {
+    seen.is_synced |= seen.is_open && descriptor == seen.descriptor;
+    return real_fsync(descriptor);
+}
+
+int wrapped_close(int descriptor) {
+    const int result = real_close(descriptor);
+    if (seen.is_open && descriptor == seen.descriptor) {
+        assert_true(seen.is_synced);
+        seen.is_open = false;
+        seen.closed_at = now();
+    }
+    return result;
+}
+
+int wrapped_rename(const char *from, const char *to) {
+    seen.renamed_at = now();
+    assert_in_range(renames, 0, SAVES - 1);
+    (void)snprintf(names[renames], sizeof names[renames], "%s", strrchr(from, '/'));
+    for (int earlier = 0; earlier < renames; earlier++)
+        assert_string_not_equal(names[earlier], names[renames]);
+    renames++;
+    return real_rename(from, to);
+}
+
+static void check_save(msv_grid *grid, size_t element_size, size_t rows, size_t columns, const char *path) {
+    msv_darray *array = msv_darray_new_at(grid, msv_type_make(MSV_KIND_OPAQUE, element_size),
+                                          msv_ints(rows, columns), NULL, MSV_HERE);
+    char *tile = calloc(array->elements + 1, element_size);
+    seen = (record){0};
+    msv_npy_save(array, msv_bytes(tile, array->elements * element_size), path);
+    assert_false(seen.is_open);
+    assert_true(msv_max(grid->comm, seen.closed_at) <= msv_max(grid->comm, seen.renamed_at));
+    assert_int_equal(msv_sum(grid->comm, seen.closed_at > 0), grid->size);
+
+    int writers[MOST_PAGES];
+    msv_allreduce(grid->comm, msv_span(seen.wrote, MOST_PAGES), msv_span(writers, MOST_PAGES), MSV_SUM);
+    const size_t header_bytes = 128;
+    for (size_t page = 0; page < MOST_PAGES; page++)
+        assert_int_equal(writers[page], page * PAGE < header_bytes + rows * columns * element_size);
+    free(tile);
+    msv_darray_free(array);
+}
+
+int main(int argc, char **argv) {
+    static const size_t cases[SAVES][3] = {{8, 301, 299}, {8, 301, 299}, {24, 3, 30011}, {70001, 5, 7}};
+    msv_comm *world = msv_init(&argc, &argv);
+    msv_grid *grid = msv_grid_new(world, msv_ints(1, 0));
+    char path[40];
+    (void)snprintf(path, sizeof path, "shared-%ld.npy", (long)msv_max(world, getpid()));
+    for (int i = 0; i < SAVES; i++)
+        check_save(grid, cases[i][0], cases[i][1], cases[i][2], path);
+    assert_int_equal(msv_sum(world, renames), SAVES);
+    assert_true(grid->rank > 0 || unlink(path) == 0);
+    msv_grid_free(grid);
+    msv_finalize();
+    return 0;
+}
