@@ -37,10 +37,10 @@ int main(int argc, char **argv) {
     const bench_command *command = (const bench_command *)bench_find(BENCH_COMMANDS, argv[1]);
     if (command && command->local)
         bench_exit(bench_launcher_rank() > 0 ? 0 : command->run(argc - 1, argv + 1));
-    bench_job_start();
+    const bench_sweep *sweep = (const bench_sweep *)bench_find(BENCH_SWEEPS, argv[1]);
+    bench_job_start(sweep && sweep->threads);
     if (command)
         bench_exit(command->run(argc - 1, argv + 1));
-    const bench_sweep *sweep = (const bench_sweep *)bench_find(BENCH_SWEEPS, argv[1]);
     if (sweep)
         bench_exit(bench_sweep_run(sweep, argc - 1, argv + 1));
     bench_refuse("there is no command or benchmark '%s'; see 'missive-bench help' and 'missive-bench list'",

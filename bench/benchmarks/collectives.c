@@ -1,39 +1,30 @@
-/* A benchmark for each collective. The length is that of one rank's block, and the root rotates. */
+/* A benchmark for each collective. The length is that of one rank's block, and the root is rank 0. */
 #include "work/collective.h"
 
 #include "sweep/sweep.h"
 
-static bool set_up(bench_point *point, bench_collective_id collective) {
-    const unsigned traits = bench_collectives[collective].traits;
-    const size_t left_over = traits & BENCH_SUMS ? point->length % sizeof(double) : 0;
-    const bench_setup setup = {collective, .bytes = point->length - left_over};
+static bool set_up(bench_point *point) {
+    const bench_collective *collective = point->sweep->detail;
+    const unsigned traits = collective->traits;
+    point->bytes -= traits & BENCH_SUMS ? point->length % sizeof(double) : 0;
+    const bench_setup setup = {(bench_collective_id)(collective - bench_collectives), point->bytes,
+                               .fixed_root = true};
     const bool displacements_fit = setup.bytes * (size_t)bench_job.size <= INT_MAX;
     if (bench_call_memory(&setup) > bench_job.memory || (traits & BENCH_COUNTED && !displacements_fit))
         return false;
-    point->bytes = setup.bytes;
-    point->state = bench_call_make(&setup);
-    point->reset = bench_call_reset;
-    point->check = bench_call_check;
+    point->race = bench_collective_race(&setup);
     return true;
 }
 
-static void tear_down(bench_point *point) {
-    bench_call_free(point->state);
-}
-
-static void client(bench_point *point) {
-    bench_call *call = point->state;
-    (point->via == BENCH_VIA_MISSIVE ? call->collective->missive : call->collective->mpi)[0](call, 1);
-}
-
-#define COLLECTIVE(id, blocking, started, flow, traits)                                                 \
-    static bool id##_set_up(bench_point *point) {                                                       \
-        return set_up(point, BENCH_##id);                                                               \
-    }                                                                                                   \
-    BENCH_SWEEP(id) = {{#id, "MPI_" #blocking " and msv_" #id "; the slowest rank's time", .order = 2}, \
-                       .timing = BENCH_SLOWEST_RANK,                                                    \
-                       .set_up = id##_set_up,                                                           \
-                       .tear_down = tear_down,                                                          \
-                       .client = client,                                                                \
+/* A root that only sends may return before anything has arrived. */
+#define COLLECTIVE(id, blocking, started, flow, traits)                                           \
+    BENCH_SWEEP(id) = {{#id,                                                                      \
+                        BENCH_##flow == BENCH_FROM_ROOT                                           \
+                            ? "MPI_" #blocking " and msv_" #id ", then a barrier; less a barrier" \
+                            : "MPI_" #blocking " and msv_" #id "; the slowest rank's time",       \
+                        .order = 4},                                                              \
+                       set_up,                                                                    \
+                       &bench_collectives[BENCH_##id],                                            \
+                       BENCH_##flow == BENCH_FROM_ROOT ? BENCH_LESS_BARRIER : BENCH_SLOWEST_RANK, \
                        .no_length = ((traits)&BENCH_NO_DATA) != 0};
 BENCH_COLLECTIVES(COLLECTIVE)

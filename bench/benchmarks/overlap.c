@@ -1,51 +1,47 @@
-/* A transfer is started, the client computes, and then it waits. An empty message the other way tells the
- * client that its data has arrived, or the server that it may send. */
+/* A transfer is started, the rank computes, and then it waits. */
+#include "work/overlap.h"
+
 #include "sweep/sweep.h"
 
-enum { BLOCK = 32 }; /* of the non-contiguous forms */
+typedef struct form {
+    size_t block; /* 0 is contiguous */
+    bench_overlap_setup setup;
+} form;
 
-static void computing_sender(bench_point *point) {
-    const bench_pending sent = bench_isend(&point->link, &point->link.out, point->via);
-    bench_compute(point->parameter);
-    bench_wait(sent, point->via);
-    bench_await_signal(&point->link, point->via);
+static bool set_up(bench_point *point) {
+    const form *self = point->sweep->detail;
+    bench_shape shape;
+    if (!bench_point_shape(point, self->block, &shape))
+        return false;
+    point->race = bench_overlap_race(&self->setup, shape, &point->load);
+    return true;
 }
 
-static void prompt_receiver(bench_point *point) {
-    bench_recv(&point->link, point->via);
-    bench_signal(&point->link, point->via);
-}
+/* What overlap_send_overhead is to be held against. */
+static const form blocking = {.setup = {.route = BENCH_TO_SERVER}};
+BENCH_SWEEP(send_overhead) = {
+    {.name = "send_overhead", .description = "the time until a blocking send returns"},
+    set_up,
+    .detail = &blocking};
 
-static void computing_receiver(bench_point *point) {
-    const bench_pending received = bench_irecv(&point->link, &point->link.in, point->via);
-    bench_signal(&point->link, point->via);
-    bench_compute(point->parameter);
-    bench_wait(received, point->via);
-}
-
-static void prompt_sender(bench_point *point) {
-    bench_await_signal(&point->link, point->via);
-    bench_send(&point->link, point->via);
-}
-
-#define OVERLAP(label, text, block, route, client_side, server_side)  \
-    static bool label##_set_up(bench_point *point) {                  \
-        return bench_point_link(point, block, route);                 \
-    }                                                                 \
-    BENCH_SWEEP(label) = {{#label, text, .order = 1},                 \
-                          .timing = BENCH_OVERLAP,                    \
-                          .set_up = label##_set_up,                   \
-                          .tear_down = bench_point_unlink,            \
-                          .client = (client_side),                    \
-                          .server = (server_side),                    \
-                          .parameter = "computation in microseconds", \
-                          .bounds = {1, 16384, 4, 0}}
+#define OVERLAP(label, text, block, way, ...)                                        \
+    static const form label##_form = {block, {way, BENCH_LOAD_DURING, __VA_ARGS__}}; \
+    BENCH_SWEEP(label) = {{#label, text, .order = 1},                                \
+                          set_up,                                                    \
+                          &label##_form,                                             \
+                          BENCH_OVERLAP,                                             \
+                          .parameter = "computation in microseconds",                \
+                          .bounds = {0, 20000, 1.4, 1}}
 
 OVERLAP(overlap_sender, "the sender computes while its message is under way", 0, BENCH_TO_SERVER,
-        computing_sender, prompt_receiver);
-OVERLAP(overlap_sender_noncontig, "the sender computes while blocks of 32 B are under way", BLOCK,
-        BENCH_TO_SERVER, computing_sender, prompt_receiver);
+        .notice = BENCH_ACKNOWLEDGED);
+OVERLAP(overlap_sender_noncontig, "the sender computes while blocks of 32 B are under way", 32,
+        BENCH_TO_SERVER, .notice = BENCH_ACKNOWLEDGED);
+OVERLAP(overlap_send_overhead, "the sender computes; until its wait returns", 0, BENCH_TO_SERVER,
+        .notice = BENCH_NO_NOTICE);
 OVERLAP(overlap_recv, "the receiver computes while its message is under way", 0, BENCH_TO_CLIENT,
-        computing_receiver, prompt_sender);
-OVERLAP(overlap_recv_noncontig, "the receiver computes while blocks of 32 B are under way", BLOCK,
-        BENCH_TO_CLIENT, computing_receiver, prompt_sender);
+        .notice = BENCH_ANNOUNCED);
+OVERLAP(overlap_recv_noncontig, "the receiver computes while blocks of 32 B are under way", 32,
+        BENCH_TO_CLIENT, .notice = BENCH_ANNOUNCED);
+OVERLAP(overlap_bidir, "ping-pong in which both ends compute; half the round trip", 0, BENCH_BOUNCING,
+        .server = BENCH_LOAD_DURING);

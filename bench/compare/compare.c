@@ -45,9 +45,11 @@ bool bench_row(size_t bytes, size_t memory, const char *format, ...) {
 }
 
 void bench_measure(const bench_race *race) {
-    session.row.outcome = bench_race_time(race, session.quick ? 0 : session.effort);
     int rank = 0;
-    const char *culprit = bench_race_verify(race, &rank);
+    const char *culprit =
+        bench_race_run(race, session.quick ? 0 : session.effort, &session.row.outcome, &rank);
+    if (race->release)
+        race->release(race->state);
     if (culprit) {
         bench_warn("'%s': %s left wrong data on rank %d", session.title, culprit, rank);
         session.wrong++;

@@ -58,10 +58,13 @@ typedef struct bench_race {
     int checks;                 /* their number is a multiple of this, where rounds differ as by their root */
     int legs;                   /* what a round's time is divided by, as 2 in a ping-pong; 0 is 1 */
     size_t cycle; /* a batch is a multiple of so many rounds, so that all sides meet the same roots */
+    bool slow;    /* a round may take a second, so only a few are run, and each is both timed and verified */
     /* Under --touch, these run before and after each round of every side. Without them, the loops call
      * bench_produce() and bench_consume() themselves. */
     void (*produce)(void *state); /* rewrites what is to be sent */
     void (*consume)(void *state); /* reads what has arrived */
+    void (*release)(
+        void *state); /* if the state holds more than memory of bench_alloc(); it is called last */
 } bench_race;
 
 /* In a bench_race's initialiser, last. Without MPI it stands for nothing. */

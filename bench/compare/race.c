@@ -91,19 +91,17 @@ static void run_batches(const bench_race *race, runner *runners, size_t sides, s
             self->seconds[batch] = time_batch(self, race) / legs;
         }
     }
-    for (size_t i = 0; i < sides; i++)
-        bench_greatest(runners[i].seconds, batches);
 }
 
-bench_outcome bench_race_time(const bench_race *race, double effort) {
-    runner runners[MOST_SIDES];
-    const size_t sides = line_up(race, runners);
-    const size_t batches = effort > 0 ? plan_batches(runners, sides, race, effort) : 1;
-    double *ratios = bench_alloc((sides + 1) * batches * sizeof *ratios);
+static void make_room(runner *runners, size_t sides, size_t batches) {
     for (size_t i = 0; i < sides; i++)
-        runners[i].seconds = ratios + (i + 1) * batches;
-    run_batches(race, runners, sides, batches);
+        runners[i].seconds = bench_alloc(batches * sizeof(double));
+}
 
+static bench_outcome judge(const runner *runners, size_t sides, size_t batches) {
+    double *ratios = bench_alloc(batches * sizeof *ratios);
+    for (size_t i = 0; i < sides; i++)
+        bench_greatest(runners[i].seconds, batches);
     bench_outcome outcome = {0};
     for (const runner *rival = runners + 1; rival < runners + sides; rival++) {
         for (size_t batch = 0; batch < batches; batch++)
@@ -116,6 +114,39 @@ bench_outcome bench_race_time(const bench_race *race, double effort) {
     }
     outcome.missive_seconds = bench_median(runners[0].seconds, batches);
     return outcome;
+}
+
+/* The first lap warms up, unless it is the only one. */
+static const char *run_slow(const bench_race *race, double effort, bench_outcome *outcome, int *rank) {
+    runner runners[MOST_SIDES];
+    const size_t sides = line_up(race, runners);
+    const size_t batches = effort > 0 ? (size_t)fmax(3, 3 * effort) | 1 : 1;
+    make_room(runners, sides, batches);
+    for (size_t lap = 0; lap < batches + (effort > 0); lap++) {
+        for (size_t turn = 0; turn < sides; turn++) {
+            const runner *self = &runners[(lap + turn) % sides];
+            bench_epoch++;
+            race->reset(race->state);
+            self->seconds[lap % batches] = time_batch(self, race) / (race->legs ? race->legs : 1);
+            *rank = bench_rank_where(!race->check(race->state));
+            if (*rank >= 0)
+                return self->side.name;
+        }
+    }
+    *outcome = judge(runners, sides, batches);
+    return NULL;
+}
+
+const char *bench_race_run(const bench_race *race, double effort, bench_outcome *outcome, int *rank) {
+    if (race->slow)
+        return run_slow(race, effort, outcome, rank);
+    runner runners[MOST_SIDES];
+    const size_t sides = line_up(race, runners);
+    const size_t batches = effort > 0 ? plan_batches(runners, sides, race, effort) : 1;
+    make_room(runners, sides, batches);
+    run_batches(race, runners, sides, batches);
+    *outcome = judge(runners, sides, batches);
+    return bench_race_verify(race, rank);
 }
 
 const char *bench_race_verify(const bench_race *race, int *rank) {

@@ -10,8 +10,9 @@ typedef struct bench_outcome {
     double ratio; /* the median over the batches of the rival's time over Missive's */
 } bench_outcome;
 
-/* `effort` scales the time spent; 0 runs a single round of each side. Collective. */
-bench_outcome bench_race_time(const bench_race *race, double effort);
+/* Times the race and verifies it; the result is that of bench_race_verify(). `effort` scales the time spent,
+ * and 0 runs a single round of each side. Collective. */
+const char *bench_race_run(const bench_race *race, double effort, bench_outcome *outcome, int *rank);
 /* Gives the name of a side that left wrong data, and a rank where it did; or NULL. Collective. */
 const char *bench_race_verify(const bench_race *race, int *rank);
 

@@ -15,50 +15,38 @@ typedef struct scalars {
     double max;
 } scalars;
 
-static void sum_by_missive(void *state, size_t rounds) {
-    for (scalars *s = state; rounds--;)
-        s->sum = msv_sum(s->comm, s->count);
-}
-
-static void max_by_missive(void *state, size_t rounds) {
-    for (scalars *s = state; rounds--;)
-        s->max = msv_max(s->comm, s->level);
-}
+BENCH_LOOP(sum_by_missive, scalars *s, s->sum = msv_sum(s->comm, s->count))
+BENCH_LOOP(max_by_missive, scalars *s, s->max = msv_max(s->comm, s->level))
 
 #if MSV_HAVE_MPI
-static void sum_by_mpi(void *state, size_t rounds) {
-    for (scalars *s = state; rounds--;) {
-        int sum = 0;
-        MPI_Allreduce(&s->count, &sum, 1, MPI_INT, MPI_SUM, s->mpi_comm);
-        s->sum = sum;
-    }
-}
-
-static void max_by_mpi(void *state, size_t rounds) {
-    for (scalars *s = state; rounds--;)
-        MPI_Allreduce(&s->level, &s->max, 1, MPI_DOUBLE, MPI_MAX, s->mpi_comm);
-}
+BENCH_LOOP(sum_by_mpi, scalars *s, int sum = 0;
+           MPI_Allreduce(&s->count, &sum, 1, MPI_INT, MPI_SUM, s->mpi_comm); s->sum = sum)
+BENCH_LOOP(max_by_mpi, scalars *s, MPI_Allreduce(&s->level, &s->max, 1, MPI_DOUBLE, MPI_MAX, s->mpi_comm))
 #endif
+
+/* Rank r gives r + 1 times this. */
+static int unit(void) {
+    return 1 + (int)(bench_epoch % 13);
+}
 
 static void reset_scalars(void *state) {
     scalars *s = state;
+    s->count = (bench_job.rank + 1) * unit();
+    s->level = s->count;
     s->sum = -1;
     s->max = -1;
 }
 
 static bool check_sum(void *state) {
-    return ((scalars *)state)->sum == (int64_t)bench_job.size * (bench_job.size + 1) / 2;
+    return ((scalars *)state)->sum == (int64_t)unit() * bench_job.size * (bench_job.size + 1) / 2;
 }
 
 static bool check_max(void *state) {
-    return (int)((scalars *)state)->max == bench_job.size;
+    return ((scalars *)state)->max == unit() * bench_job.size;
 }
 
 static void scalar_rows(msv_comm *comm) {
-    scalars s = {.comm = comm ? comm : bench_job.world,
-                 .count = bench_job.rank + 1,
-                 .level = bench_job.rank + 1,
-                 BENCH_IF_MPI(.mpi_comm = MPI_COMM_WORLD)};
+    scalars s = {.comm = comm ? comm : bench_job.world, BENCH_IF_MPI(.mpi_comm = MPI_COMM_WORLD)};
     if (bench_row(sizeof s.count, 0, "scalar int sum"))
         bench_measure(&(bench_race){&s, sum_by_missive, .reset = reset_scalars, .check = check_sum,
                                     BENCH_RIVALS({"MPI_Allreduce", sum_by_mpi})});
@@ -134,6 +122,15 @@ static void run_nonblocking(void) {
     short_rows((bench_setup){BENCH_allreduce, .started = true});
 }
 
+static void run_rooted(void) {
+    static const bench_collective_id ids[] = {BENCH_bcast, BENCH_reduce, BENCH_gather, BENCH_scatter,
+                                              BENCH_scan};
+    static const size_t sizes[] = {8, 64, 256, 4 * BENCH_KIB};
+    for (size_t i = 0; i < MSV_LENGTH(ids); i++)
+        for (size_t j = 0; j < MSV_LENGTH(sizes); j++)
+            bench_collective_row((bench_setup){ids[i], sizes[j], .fixed_root = true}, "");
+}
+
 BENCH_GROUP(small) = {{"small", "barrier, scalars and four collectives up to 1 KiB", .order = 10}, run_small};
 BENCH_GROUP(large) = {{"large", "those collectives from 16 KiB to 16 MiB", .order = 11}, run_large};
 BENCH_GROUP(variable) = {{"variable", "v-forms whose counts are worked out", .order = 12}, run_variable};
@@ -141,3 +138,5 @@ BENCH_GROUP(passthrough) = {{"passthrough", "small and large with the node path 
                             run_passthrough};
 BENCH_GROUP(nonblocking) = {{"nonblocking", "start and wait of small collectives", .order = 30},
                             run_nonblocking};
+BENCH_GROUP(rooted) = {{"rooted", "loops of collectives from one root, and of scans", .order = 60},
+                       run_rooted};

@@ -1,16 +1,13 @@
 /* Every way to send, receive, probe and wait. */
 #include "compare/compare.h"
-#include "work/link.h"
+#include "work/volley.h"
 
 #include <string.h>
-
-enum { BURST = 64 };
 
 typedef struct state {
     bench_link link;
     msv_vec(unsigned char) vector;
     bool in_vector; /* the latest round received into `vector` */
-    bench_pending room[BURST];
 } state;
 
 /* Defines NAME_by_missive and NAME_by_mpi. Each statement sees `s`, `l` and `via`. */
@@ -32,6 +29,7 @@ typedef struct state {
 #define SENDING(...) (bench_link_produce(l), (void)(__VA_ARGS__))
 #define RECEIVING(...) ((void)(__VA_ARGS__), bench_link_consume(l))
 #define EXCHANGING(...) RECEIVING(SENDING(__VA_ARGS__))
+#define REPLACING(...) RECEIVING(bench_produce(l->in.base, l->in.shape.bytes), __VA_ARGS__)
 #define BOUNCE(send, recv) (l->client ? ((send), (recv)) : ((recv), (send)))
 #define AFTER_SEND(recv) BOUNCE(bench_send(l, via), RECEIVING(recv))
 
@@ -59,30 +57,6 @@ static void finish(msv_request *request) {
     msv_wait(&request);
 }
 
-typedef enum ending { WAIT_ALL, WAIT_ANY, WAIT_SOME, TEST, TEST_ALL, TEST_ANY, TEST_SOME } ending;
-
-MSV_INLINE void exchange_by_missive(const bench_link *l, ending how) {
-    msv_request *both[] = {msv_irecv(l->comm, l->in.buffer, l->peer), NULL};
-    both[1] = msv_isend(l->comm, l->out.buffer, l->peer);
-    size_t done[2];
-    while (both[0] || both[1]) {
-        if (how == WAIT_ALL)
-            msv_wait_all(both, 2);
-        else if (how == WAIT_ANY)
-            msv_wait_any(both, 2);
-        else if (how == WAIT_SOME)
-            msv_wait_some(both, 2, done);
-        else if (how == TEST)
-            msv_test(&both[both[1] != NULL]);
-        else if (how == TEST_ALL)
-            msv_test_all(both, 2);
-        else if (how == TEST_ANY)
-            msv_test_any(both, 2);
-        else
-            msv_test_some(both, 2, done);
-    }
-}
-
 static void post_and_cancel(const bench_link *l) {
     msv_request *request = msv_irecv(l->comm, l->in.buffer, l->peer);
     if (!msv_cancel(&request).cancelled)
@@ -107,28 +81,11 @@ static void mpi_issend(const bench_link *l) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-MSV_INLINE void exchange_by_mpi(const bench_link *l, ending how) {
+static void mpi_exchange(const bench_link *l) {
     MPI_Request both[2];
     MPI_Irecv(IN, &both[0]);
     MPI_Isend(OUT, MPI_COMM_WORLD, &both[1]);
-    int done[2];
-    int flag = 0;
-    while (both[0] != MPI_REQUEST_NULL || both[1] != MPI_REQUEST_NULL) {
-        if (how == WAIT_ALL)
-            MPI_Waitall(2, both, bench_no_statuses());
-        else if (how == WAIT_ANY)
-            MPI_Waitany(2, both, done, MPI_STATUS_IGNORE);
-        else if (how == WAIT_SOME)
-            MPI_Waitsome(2, both, &flag, done, bench_no_statuses());
-        else if (how == TEST)
-            MPI_Test(&both[both[1] != MPI_REQUEST_NULL], &flag, MPI_STATUS_IGNORE);
-        else if (how == TEST_ALL)
-            MPI_Testall(2, both, &flag, bench_no_statuses());
-        else if (how == TEST_ANY)
-            MPI_Testany(2, both, done, &flag, MPI_STATUS_IGNORE);
-        else
-            MPI_Testsome(2, both, &flag, done, bench_no_statuses());
-    }
+    MPI_Waitall(2, both, bench_no_statuses());
 }
 
 static void mpi_post_and_cancel(const bench_link *l) {
@@ -140,8 +97,6 @@ static void mpi_post_and_cancel(const bench_link *l) {
 #endif
 
 #define BOTH(name, statement) SIDES(name, statement, statement)
-#define ENDED(name, how) \
-    SIDES(name, EXCHANGING(exchange_by_missive(l, how)), EXCHANGING(exchange_by_mpi(l, how)))
 
 /* clang-format off */
 SIDES(ssend, BOUNCE(SENDING(msv_ssend(l->comm, l->out.buffer, l->peer)), bench_recv(l, via)),
@@ -154,22 +109,14 @@ SIDES(any, AFTER_SEND(msv_recv(l->comm, l->in.buffer, MSV_ANY, .tag = MSV_ANY)),
            AFTER_SEND(MPI_Recv(IN_FROM(MPI_ANY_SOURCE, MPI_ANY_TAG), MPI_STATUS_IGNORE)))
 SIDES(probe, AFTER_SEND(probe_and_receive(l, false)), AFTER_SEND(mpi_probe_and_receive(l, false)))
 SIDES(try_probe, AFTER_SEND(probe_and_receive(l, true)), AFTER_SEND(mpi_probe_and_receive(l, true)))
-BOTH(burst, BOUNCE(bench_burst(l, via, true, s->room, BURST), bench_burst(l, via, false, s->room, BURST)))
 SIDES(into, BOUNCE(bench_send(l, via), receive_vector(s)), AFTER_SEND(mpi_probe_and_receive(l, false)))
 SIDES(sendrecv, EXCHANGING(msv_sendrecv(l->comm, l->out.buffer, l->peer, l->in.buffer, l->peer)),
                 EXCHANGING(MPI_Sendrecv(OUT, IN, MPI_STATUS_IGNORE)))
 SIDES(isendrecv, EXCHANGING(finish(msv_isendrecv(l->comm, l->out.buffer, l->peer, l->in.buffer, l->peer))),
-                 EXCHANGING(exchange_by_mpi(l, WAIT_ALL)))
-SIDES(replace, EXCHANGING(msv_sendrecv(l->comm, l->in.buffer, l->peer, l->in.buffer, l->peer)),
-               EXCHANGING(MPI_Sendrecv_replace(l->in.base, l->in.count, MPI_BYTE, l->mpi_peer, 0, l->mpi_peer, 0,
-                                               MPI_COMM_WORLD, MPI_STATUS_IGNORE)))
-ENDED(wait_all, WAIT_ALL)
-ENDED(wait_any, WAIT_ANY)
-ENDED(wait_some, WAIT_SOME)
-ENDED(test, TEST)
-ENDED(test_all, TEST_ALL)
-ENDED(test_any, TEST_ANY)
-ENDED(test_some, TEST_SOME)
+                 EXCHANGING(mpi_exchange(l)))
+SIDES(replace, REPLACING(msv_sendrecv(l->comm, l->in.buffer, l->peer, l->in.buffer, l->peer)),
+               REPLACING(MPI_Sendrecv_replace(l->in.base, l->in.count, MPI_BYTE, l->mpi_peer, 0, l->mpi_peer, 0,
+                                              MPI_COMM_WORLD, MPI_STATUS_IGNORE)))
 SIDES(cancel, post_and_cancel(l), mpi_post_and_cancel(l))
 
 typedef enum pattern { PING_PONG, INTO_VECTOR, EXCHANGE, IN_PLACE, TO_SELF, NO_MESSAGE } pattern;
@@ -208,8 +155,7 @@ static bool check(void *opaque) {
 }
 
 static void measure(const way *how, size_t bytes) {
-    const bench_shape shape = bench_contiguous(bytes);
-    state s = {.link = bench_link_make(&shape, how->pattern == PING_PONG ? NULL : &shape)};
+    state s = {.link = bench_link_make(BENCH_TO_AND_FRO, bench_contiguous(bytes), NULL)};
     if (how->pattern == TO_SELF) {
         s.link.peer = bench_job.rank;
         BENCH_IF_MPI(s.link.mpi_peer = bench_job.rank;)
@@ -219,37 +165,47 @@ static void measure(const way *how, size_t bytes) {
                                 {how->rival},
                                 .reset = how->pattern == IN_PLACE ? reset_in_place : reset,
                                 .check = how->pattern == NO_MESSAGE ? NULL : check,
-                                .checks = 2,
                                 .legs = how->pattern <= INTO_VECTOR ? 2 : 1});
     msv_vec_free(&s.vector);
 }
 
+static const size_t sizes[] = {8, 4 * BENCH_KIB, 256 * BENCH_KIB};
+
+static void measure_volley(bench_volley_setup setup) {
+    const bench_race race = bench_volley_race(&setup);
+    bench_measure(&race);
+}
+
+static void volley_rows(void) {
+    for (size_t i = 0; i < MSV_LENGTH(sizes) && bench_has_pairs(); i++)
+        if (bench_row(sizes[i], 4 * sizes[i], "ping-pong 64 requests"))
+            measure_volley((bench_volley_setup){BENCH_TO_AND_FRO, .count = 64, .bytes = sizes[i]});
+    for (bench_ending ending = BENCH_WAIT_ALL; ending < BENCH_BLOCKING; ending++) {
+        const size_t count = ending == BENCH_WAIT_ALL || ending == BENCH_TEST ? MSV_LENGTH(sizes) : 1;
+        for (size_t i = 0; i < count; i++)
+            if (bench_row(sizes[i], 4 * sizes[i], "exchange %s", bench_ending_name(ending)))
+                measure_volley((bench_volley_setup){BENCH_AT_ONCE, 1, sizes[i], .ending = ending});
+    }
+}
+
 static void run(void) {
-    static const size_t sizes[] = {8, 4 * BENCH_KIB, 256 * BENCH_KIB};
     static const way ways[] = {WAY("ping-pong ssend", PING_PONG, 3, ssend, "MPI_Ssend"),
                                WAY("ping-pong issend", PING_PONG, 3, issend, "MPI_Issend"),
                                WAY("ping-pong isend irecv", PING_PONG, 3, isend, "MPI_Isend + MPI_Irecv"),
                                WAY("ping-pong any source", PING_PONG, 3, any, "MPI_Recv"),
                                WAY("ping-pong probe", PING_PONG, 3, probe, "MPI_Probe"),
                                WAY("ping-pong try_probe", PING_PONG, 3, try_probe, "MPI_Iprobe"),
-                               WAY("ping-pong 64 requests", PING_PONG, 3, burst, "MPI_Waitall"),
                                WAY("ping-pong into", INTO_VECTOR, 3, into, "MPI_Probe + MPI_Recv"),
                                WAY("sendrecv", EXCHANGE, 3, sendrecv, "MPI_Sendrecv"),
                                WAY("sendrecv in-place", IN_PLACE, 3, replace, "MPI_Sendrecv_replace"),
                                WAY("sendrecv with oneself", TO_SELF, 3, sendrecv, "MPI_Sendrecv"),
                                WAY("isendrecv", EXCHANGE, 3, isendrecv, "MPI_Waitall"),
-                               WAY("exchange wait_all", EXCHANGE, 3, wait_all, "MPI_Waitall"),
-                               WAY("exchange wait_any", EXCHANGE, 1, wait_any, "MPI_Waitany"),
-                               WAY("exchange wait_some", EXCHANGE, 1, wait_some, "MPI_Waitsome"),
-                               WAY("exchange test", EXCHANGE, 3, test, "MPI_Test"),
-                               WAY("exchange test_all", EXCHANGE, 1, test_all, "MPI_Testall"),
-                               WAY("exchange test_any", EXCHANGE, 1, test_any, "MPI_Testany"),
-                               WAY("exchange test_some", EXCHANGE, 1, test_some, "MPI_Testsome"),
                                WAY("irecv and cancel", NO_MESSAGE, 1, cancel, "MPI_Cancel")};
     for (const way *how = ways; how < ways + MSV_LENGTH(ways); how++)
         for (size_t i = 0; i < how->sizes && (how->pattern > INTO_VECTOR || bench_has_pairs()); i++)
             if (bench_row(sizes[i], 4 * sizes[i], "%s", how->name))
                 measure(how, sizes[i]);
+    volley_rows();
 }
 
 BENCH_GROUP(messages) = {{"messages", "every way to send, receive, probe and wait", .order = 75}, run};

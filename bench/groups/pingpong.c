@@ -12,7 +12,7 @@ static void strided_rows(bench_rivalry rivalry) {
     static const size_t sizes[] = {BENCH_KIB, 64 * BENCH_KIB, BENCH_MIB, 16 * BENCH_MIB};
     for (size_t block = 4; block <= 1024; block *= 2)
         for (size_t i = 0; i < MSV_LENGTH(sizes); i++)
-            if (bench_row(sizes[i], 4 * sizes[i], "blocks of %zu B", block))
+            if (bench_row(sizes[i], 6 * sizes[i], "blocks of %zu B", block))
                 bench_measure_pingpong(bench_strided(sizes[i] / block, block, 2 * block), NULL, rivalry);
 }
 

@@ -10,28 +10,32 @@ typedef struct scans {
     BENCH_IF_MPI(MPI_Comm mpi_comms[2];)
 } scans;
 
-#define SCAN_LOOP(function, call)                               \
-    static void function(void *state, size_t rounds) {          \
-        for (scans *s = state; rounds--;) {                     \
-            s->turn ^= 1;                                       \
-            bench_produce(s->terms, s->count * sizeof(double)); \
-            call;                                               \
-            bench_consume(s->sums, s->count * sizeof(double));  \
-        }                                                       \
-    }
-
 #define OURS s->comms[s->turn], msv_span(s->terms, s->count), msv_span(s->sums, s->count), MSV_SUM
-SCAN_LOOP(by_missive, (s->exclusive ? msv_exscan_at : msv_scan_at)(OURS, NULL, MSV_HERE))
+BENCH_LOOP(by_missive, scans *s, s->turn ^= 1; s->exclusive ? msv_exscan(OURS) : msv_scan(OURS))
 
 #if MSV_HAVE_MPI
-SCAN_LOOP(by_mpi, (s->exclusive ? MPI_Exscan : MPI_Scan)(s->terms, s->sums, (int)s->count, MPI_DOUBLE,
-                                                         MPI_SUM, s->mpi_comms[s->turn]))
+#define THEIRS s->terms, s->sums, (int)s->count, MPI_DOUBLE, MPI_SUM, s->mpi_comms[s->turn]
+BENCH_LOOP(by_mpi, scans *s, s->turn ^= 1; s->exclusive ? MPI_Exscan(THEIRS) : MPI_Scan(THEIRS))
 #endif
+
+static void produce(void *state) {
+    const scans *s = state;
+    bench_rewrite(s->terms, s->count * sizeof(double));
+}
+
+static void consume(void *state) {
+    const scans *s = state;
+    bench_read(s->sums, s->count * sizeof(double));
+}
+
+static double term(size_t index) {
+    return (double)(index + 1 + bench_epoch);
+}
 
 static void reset(void *state) {
     const scans *s = state;
     for (size_t i = 0; i < s->count; i++) {
-        s->terms[i] = (double)(i + 1);
+        s->terms[i] = term(i);
         s->sums[i] = -1;
     }
 }
@@ -42,7 +46,7 @@ static bool check(void *state) {
     const int ranks = msv_rank(s->comms[s->turn]) + !s->exclusive;
     bool right = true;
     for (size_t i = 0; ranks && i < s->count; i++)
-        right &= s->sums[i] == ranks * (double)(i + 1);
+        right &= s->sums[i] == ranks * term(i);
     return right;
 }
 
@@ -59,7 +63,7 @@ static void run(void) {
             s.sums = bench_alloc(bytes);
             reset(&s);
             bench_measure(&(bench_race){&s, by_missive, .reset = reset, .check = check, .checks = 2,
-                                        .cycle = 2,
+                                        .cycle = 2, .produce = produce, .consume = consume,
                                         BENCH_RIVALS({exclusive ? "MPI_Exscan" : "MPI_Scan", by_mpi})});
         }
     }

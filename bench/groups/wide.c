@@ -87,7 +87,7 @@ static void run_huge(void) {
         bench_collective_row((bench_setup){ids[i], .bytes = bytes}, "");
     if (bench_row(bytes, 2 * bytes, "ping-pong"))
         bench_measure_pingpong(bench_contiguous(bytes), NULL, BENCH_TYPE_ONLY);
-    if (bench_row(bytes, 4 * bytes, "ping-pong blocks of 256 B"))
+    if (bench_row(bytes, 6 * bytes, "ping-pong blocks of 256 B"))
         bench_measure_pingpong(bench_strided(bytes / 256, 256, 512), NULL, BENCH_TYPE_OR_HAND);
 }
 

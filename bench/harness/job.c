@@ -36,14 +36,14 @@ static size_t memory_share(void) {
     return (size_t)-negated;
 }
 
-void bench_job_start(void) {
+void bench_job_start(bool threads) {
     const double start = msv_time();
 #if MSV_HAVE_MPI
     int granted = 0;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &granted);
+    MPI_Init_thread(NULL, NULL, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &granted);
 #endif
     const double between = msv_time();
-    bench_job.world = msv_init(NULL, NULL);
+    bench_job.world = msv_init(NULL, NULL, .threads = threads ? MSV_THREADS_MULTIPLE : MSV_THREADS_FUNNELED);
     bench_job.missive_init_seconds = msv_time() - between;
     bench_job.mpi_init_seconds = between - start;
     bench_job.rank = msv_rank(bench_job.world);

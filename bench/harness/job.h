@@ -38,7 +38,8 @@ enum { BENCH_FAILED = 1, BENCH_MISUSED = 2 };
 /* The rank that a launcher gave this process, known without MPI; -1 if none started it. */
 long bench_launcher_rank(void);
 
-void bench_job_start(void);
+/* With `threads`, several may call MPI and Missive at once. */
+void bench_job_start(bool threads);
 /* Stops the job, if it was started, and ends the process. Collective. */
 _Noreturn void bench_exit(int status);
 /* For a mistake that every rank sees: rank 0 prints it as one line, and all exit with BENCH_MISUSED. */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* Of saved results. It goes up when a column changes its meaning. */
-enum { BENCH_FORMAT = 1 };
+enum { BENCH_FORMAT = 2 };
 
 #define BENCH_FACTS(X) X(format) X(cpu) X(mpi) X(ranks) X(binding) X(transport) X(commit)
 

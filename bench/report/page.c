@@ -151,10 +151,14 @@ static void write_cells(FILE *page, const grid *self, bool open) {
     html(page, "\n</table></details>\n");
 }
 
-static void write_benchmark(FILE *page, const bench_sample *samples, size_t count) {
+static bool is_outdated(const bench_run *run) {
+    return run->format && run->format < BENCH_FORMAT;
+}
+
+static void write_benchmark(FILE *page, const bench_run *run, const bench_sample *samples, size_t count) {
     html(page, "<h3 id=s%z>%s</h3>\n", samples->order, samples->benchmark);
     const bench_sweep *known = (const bench_sweep *)bench_find(BENCH_SWEEPS, samples->benchmark);
-    if (known)
+    if (known && !is_outdated(run))
         html(page, "<p class=about>%s.</p>\n", known->entry.description);
     const grid self = make_grid(samples, count);
     bool has_lengths = false;
@@ -200,7 +204,15 @@ static void write_facts(FILE *page, const bench_run *run, size_t index) {
     for (size_t i = 0; i < BENCH_FACT_COUNT; i++)
         if (run->facts[i])
             html(page, "<tr><th>%s<td>%s\n", bench_fact_names[i], run->facts[i]);
+    if (run->format)
+        html(page, "<tr><th>format<td>%z\n", run->format);
     html(page, "</table>\n");
+    if (is_outdated(run))
+        html(
+            page,
+            "<p>These times do not compare with those of later formats. In format 1, <code>bidir</code> gave "
+            "the whole exchange, roots rotated, pairs did not synchronise before each iteration, and "
+            "the ping-pongs of <code>compare</code> used one array.</p>\n");
 }
 
 static void write_contents(FILE *page, const bench_results *results) {
@@ -225,7 +237,7 @@ void bench_page_write(FILE *page, const bench_results *results, const char *titl
         write_facts(page, &results->runs.data[run], run);
         while (sample < results->samples.len && samples[sample].run == run) {
             const size_t count = bench_same_benchmark(samples + sample, results->samples.len - sample);
-            write_benchmark(page, samples + sample, count);
+            write_benchmark(page, &results->runs.data[run], samples + sample, count);
             sample += count;
         }
         while (row < results->comparisons.len && rows[row].run == run)

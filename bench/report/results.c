@@ -20,6 +20,7 @@ typedef struct reader {
     bench_run run; /* what the file has said so far */
     part part;
     const char *label;    /* of the open section */
+    const char *outer;    /* the label around the sections of all parameters, while that is open */
     bench_sample section; /* what that says */
     size_t orphan; /* the first line since the latest mark that looks like a row, but is in no section */
     bench_fields header; /* of the open CSV */
@@ -38,7 +39,7 @@ static bool same_text(const char *a, const char *b) {
 static size_t current_run(reader *self) {
     bench_results *results = self->results;
     const bench_run *last = results->runs.len ? &results->runs.data[results->runs.len - 1] : NULL;
-    bool same = last && last->path == self->run.path;
+    bool same = last && last->path == self->run.path && last->format == self->run.format;
     for (size_t i = 0; i < BENCH_FACT_COUNT && same; i++)
         same = same_text(last->facts[i], self->run.facts[i]);
     if (!same)
@@ -47,17 +48,21 @@ static size_t current_run(reader *self) {
 }
 
 static void note_fact(reader *self, size_t fact, const char *value) {
-    if (fact != BENCH_FACT_format)
+    if (fact != BENCH_FACT_format) {
         self->run.facts[fact] = value;
-    else if (bench_whole_field(&self->text, value, "the format") > BENCH_FORMAT)
+        return;
+    }
+    self->run.format = bench_whole_field(&self->text, value, "the format");
+    if (self->run.format > BENCH_FORMAT)
         bench_text_refuse(&self->text, "the results have format %s, and this missive-bench reads up to %d",
                           value, BENCH_FORMAT);
 }
 
-static void warn_if_open(const reader *self) {
-    if (self->part == IN_SECTION)
+static void warn_if_open(reader *self) {
+    if (self->part == IN_SECTION || self->outer)
         bench_warn("%s:%zu: the section of %s has no end, so its run was cut short", self->text.path,
                    self->text.line, self->section.benchmark);
+    self->outer = NULL;
 }
 
 _Noreturn static void refuse_cut_line(const reader *self) {
@@ -66,8 +71,16 @@ _Noreturn static void refuse_cut_line(const reader *self) {
                       "end it with a line break if it is whole");
 }
 
+static bool encloses(const char *outer, const char *label) {
+    return outer && strncasecmp(outer, label, strlen(outer)) == 0 && label[strlen(outer)] == '%';
+}
+
 static void open_section(reader *self, const char *label) {
-    warn_if_open(self);
+    const char *around = self->part == IN_SECTION ? self->label : self->outer;
+    if (encloses(around, label))
+        self->outer = around;
+    else
+        warn_if_open(self);
     self->part = IN_SECTION;
     self->label = label;
     char *name = memcpy(bench_alloc(strlen(label) + 1), label, strlen(label) + 1);
@@ -95,6 +108,8 @@ static void read_mark(reader *self, char *text) {
                           self->orphan, words.at[0]);
     if (ends && self->part == IN_SECTION && strcasecmp(words.at[0], self->label) == 0) {
         self->part = ELSEWHERE;
+    } else if (ends && self->outer && strcasecmp(words.at[0], self->outer) == 0) {
+        self->outer = NULL;
     } else if (words.count == 2 && strcasecmp(words.at[1], "begin") == 0) {
         self->orphan = 0;
         open_section(self, words.at[0]);
@@ -327,7 +342,7 @@ void bench_results_read(bench_results *results, const char *path) {
     const size_t before = results->samples.len + results->comparisons.len;
     for (char *line = NULL; (line = bench_text_line(&self.text));)
         read_line(&self, line);
-    if (self.text.unterminated && self.part == IN_SECTION)
+    if (self.text.unterminated && (self.part == IN_SECTION || self.outer))
         refuse_cut_line(&self);
     warn_if_open(&self);
     if (results->samples.len + results->comparisons.len > before && !self.saw_table)

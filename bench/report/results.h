@@ -6,9 +6,10 @@
 
 #include <missive.h>
 
-/* Rows of one file that were measured on the same thing. */
+/* Rows of one file that were measured on the same thing, in the same way. No plot spans two runs. */
 typedef struct bench_run {
     const char *path;
+    size_t format;                       /* 0 where the file does not say */
     const char *facts[BENCH_FACT_COUNT]; /* NULL where the file does not say */
 } bench_run;
 

@@ -37,25 +37,33 @@ void bench_output_heading(const bench_output *output, const bench_range *lengths
         printf("# parameter: %s\n", sweep->parameter);
 }
 
-static bool print_mark(const bench_output *output, bench_via via, size_t parameter, const char *mark) {
+/* `parameter` may be NULL. */
+static bool print_mark(const bench_output *output, bench_via via, const size_t *parameter, const char *mark) {
     if (output->csv || !may_print())
         return false;
     printf("# bench: %s" BENCH_LABEL_INFIX "%s", bench_via_name(via), output->sweep->entry.name);
-    if (output->sweep->parameter)
-        printf("%%%zu", parameter);
+    if (parameter)
+        printf("%%%zu", *parameter);
     printf(" %s\n", mark);
     (void)fflush(stdout);
     return true;
 }
 
+void bench_output_enclose(const bench_output *output, bench_via via, const char *mark) {
+    if (output->sweep->parameter)
+        (void)print_mark(output, via, NULL, mark);
+}
+
 void bench_output_begin(const bench_output *output, bench_via via, size_t parameter) {
-    if (print_mark(output, via, parameter, "begin"))
-        printf("# size\tmin us\t10^6 B/s\tMiB/s\tmedian\tq1\tq3\td1\td9\tmean\tmax\tparameter%s\n",
-               output->sweep->timing == BENCH_OVERLAP ? "\toverlap" : "");
+    const bench_sweep *sweep = output->sweep;
+    if (print_mark(output, via, sweep->parameter ? &parameter : NULL, "begin"))
+        printf("# size\tmin us\t10^6 B/s\tMiB/s\tmedian\tq1\tq3\td1\td9\tmean\tmax%s%s\n",
+               sweep->parameter ? "\tparameter" : "",
+               sweep->timing == BENCH_OVERLAP && parameter ? "\toverlap" : "");
 }
 
 void bench_output_end(const bench_output *output, bench_via via, size_t parameter) {
-    (void)print_mark(output, via, parameter, "end");
+    (void)print_mark(output, via, output->sweep->parameter ? &parameter : NULL, "end");
 }
 
 static void print_quoted(const char *text) {
@@ -78,7 +86,8 @@ void bench_output_row(const bench_output *output, bench_via via, const bench_sum
     printf("%zu", row->length);
     for (size_t i = 0; i < MSV_LENGTH(columns); i++)
         printf("%c%.3f", separator, columns[i]);
-    printf("%c%zu", separator, row->parameter);
+    if (output->csv || output->sweep->parameter)
+        printf("%c%zu", separator, row->parameter);
     if (!isnan(row->overlap))
         printf("%c%.3f", separator, row->overlap);
     else if (output->csv)

@@ -21,6 +21,8 @@ const char *bench_via_name(bench_via via);
 void bench_output_open(bench_output *output);
 /* Once for each benchmark. */
 void bench_output_heading(const bench_output *output, const bench_range *lengths, size_t iterations);
+/* "begin" or "end" of all of a library's sections, if the benchmark has a parameter. */
+void bench_output_enclose(const bench_output *output, bench_via via, const char *mark);
 void bench_output_begin(const bench_output *output, bench_via via, size_t parameter);
 void bench_output_row(const bench_output *output, bench_via via, const bench_summary *row);
 void bench_output_end(const bench_output *output, bench_via via, size_t parameter);

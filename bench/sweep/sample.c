@@ -1,6 +1,8 @@
 #include "sweep/sample.h"
 
+#include "compare/race.h"
 #include "harness/statistics.h"
+#include "work/link.h"
 
 #include <math.h>
 
@@ -11,56 +13,74 @@
 
 typedef struct series {
     bench_via via;
-    size_t parameter;
+    bool reference; /* without the load, or with the barrier alone */
     double *seconds;
 } series;
 
-static bool is_client(const bench_point *point) {
-    return point->sweep->timing == BENCH_SLOWEST_RANK || point->link.client;
+/* Each library's own, so that neither starts with the other's skew. */
+static void barrier(bench_via via) {
+    if (via == BENCH_VIA_MISSIVE)
+        msv_barrier(bench_job.world);
+    else
+        bench_sync();
 }
 
-/* Gives 0 on a server. */
-static double iterate(bench_point *point) {
-    const bench_sweep *sweep = point->sweep;
-    /* Each library's own barrier, so that neither starts with the other's skew. */
-    if (sweep->timing == BENCH_ONE_WAY || sweep->timing == BENCH_SLOWEST_RANK) {
-        if (point->via == BENCH_VIA_MISSIVE)
-            msv_barrier(bench_job.world);
-        else
-            bench_sync();
-    }
-    if (!is_client(point)) {
-        sweep->server(point);
+/* The server answers, so it is ready before its client starts the clock. */
+static void handshake(const bench_link *pair, bench_via via) {
+    if (pair->client)
+        bench_signal(pair, via);
+    bench_await_signal(pair, via);
+    if (!pair->client)
+        bench_signal(pair, via);
+}
+
+/* Gives 0 on a rank whose time does not count. */
+static double iterate(const bench_point *point, const bench_link *pair, const series *run) {
+    const bench_race *race = &point->race;
+    bench_loop *const loop = bench_loop_via(race, run->via);
+    const bool on_pairs = bench_runs_on_pairs(point->sweep);
+    const bool until_barrier = point->sweep->timing == BENCH_LESS_BARRIER;
+    if (on_pairs)
+        handshake(pair, run->via);
+    else
+        barrier(run->via);
+    if (on_pairs && !pair->client) {
+        loop(race->state, 1);
         return 0;
     }
     const double start = msv_time();
-    sweep->client(point);
-    return (msv_time() - start) / (sweep->timing == BENCH_HALF_ROUND_TRIP ? 2 : 1);
+    if (!until_barrier || !run->reference)
+        loop(race->state, 1);
+    if (until_barrier)
+        barrier(run->via);
+    const double seconds = (msv_time() - start) / (race->legs ? race->legs : 1);
+    return until_barrier && bench_job.rank != 0 ? 0 : seconds;
 }
 
 /* Gives the time that the batch took, alike on all ranks. */
-static double run_batch(bench_point *point, const series *run, size_t first, size_t count) {
-    point->via = run->via;
-    point->parameter = run->parameter;
+static double run_batch(bench_point *point, const bench_link *pair, const series *run, size_t first,
+                        size_t count) {
+    point->load.microseconds = run->reference ? 0 : (double)point->parameter;
     bench_sync();
     if (first == 0 || count > 2)
-        (void)iterate(point);
+        (void)iterate(point, pair, run);
     const double start = msv_time();
     for (size_t i = first; i < first + count; i++)
-        run->seconds[i] = iterate(point);
+        run->seconds[i] = iterate(point, pair, run);
     double elapsed = msv_time() - start;
     bench_greatest(&elapsed, 1);
     return elapsed;
 }
 
-/* Gives the number of samples in each series. */
+/* Gives the number of samples in each series, which it sorts. */
 static size_t run_series(bench_point *point, const series *all, size_t count, size_t iterations) {
+    const bench_link pair = bench_link_make(BENCH_TO_AND_FRO, bench_contiguous(0), NULL);
     size_t done = 0;
     double spent = 0;
     for (size_t batch = 1; done < iterations && spent < MOST_SECONDS;) {
         double longest = 0;
         for (size_t i = 0; i < count; i++)
-            longest = fmax(longest, run_batch(point, &all[i], done, batch));
+            longest = fmax(longest, run_batch(point, &pair, &all[i], done, batch));
         done += batch;
         spent += longest;
         const double fitting = fmax(1, BATCH_SECONDS * (double)batch / fmax(longest, 1e-9));
@@ -73,6 +93,11 @@ static size_t run_series(bench_point *point, const series *all, size_t count, si
     return done;
 }
 
+/* The sample at or below that place, as in the MadMPI benchmark. */
+static double percentile(const double *sorted, size_t count, size_t percent) {
+    return sorted[percent * (count - 1) / 100];
+}
+
 static bench_summary summarise(const bench_point *point, const double *sorted, size_t count) {
     double total = 0;
     for (size_t i = 0; i < count; i++)
@@ -81,11 +106,11 @@ static bench_summary summarise(const bench_point *point, const double *sorted, s
                            .bytes = point->bytes,
                            .parameter = point->parameter,
                            .least = sorted[0],
-                           .median = bench_quantile(sorted, count, 0.5),
-                           .q1 = bench_quantile(sorted, count, 0.25),
-                           .q3 = bench_quantile(sorted, count, 0.75),
-                           .d1 = bench_quantile(sorted, count, 0.1),
-                           .d9 = bench_quantile(sorted, count, 0.9),
+                           .median = percentile(sorted, count, 50),
+                           .q1 = percentile(sorted, count, 25),
+                           .q3 = percentile(sorted, count, 75),
+                           .d1 = percentile(sorted, count, 10),
+                           .d9 = percentile(sorted, count, 90),
                            .mean = total / (double)count,
                            .greatest = sorted[count - 1],
                            .overlap = NAN};
@@ -96,7 +121,7 @@ static double computation_seconds(size_t microseconds) {
     double overshoots[15];
     for (size_t i = 0; i < MSV_LENGTH(overshoots); i++) {
         const double start = msv_time();
-        bench_compute(1);
+        bench_load_run(&(bench_load){.microseconds = 1});
         overshoots[i] = msv_time() - start - 1e-6;
     }
     return 1e-6 * (double)microseconds + bench_median(overshoots, MSV_LENGTH(overshoots));
@@ -109,34 +134,43 @@ static double overlap(double both, double communication, double computation) {
 
 void bench_point_sample(bench_point *point, size_t iterations, const bench_via *vias, size_t count,
                         bench_summary *summaries) {
-    const size_t parameter = point->parameter;
-    const bool overlaps = point->sweep->timing == BENCH_OVERLAP;
-    iterations = msv_least(iterations, msv_greatest(MOST_BYTES / msv_greatest(point->length, 1), 1));
-    /* For overlap, a second series of each runs without the computation. */
-    const size_t total = overlaps ? 2 * count : count;
+    const bool overlaps = point->sweep->timing == BENCH_OVERLAP && point->parameter > 0;
+    const bool less_barrier = point->sweep->timing == BENCH_LESS_BARRIER;
+    iterations = msv_least(iterations, msv_greatest(MOST_BYTES / msv_greatest(point->length, 1), 2));
+    /* The references alternate with the rest, since the machine's latency drifts. */
+    const size_t total = overlaps || less_barrier ? 2 * count : count;
     series *all = bench_alloc(total * sizeof *all);
     for (size_t i = 0; i < total; i++)
-        all[i] = (series){vias[i < count ? i : i - count], i < count ? parameter : 0,
-                          bench_alloc(iterations * sizeof(double))};
+        all[i] =
+            (series){vias[i < count ? i : i - count], i >= count, bench_alloc(iterations * sizeof(double))};
     const size_t samples = run_series(point, all, total, iterations);
-    point->parameter = parameter;
+    point->load.microseconds = (double)point->parameter;
     for (size_t i = 0; i < count; i++) {
-        summaries[i] = summarise(point, all[i].seconds, samples);
+        double *seconds = all[i].seconds;
+        for (size_t j = 0; j < samples && less_barrier; j++)
+            seconds[j] = fmax(0, seconds[j] - all[count + i].seconds[0]);
+        summaries[i] = summarise(point, seconds, samples);
         if (overlaps)
             summaries[i].overlap =
-                overlap(summaries[i].median, bench_quantile(all[count + i].seconds, samples, 0.5),
-                        computation_seconds(parameter));
+                overlap(summaries[i].median, percentile(all[count + i].seconds, samples, 50),
+                        computation_seconds(point->parameter));
     }
 }
 
-int bench_point_verify(bench_point *point, bench_via via) {
-    bool right = true;
-    point->via = via;
-    /* Twice, for both directions of a ping-pong and for two roots. */
-    for (int round = 0; round < 2; round++) {
-        point->reset(point->state);
-        (void)iterate(point);
-        right = (!point->check || point->check(point->state)) && right;
-    }
-    return bench_rank_where(!right);
+int bench_point_verify(const bench_point *point, bench_via via) {
+    const bench_race *race = &point->race;
+    int rank = -1;
+    (void)bench_race_verify(&(bench_race){race->state, bench_loop_via(race, via), .reset = race->reset,
+                                          .check = race->check, .checks = race->checks},
+                            &rank);
+    return rank;
+}
+
+bool bench_point_shape(bench_point *point, size_t block, bench_shape *shape) {
+    /* Each array has its packed copy. */
+    if ((block ? 6 : 2) * point->length > bench_job.memory)
+        return false;
+    *shape = block ? bench_strided(point->length / block, block, 2 * block) : bench_contiguous(point->length);
+    point->bytes = shape->bytes;
+    return true;
 }

@@ -16,6 +16,6 @@ typedef struct bench_summary {
 void bench_point_sample(bench_point *point, size_t iterations, const bench_via *vias, size_t count,
                         bench_summary *summaries);
 /* Gives a rank on which the data is wrong, or -1. Collective. */
-int bench_point_verify(bench_point *point, bench_via via);
+int bench_point_verify(const bench_point *point, bench_via via);
 
 #endif

@@ -1,19 +1,19 @@
-/* What a benchmark of `missive-bench NAME` needs. A benchmark is one file in bench/benchmarks, with one
- * descriptor; sendrecv.c is the model. The harness picks the lengths, times each iteration through MPI and
- * through Missive, verifies the data and prints. */
+/* What a benchmark of `missive-bench NAME` needs: a descriptor in bench/benchmarks, whose set-up gives the
+ * race for one length; sendrecv.c is the model. The harness picks the lengths, times single rounds through
+ * Missive and through the first rival, verifies the data and prints. */
 #ifndef BENCH_SWEEP_SWEEP_H
 #define BENCH_SWEEP_SWEEP_H
 
-#include "harness/registry.h"
-#include "work/link.h"
+#include "work/load.h"
+#include "work/shape.h"
 
-/* How the time of an iteration is counted. All but the last run on pairs of ranks. */
+/* How the time of an iteration is counted, before it is divided by the race's legs. */
 typedef enum bench_timing {
-    BENCH_HALF_ROUND_TRIP, /* half the client's time */
-    BENCH_ROUND_TRIP,      /* the client's time */
-    BENCH_ONE_WAY,         /* the client's time, from a barrier on, since nothing comes back to pace it */
-    BENCH_OVERLAP,         /* the client's time, also taken with the parameter at 0 to give the overlap */
-    BENCH_SLOWEST_RANK     /* every rank is a client; the longest time, from a barrier on */
+    BENCH_CLIENT,       /* the client's of a pair, from when its server is ready */
+    BENCH_OVERLAP,      /* the same; the parameter is the load, and a run without that gives the overlap */
+    BENCH_SLOWEST_RANK, /* the longest of all ranks, from a barrier on */
+    BENCH_LESS_BARRIER  /* rank 0's, from a barrier to the end of the next, less the least of a barrier alone
+                         */
 } bench_timing;
 
 /* From `first` to `last`: the next is trunc(value * multiplier + increment), and at least 1 more. */
@@ -29,44 +29,31 @@ typedef struct bench_sweep bench_sweep;
 typedef struct bench_point {
     const bench_sweep *sweep;
     size_t length, parameter;
-    bench_via via; /* of this iteration */
-    /* The rest is the set-up's to fill; bench_point_link() does it all. */
-    size_t bytes; /* that an iteration moves one way */
-    bench_link link;
-    void *state;
-    void (*reset)(void *state);
-    bool (*check)(void *state); /* NULL on a rank that receives nothing */
-    void *extra;
+    bench_load load; /* what a round of an overlap benchmark is to run; the harness varies it */
+    size_t bytes;    /* that a leg moves: the length, unless the set-up changes it */
+    bench_race race; /* the set-up's to fill */
 } bench_point;
 
 struct bench_sweep {
-    bench_entry entry; /* the label and the description */
-    bench_timing timing;
+    bench_entry entry;                  /* the label and the description */
     bool (*set_up)(bench_point *point); /* false, on all ranks, if the point is too large to run */
-    void (*tear_down)(bench_point *point);
-    void (*client)(bench_point *point);
-    void (*server)(bench_point *point);
+    const void *detail;                 /* for a set-up that serves several benchmarks */
+    bench_timing timing;
     const char *parameter; /* what it means; NULL if there is none */
     bench_range bounds;    /* of the parameter */
+    size_t longest;        /* the last length, where the usual one would take too long; or 0 */
     bool no_length;        /* it moves no data */
+    bool threads;          /* several call MPI and Missive at once, and the parameter is their number */
 };
 
 #define BENCH_SWEEP(object) BENCH_LISTED(BENCH_SWEEPS, bench_sweep, object)
 
-/* Who receives the payload. */
-typedef enum bench_route { BENCH_TO_AND_FRO, BENCH_BOTH_WAYS, BENCH_TO_SERVER, BENCH_TO_CLIENT } bench_route;
+static inline bool bench_runs_on_pairs(const bench_sweep *sweep) {
+    return sweep->timing == BENCH_CLIENT || sweep->timing == BENCH_OVERLAP;
+}
 
-/* A set-up: a link for the point's length, in blocks at twice their size apart, or contiguous if `block`
- * is 0. */
-bool bench_point_link(bench_point *point, size_t block, bench_route route);
-/* Its tear-down. */
-void bench_point_unlink(bench_point *point);
-
-/* Keeps the processor busy, without calling MPI or Missive. */
-void bench_compute(size_t microseconds);
-
-/* The two sides of a ping-pong. */
-void bench_ping(bench_point *point);
-void bench_pong(bench_point *point);
+/* For a set-up: the point's length in blocks at twice their size apart, or contiguous if `block` is 0. Gives
+ * false if two arrays of that do not fit. */
+bool bench_point_shape(bench_point *point, size_t block, bench_shape *shape);
 
 #endif

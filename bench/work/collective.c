@@ -1,7 +1,10 @@
 /* The buffers of a collective, and what they must hold after it. */
 #include "work/collective.h"
 
+#include <stdio.h>
 #include <string.h>
+
+enum { NAME_SIZE = 48 };
 
 static bool has(const bench_call *call, unsigned trait) {
     return call->collective->traits & trait;
@@ -93,8 +96,8 @@ static void aim_mpi_side(const bench_call *call, bench_mpi_side *side, const ben
     }
 }
 
-static void aim_mpi(bench_call *call, bool by_hand) {
-    call->by_hand = by_hand;
+static void aim_mpi(bench_call *call, bool packs) {
+    call->by_hand = packs;
     aim_mpi_side(call, &call->mpi_send, &call->out);
     aim_mpi_side(call, &call->mpi_recv, &call->in);
     if (call->setup.kind == BENCH_IN_PLACE)
@@ -117,7 +120,8 @@ static void describe_to_mpi(bench_call *call) {
     aim_mpi(call, false);
 }
 
-void bench_call_by_hand(void *call, size_t rounds) {
+/* The rival for a view that packs by hand. */
+static void by_hand(void *call, size_t rounds) {
     bench_call *self = call;
     const bool chores = self->chores;
     self->chores = true;
@@ -128,13 +132,14 @@ void bench_call_by_hand(void *call, size_t rounds) {
 }
 #endif
 
-bench_call *bench_call_make(const bench_setup *setup) {
+static bench_call *make_call(const bench_setup *setup) {
     bench_call *call = bench_alloc(sizeof *call);
     call->setup = *setup;
     call->collective = &bench_collectives[setup->collective];
     call->comm = setup->comm ? setup->comm : bench_job.world;
     call->rank = msv_rank(call->comm);
     call->size = msv_size(call->comm);
+    call->roots = setup->fixed_root ? 1 : call->size;
     call->chores = bench_touching || setup->kind == BENCH_APPEND;
     const size_t out_blocks = blocks_of(setup, BENCH_SENDS_EACH);
     const size_t in_blocks = blocks_of(setup, BENCH_GETS_EACH);
@@ -146,11 +151,11 @@ bench_call *bench_call_make(const bench_setup *setup) {
     }
     describe_to_missive(call);
     BENCH_IF_MPI(describe_to_mpi(call);)
-    bench_call_reset(call);
     return call;
 }
 
-void bench_call_free(bench_call *call) {
+static void release(void *state) {
+    bench_call *call = state;
     BENCH_IF_MPI(if (call->setup.kind == BENCH_VIEW) MPI_Type_free(&call->block_type);)
     if (call->in.memory != call->out.memory)
         bench_shape_free(&call->in.shape);
@@ -194,31 +199,26 @@ void bench_call_finish(bench_call *call) {
         bench_array_touch(&call->in, false);
 }
 
-static uint64_t seed_of(const bench_call *call, int sender, size_t block) {
-    return call->checks << 48 ^ (uint64_t)sender << 24 ^ block;
-}
-
 /* Rank r adds r + 1 times this. All sums are whole numbers, and so exact in any order. */
-static double summand(const bench_call *call, size_t index) {
-    return (double)(1 + (((uint32_t)(index + call->checks) * 2654435761U) >> 12));
+static double summand(size_t index) {
+    return (double)(1 + (((uint32_t)(index + bench_epoch) * 2654435761U) >> 12));
 }
 
-void bench_call_reset(void *call) {
+static void reset(void *call) {
     bench_call *self = call;
     const size_t bytes = self->setup.bytes;
-    self->checks++;
     bench_array_spoil(&self->in);
     if (self->vector.data)
         memset(self->vector.data, BENCH_POISON, self->in.shape.bytes);
-    if (!sends(self, (self->root + 1) % self->size) && has(self, BENCH_ONE_BUFFER))
+    if (!sends(self, (self->root + 1) % self->roots) && has(self, BENCH_ONE_BUFFER))
         return;
     char *source = source_of(self);
     if (has(self, BENCH_SUMS)) {
         for (size_t i = 0; i < sent_bytes(self) / sizeof(double); i++)
-            ((double *)(void *)source)[i] = (self->rank + 1) * summand(self, i);
+            ((double *)(void *)source)[i] = (self->rank + 1) * summand(i);
     } else {
         for (size_t block = 0; block < blocks_of(&self->setup, BENCH_SENDS_EACH); block++)
-            bench_fill(source + block * bytes, bytes, seed_of(self, self->rank, block));
+            bench_fill(source + block * bytes, bytes, bench_seed(self->rank, block));
     }
     if (self->vector.data && has(self, BENCH_ONE_BUFFER))
         memcpy(self->vector.data, source, bytes);
@@ -238,13 +238,13 @@ static bool holds_sums(const bench_call *call, const double *sums, size_t block)
     bool right = true;
     /* MPI leaves an exclusive scan's first result undefined. */
     for (size_t i = 0; i < count && ranks; i++) {
-        const double expected = weight * summand(call, block * count + i);
+        const double expected = weight * summand(block * count + i);
         right &= memcmp(&sums[i], &expected, sizeof expected) == 0;
     }
     return right;
 }
 
-bool bench_call_check(void *call) {
+static bool check(void *call) {
     const bench_call *self = call;
     const size_t bytes = self->setup.bytes;
     if (self->collective->flow == BENCH_TO_ROOT && self->rank != self->root)
@@ -257,9 +257,33 @@ bool bench_call_check(void *call) {
     if (has(self, BENCH_SUMS))
         return holds_sums(self, (const double *)(const void *)result, block);
     if (!has(self, BENCH_GETS_EACH))
-        return bench_filled(result, bytes, seed_of(self, self->root, block));
+        return bench_filled(result, bytes, bench_seed(self->root, block));
     for (int sender = 0; sender < self->size; sender++)
-        if (!bench_filled(result + (size_t)sender * bytes, bytes, seed_of(self, sender, block)))
+        if (!bench_filled(result + (size_t)sender * bytes, bytes, bench_seed(sender, block)))
             return false;
     return true;
+}
+
+bench_race bench_collective_race(const bench_setup *setup) {
+    bench_call *call = make_call(setup);
+    reset(call);
+    const bench_collective *collective = call->collective;
+    const bool counts_first =
+        bench_call_learns_counts(call) && has(call, BENCH_COUNTED) && !has(call, BENCH_SUMS);
+    char *name = bench_alloc(NAME_SIZE);
+    (void)snprintf(name, NAME_SIZE, "%s%s", counts_first ? "counts + " : "",
+                   collective->mpi_name[setup->started]);
+    /* MPI's operators do not take derived types. */
+    const bool has_type = setup->kind != BENCH_VIEW || !has(call, BENCH_SUMS);
+    const bool rotates = bench_is_rooted(collective) && !setup->fixed_root;
+    return (bench_race){
+        .state = call,
+        .missive = collective->missive[setup->started],
+        .reset = reset,
+        .check = check,
+        .release = release,
+        /* From the job's size, which all ranks share; and capped, or a long row would take minutes. */
+        .cycle = rotates ? msv_least((size_t)bench_job.size, 4) : 1,
+        .rivals = {{name, has_type ? collective->mpi[setup->started] : NULL},
+                   BENCH_IF_MPI({"hand packing", setup->kind == BENCH_VIEW ? by_hand : NULL})}};
 }

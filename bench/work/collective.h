@@ -80,8 +80,9 @@ typedef struct bench_setup {
     size_t
         bytes; /* of a block: doubles if it is a multiple of 8, and otherwise bytes, which are not summed */
     bench_kind kind;
-    bool started;   /* the non-blocking form, and a wait */
-    msv_comm *comm; /* NULL is the world */
+    bool started;    /* the non-blocking form, and a wait */
+    bool fixed_root; /* rank 0; otherwise the root rotates */
+    msv_comm *comm;  /* NULL is the world */
 } bench_setup;
 
 /* What MPI is given for one side of a call. */
@@ -97,7 +98,8 @@ typedef struct bench_call {
     const bench_collective *collective;
     msv_comm *comm;
     int rank, size;
-    int root;       /* of the latest round; it rotates */
+    int root;       /* of the latest round */
+    int roots;      /* how many ranks take turns at that */
     bool chores;    /* a round holds more than the call */
     bool by_hand;   /* the loop that runs now packs views itself */
     bool in_vector; /* the latest round filled `vector`, not `in` */
@@ -106,16 +108,11 @@ typedef struct bench_call {
     msv_buffer send, recv, counts;
     bench_mpi_side mpi_send, mpi_recv;
     BENCH_IF_MPI(MPI_Comm mpi_comm; MPI_Datatype element, block_type;)
-    uint64_t checks;
 } bench_call;
 
 /* About how much memory the call needs on a rank. */
 size_t bench_call_memory(const bench_setup *setup);
-/* Its memory comes from bench_alloc(). */
-bench_call *bench_call_make(const bench_setup *setup);
-void bench_call_free(bench_call *call);
-void bench_call_reset(void *call);
-bool bench_call_check(void *call);
+bench_race bench_collective_race(const bench_setup *setup);
 
 /* What a round does before and after the call, if `chores` is set. */
 void bench_call_prepare(bench_call *call, bool missive);
@@ -125,8 +122,5 @@ void bench_call_finish(bench_call *call);
 static inline bool bench_call_learns_counts(const bench_call *call) {
     return call->setup.kind == BENCH_INTO || call->setup.kind == BENCH_APPEND;
 }
-
-/* The rival for a view that packs by hand. */
-void bench_call_by_hand(void *call, size_t rounds);
 
 #endif

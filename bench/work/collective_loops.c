@@ -1,18 +1,18 @@
 /* The calls that are timed. */
 #include "work/collective.h"
 
-#define LOOP(function, missive, ...)                           \
-    static void function(void *state, size_t rounds) {         \
-        bench_call *c = state;                                 \
-        c->in_vector = (missive) && c->vector.data;            \
-        while (rounds--) {                                     \
-            c->root = c->root + 1 < c->size ? c->root + 1 : 0; \
-            if (MSV_UNLIKELY(c->chores))                       \
-                bench_call_prepare(c, missive);                \
-            __VA_ARGS__;                                       \
-            if (MSV_UNLIKELY(c->chores))                       \
-                bench_call_finish(c);                          \
-        }                                                      \
+#define LOOP(function, missive, ...)                            \
+    static void function(void *state, size_t rounds) {          \
+        bench_call *c = state;                                  \
+        c->in_vector = (missive) && c->vector.data;             \
+        while (rounds--) {                                      \
+            c->root = c->root + 1 < c->roots ? c->root + 1 : 0; \
+            if (MSV_UNLIKELY(c->chores))                        \
+                bench_call_prepare(c, missive);                 \
+            __VA_ARGS__;                                        \
+            if (MSV_UNLIKELY(c->chores))                        \
+                bench_call_finish(c);                           \
+        }                                                       \
     }
 
 #define MISSIVE_AS(name, blocking, started) \

@@ -8,6 +8,7 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names. */
 __typeof__(msv_time) __real_msv_time, __wrap_msv_time;
+__typeof__(msv_barrier_at) __real_msv_barrier_at, __wrap_msv_barrier_at;
 __typeof__(msv_recv_at) __real_msv_recv_at, __wrap_msv_recv_at;
 __typeof__(msv_bcast_at) __real_msv_bcast_at, __wrap_msv_bcast_at;
 __typeof__(msv_alltoall_at) __real_msv_alltoall_at, __wrap_msv_alltoall_at;
@@ -101,11 +102,16 @@ static double now, step = 1e-12;
 double __wrap_msv_time(void) {
     return simulating ? now += step : __real_msv_time();
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void spend(double microseconds) {
     now += 1e-6 * microseconds;
 }
+
+msv_status __wrap_msv_barrier_at(msv_comm *comm, const msv_options *options, msv_site site) {
+    spend(300);
+    return __real_msv_barrier_at(comm, options, site);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 typedef struct simulation {
     size_t batches;
@@ -128,6 +134,14 @@ static void rival(void *state, size_t rounds) {
     spend((bench_job.rank == 0 ? 1 : 0.5) * ((simulation *)state)->rival_microseconds * (double)rounds);
 }
 
+static void renew(void *state) {
+    ((simulation *)state)->batches = 0;
+}
+
+static bool is_new(void *state) {
+    return ((simulation *)state)->batches == 0;
+}
+
 static void run_simulated(void) {
     simulation state = {0, 4};
     simulating = true;
@@ -136,62 +150,46 @@ static void run_simulated(void) {
     state.rival_microseconds = 16;
     if (bench_row(2, 0, "two legs"))
         bench_measure(&(bench_race){&state, steady, {{"fast", rival}, {"slow", slow}}, .legs = 2});
+    if (bench_row(3, 0, "slow"))
+        bench_measure(&(bench_race){&state, steady, {{"fast", rival}}, renew, is_new, .slow = true});
     simulating = false;
 }
 
 BENCH_GROUP(simulated) = {{.name = "simulated", .description = "known times"}, run_simulated};
 
-static void do_nothing(void *state) {
+static void stop_clock(void *state) {
     (void)state;
-}
-
-static bool start_clock(bench_point *point) {
-    simulating = true;
-    point->bytes = point->length;
-    point->link.client = bench_job.rank == 0;
-    point->reset = do_nothing;
-    point->extra = bench_alloc(2 * sizeof(size_t));
-    return true;
-}
-
-static void stop_clock(bench_point *point) {
-    (void)point;
     simulating = false;
 }
 
-static void idle(bench_point *point) {
-    (void)point;
+/* The state is the point. The detail is Missive's loop and the rival's. */
+static bool start_clock(bench_point *point) {
+    bench_loop *const *loops = point->sweep->detail;
+    simulating = true;
+    step = point->parameter ? 1e-9 : 1e-12; /* so that a load ends soon */
+    point->race = (bench_race){point, loops[0], {{"MPI", loops[1]}}, .release = stop_clock};
+    return true;
 }
 
-/* The round trips after the warm-up take 2, 4, 6, ... ms, and so each is a batch of its own. */
-static void ramp(bench_point *point) {
-    size_t *done = (size_t *)point->extra + (point->via == BENCH_VIA_MISSIVE);
-    spend(2000.0 * (double)(*done)++);
-}
+/* The iterations after the warm-up take 1, 2, 3, ... ms, and so each is a batch of its own. */
+BENCH_LOOP(ramp, void *state, static int done; spend(1000.0 * done++))
+BENCH_LOOP(rivals_ramp, void *state, static int done; spend(1000.0 * done++))
+static bench_loop *const ramps[] = {ramp, rivals_ramp};
+BENCH_SWEEP(ramp_sweep) = {{.name = "ramp", .description = "known times"}, start_clock, .detail = ramps};
 
-BENCH_SWEEP(ramp_sweep) = {{.name = "ramp", .description = "known times"},
-                           BENCH_HALF_ROUND_TRIP,
-                           start_clock,
-                           stop_clock,
-                           ramp,
-                           .server = idle};
-
-/* A transfer of 1000 us, which MPI runs after the computation, and Missive beside it. */
-static void overlapping(bench_point *point) {
-    const double computation = (double)point->parameter;
-    spend(point->via == BENCH_VIA_MISSIVE ? (computation > 1000 ? computation : 1000) : computation + 1000);
-}
-
-static bool start_coarse_clock(bench_point *point) {
-    step = 1e-9; /* so that bench_compute() ends soon */
-    return start_clock(point);
-}
-
+/* A transfer of 1000 us, which Missive runs beside the computation, and MPI after it. */
+BENCH_LOOP(beside, const bench_point *p, spend(p->load.microseconds > 1000 ? p->load.microseconds : 1000))
+BENCH_LOOP(after, const bench_point *p, spend(p->load.microseconds + 1000))
+static bench_loop *const transfers[] = {beside, after};
 BENCH_SWEEP(known_overlap) = {{.name = "known_overlap", .description = "known times"},
+                              start_clock,
+                              transfers,
                               BENCH_OVERLAP,
-                              start_coarse_clock,
-                              stop_clock,
-                              overlapping,
-                              idle,
                               .parameter = "computation",
                               .bounds = {250, 4000, 16, 0}};
+
+/* A call of 1000 us, beside a barrier of 300 in Missive. */
+BENCH_SWEEP(known_bcast) = {{.name = "known_bcast", .description = "known times"},
+                            start_clock,
+                            transfers,
+                            .timing = BENCH_LESS_BARRIER};

@@ -74,6 +74,32 @@ same compare.csv sed -e '1s/.*/\U&/' -e 's/,/ , /g'
 same compare.csv sed -E 's/^([^,]*),([^,]*)/\2,\1/'
 same compare.csv sed -e '1h' -e '2G' -e '3a ,,,,,,,'
 
+# What the first release wrote still opens. It is plotted apart from later formats, even within one file, and
+# without today's account of what was timed.
+"$bench" report -o old.html "$samples/format1.txt" "$samples/format1.csv" 2>warnings >/dev/null
+[ ! -s warnings ] || fail "$(cat warnings)"
+for text in '<td>0<td>8<td>0.541<td>0.421' '<td>4<td>8<td>4.749<td>4.609<td>1.030<td>0.356<td>0.721' \
+    '<td>0<td>8<td>3.046<td>0.431' 'do not compare with those of later formats'; do
+    holds old.html "$text"
+done
+lacks old.html 'half the exchange'
+for file in format1.txt format1.csv; do
+    sed -e 's/format: 1/format: 2/' -e 's/,"1",/,"2",/' "$samples/$file" | cat "$samples/$file" - >both
+    "$bench" report -o both.html both 2>warnings >/dev/null
+    [ ! -s warnings ] || fail "$(cat warnings)"
+    [ "$(grep -c '>bidir</h3>' both.html) $(grep -c 'half the exchange' both.html)" = '2 1' ] || fail "$file twice"
+done
+for format in 1 2; do
+    sed "1i # format: $format" "$samples/compare.csv" >"format$format.csv"
+done
+! "$bench" merge format1.csv format2.csv 2>errors || fail "merge mixed two formats"
+holds errors 'do not compare'
+
+# The label around the sections of all parameters changes nothing, unless its end is missing.
+same sweep.txt sed -e '3i # bench: mpi_bench_noncontig begin' -e '7a # bench: mpi_bench_noncontig end'
+sed -e '3i # bench: mpi_bench_noncontig begin' -e 7q "$samples/sweep.txt" | "$bench" report -o - - 2>warnings >/dev/null
+holds warnings 'cut short'
+
 # refused TEXT SAMPLE COMMAND...: the changed sample gets one line with that text, and no page.
 refused() {
     text=$1
@@ -90,7 +116,7 @@ refused() {
 refused 'bad is empty' sweep.txt true
 refused 'is not UTF-8 text' sweep.txt iconv -t UTF-16
 refused 'holds no results' sweep.txt grep '^[0-9]'
-refused 'bad:1: the results have format 2' sweep.txt sed 's/format: 1/format: 2/'
+refused 'bad:1: the results have format 3' sweep.txt sed 's/format: 1/format: 3/'
 refused "bad:5: the median is 'nan'" sweep.txt sed 's/0\.500/nan/'
 refused 'bad:5: the median is -0.5' sweep.txt sed 's/0\.500/-0.5/'
 refused "bad:6: the bandwidth is '2,048.000'" sweep.txt sed 's/2048/2,048/'
