@@ -14,8 +14,32 @@ if(MISSIVE_WERROR)
     add_compile_options(-Werror)
 endif()
 
+include(CheckCCompilerFlag)
+
+# msv_append_if_known(LIST FLAG...): appends those of the flags that the C compiler knows.
+function(msv_append_if_known list)
+    foreach(flag IN LISTS ARGN)
+        string(MAKE_C_IDENTIFIER MSV_KNOWS${flag} known)
+        check_c_compiler_flag(${flag} ${known})
+        if(${known})
+            list(APPEND ${list} ${flag})
+        endif()
+    endforeach()
+    set(${list} ${${list}} PARENT_SCOPE)
+endfunction()
+
+# IEEE arithmetic as written, whatever flags come before these. -fno-fast-math does not undo all of them.
+set(MSV_IEEE_FLAGS -fno-fast-math)
+msv_append_if_known(MSV_IEEE_FLAGS -fno-cx-limited-range -fno-cx-fortran-rules -mfpmath=sse)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    # -Ofast also allows stores that the source does not make.
+    msv_append_if_known(MSV_IEEE_FLAGS -fno-single-precision-constant -mieee-fp -fno-allow-store-data-races)
+else()
+    msv_append_if_known(MSV_IEEE_FLAGS -fdenormal-fp-math=ieee -ffp-eval-method=source -Wno-overriding-option
+                        -Wno-overriding-t-option)
+endif()
 # A fused multiply-add would give different bits on different processors.
-add_compile_options(-ffp-contract=off)
+list(APPEND MSV_IEEE_FLAGS -ffp-contract=off)
 
 if(MISSIVE_SANITIZE)
     set(MSV_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -29,16 +29,20 @@ add_library(missive_objects OBJECT ${sources})
 target_link_libraries(missive_objects PRIVATE missive_private)
 # A parent project that names no build type still gets a fast library.
 target_compile_options(missive_objects PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O3>)
+# A source's own options come last, after any that a parent project passes on.
+set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${MSV_IEEE_FLAGS})
+# Link-time optimisation could compile the kernels again, under the flags of their callers.
+set(kernel_sources ${sources})
+list(FILTER kernel_sources INCLUDE REGEX "src/data/")
+set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
 # Outside the kernels, merging neighbouring words makes loads wait for the separate stores before them.
 set(control_sources ${sources})
-list(FILTER control_sources EXCLUDE REGEX "src/data/")
-set_source_files_properties(${control_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+list(REMOVE_ITEM control_sources ${kernel_sources})
+set_property(SOURCE ${control_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
 # GCC clears and copies small structs with string instructions, which take longer to start than libc to finish.
-include(CheckCCompilerFlag)
-check_c_compiler_flag(-mstringop-strategy=libcall MSV_CHOOSES_STRING_OPERATIONS)
-if(MSV_CHOOSES_STRING_OPERATIONS)
-    target_compile_options(missive_objects PRIVATE -mstringop-strategy=libcall)
-endif()
+set(string_options "")
+msv_append_if_known(string_options -mstringop-strategy=libcall)
+target_compile_options(missive_objects PRIVATE ${string_options})
 set_target_properties(missive_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 add_library(missive SHARED $<TARGET_OBJECTS:missive_objects>)
@@ -46,11 +50,21 @@ add_library(missive_static STATIC $<TARGET_OBJECTS:missive_objects>)
 foreach(library missive missive_static)
     add_library(missive::${library} ALIAS ${library})
     set_target_properties(${library} PROPERTIES OUTPUT_NAME missive)
-    target_compile_features(${library} INTERFACE c_std_11)
+    # CMake fails on a C feature in a folder where C is not enabled.
+    target_compile_features(${library} INTERFACE $<$<BOOL:$<C_COMPILER_ID>>:c_std_11>)
     target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(${library} PUBLIC ${MSV_MPI_LIBRARY} PRIVATE ${MSV_SYSTEM_LIBRARIES})
+    # The installed package adds MPI itself, in a language that the project has.
+    target_link_libraries(${library} PUBLIC $<BUILD_INTERFACE:${MSV_MPI_LIBRARY}> PRIVATE ${MSV_SYSTEM_LIBRARIES})
 endforeach()
+
+# Linked with -ffast-math or -Ofast, a library makes every process that loads it flush subnormals. What its last
+# dependency asks for comes last on the command line, and so undoes those.
+set(link_flags -O3 -fno-fast-math -fno-unsafe-math-optimizations)
+msv_append_if_known(link_flags -mno-daz-ftz)
+add_library(missive_keep_subnormals INTERFACE IMPORTED)
+target_link_libraries(missive_keep_subnormals INTERFACE ${link_flags})
+target_link_libraries(missive PRIVATE missive_keep_subnormals)
 
 # The library leaves an exit handler, so it must stay loaded.
 target_link_options(missive PRIVATE LINKER:-z,nodelete)

@@ -1,5 +1,8 @@
 # Building the project's own programs, and running them under CTest.
 
+# They check the library's results against their own.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${MSV_IEEE_FLAGS}>" $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+
 set(MSV_LAUNCH ${PROJECT_BINARY_DIR}/launch)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/launch.in ${MSV_LAUNCH} @ONLY
                FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ

@@ -124,7 +124,7 @@ MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) 
 
 /* Slices are exact only if each operation is rounded as written, to the nearest double. */
 static bool rounds_to_nearest(void) {
-#if FLT_EVAL_METHOD != 0 || defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+#if FLT_EVAL_METHOD != 0 || defined(__ASSOCIATIVE_MATH__)
     return false;
 #else
     static const volatile double tiny = 0x1p-100;

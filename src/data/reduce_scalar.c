@@ -1,6 +1,8 @@
 /* Reduction kernels that vector instructions do not help: long double, complex products and pairs. */
 #include "data/reduce_table.h"
 
+#include "base/compiler.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -61,9 +63,19 @@ static void sum_long_double_complex(void *out, const void *left, const void *rig
 
 /* How two values stand: -1, 0 or 1 as `a` loses, ties or wins. `direction` is 1 for max and -1 for min. */
 #define INTEGER_STANDING(a, b, direction) ((direction) * (((a) > (b)) - ((a) < (b))))
-#define REAL_STANDING(a, b, direction)                         \
-    (isunordered(a, b)     ? !isnan(b) - !isnan(a)             \
-     : islessgreater(a, b) ? INTEGER_STANDING(a, b, direction) \
+
+/* An integer that orders as the real does, with -0 below +0. A comparison of the reals themselves would call
+ * all subnormals equal in a program that was linked with -ffast-math. */
+MSV_INLINE int64_t order_of(const void *real, size_t size) {
+    const int64_t bits = msv_integer_at(real, msv_type_make(MSV_KIND_SIGNED, size));
+    return bits < 0 ? bits ^ (size == sizeof(float) ? INT32_MAX : INT64_MAX) : bits;
+}
+
+#define REAL_STANDING(a, b, direction)                                                       \
+    (isunordered(a, b) ? !isnan(b) - !isnan(a)                                               \
+     : sizeof(a) <= sizeof(int64_t)                                                          \
+         ? INTEGER_STANDING(order_of(&(a), sizeof(a)), order_of(&(b), sizeof(b)), direction) \
+     : islessgreater(a, b) ? INTEGER_STANDING(a, b, direction)                               \
                            : (direction) * (!signbit(a) - !signbit(b)))
 
 #define AS_INTEGER(x) (x)

@@ -5,6 +5,10 @@
 #include "base/cpu.h"
 #include "data/reduce.h"
 
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "Missive needs IEEE arithmetic: put -fno-fast-math after the other flags, as cmake/Flags.cmake does"
+#endif
+
 /* X(ID, name, family, identity, context). The family says which types the operator suits. */
 #define MSV_OPERATORS(X, context)                      \
     X(SUM, "sum", ARITHMETIC, ZERO, context)           \
