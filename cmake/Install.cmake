@@ -20,14 +20,20 @@ install(DIRECTORY include/ TYPE INCLUDE FILES_MATCHING PATTERN *.h ${unless_mpi}
 install(FILES LICENSE TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/missive)
+include(cmake/MpiHeader.cmake)
 if(EXISTS "${MPI_C_HEADER_DIR}/mpi.h")
-    file(SHA1 ${MPI_C_HEADER_DIR}/mpi.h MSV_MPI_HEADER_HASH)
+    missive_read_mpi_header(${MPI_C_HEADER_DIR} MSV_MPI_FAMILY MSV_MPI_HEADER_HASH)
+endif()
+# The same MPI's compilers for the other languages.
+if(MPI_C_COMPILER MATCHES "^(.*/)mpicc([^/]*)$")
+    set(MSV_MPI_CXX_COMPILER ${CMAKE_MATCH_1}mpicxx${CMAKE_MATCH_2})
+    set(MSV_MPI_Fortran_COMPILER ${CMAKE_MATCH_1}mpif90${CMAKE_MATCH_2})
 endif()
 configure_file(cmake/missive-config.cmake.in missive-config.cmake @ONLY)
 write_basic_package_version_file(missive-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT missive NAMESPACE missive:: FILE missive-targets.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/missive-config.cmake ${PROJECT_BINARY_DIR}/missive-config-version.cmake
-        DESTINATION ${package_folder})
+              cmake/MpiHeader.cmake DESTINATION ${package_folder})
 
 # missive.pc carries the flags of the MPI that was used, so that a plain cc gives a matching program.
 set(mpi_cflags "")
@@ -35,7 +41,9 @@ set(mpi_libs "")
 if(MISSIVE_MPI)
     list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_cflags)
     list(JOIN mpi_cflags " " mpi_cflags)
-    string(JOIN " " mpi_libs ${MPI_C_LINK_FLAGS} ${MPI_C_LIBRARIES})
+    # CMake takes a library's path for a link option, and puts it before the objects that need it.
+    list(TRANSFORM MPI_C_LIBRARIES REPLACE "^(.*)/lib([^/]+)\\.(so|a)$" "-L\\1 -l\\2" OUTPUT_VARIABLE mpi_libs)
+    string(JOIN " " mpi_libs ${MPI_C_LINK_FLAGS} ${mpi_libs})
 endif()
 configure_file(cmake/WritePkgConfig.cmake.in WritePkgConfig.cmake @ONLY)
 install(SCRIPT ${PROJECT_BINARY_DIR}/WritePkgConfig.cmake)
