@@ -49,8 +49,23 @@ static size_t keep_lowest(bench_comparison *rows, size_t count) {
     return count;
 }
 
+/* Rivals differ from one format to the next. Gives 0 if no file says which it has. */
+static size_t common_format(void) {
+    const bench_run *known = NULL;
+    for (const bench_run *run = results.runs.data; run < results.runs.data + results.runs.len; run++) {
+        if (known && run->format && run->format != known->format)
+            bench_refuse("%s has format %zu and %s has format %zu, so their rows do not compare", known->path,
+                         known->format, run->path, run->format);
+        known = run->format ? run : known;
+    }
+    return known ? known->format : 0;
+}
+
 /* What the runs share is printed once. */
 static void print_records(FILE *out) {
+    const size_t format = common_format();
+    if (format)
+        (void)fprintf(out, "# %s: %zu\n", bench_fact_names[BENCH_FACT_format], format);
     const bench_run *stated = NULL;
     for (const bench_run *run = results.runs.data; run < results.runs.data + results.runs.len; run++) {
         if (stated && run->format && run->format != stated->format)

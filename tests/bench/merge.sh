@@ -69,8 +69,11 @@ for MPI in 'Intel(R) MPI Library 2021.17' none; do
 done
 
 # The real launcher and benchmark.
-"$source/scripts/compare" "$build" 1 --quick --csv ghost >out 2>notes
-[ "$(cut -d, -f1,2 out | tr '\n' ';')" = 'group,case;ghost,update 100;ghost,update 3000;' ] || fail "$(cat out notes)"
+"$source/scripts/compare" "$build" 1 --quick --csv >out 2>notes
+holds notes '# format: '
+"$build/launch" 1 "$bench" compare --quick --csv 2>/dev/null | cut -d, -f1-4 >cases
+holds cases 'ghost,update 100,1,800'
+cut -d, -f1-4 out | cmp - cases || fail "merging loses or moves rows"
 if ! grep -q '^# mpi: none' notes; then
     show='echo "[${OMPI_MCA_btl_vader_single_copy_mechanism-} ${OMPI_MCA_smsc-} $UCX_TLS]"'
     "$build/launch" --single-copy off 1 sh -c "$show" >out
@@ -87,4 +90,7 @@ sed 's/^large/larger/' on >renamed
 refuses "renamed: there is no group 'larger'" on renamed
 sed 's/bcast/"b,cast"/' on >comma
 refuses "compare writes no name like 'b,cast'" comma
+{ echo '# format: 1' && cat on; } >old
+{ echo '# format: 2' && cat on; } >new
+refuses 'old has format 1 and new has format 2' old on new
 refuses 'holds a sweep' on "$source/tests/bench/sweep.txt"
