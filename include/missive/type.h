@@ -33,6 +33,15 @@ typedef struct msv_type {
 
 /** @cond */
 #define MSV_ROW_CODE_(kind, size) ((size_t)(kind) | (size) % 32 << 3)
+
+/* Where a type can be asked for its attributes, msv_vec has a harmless one by which it is known. */
+#if __GNUC__ >= 9 && !defined(__clang__) && !defined(__NVCOMPILER) && !defined(__INTEL_COMPILER)
+#define MSV_VECTOR_MARK_ __attribute__((warn_if_not_aligned(1)))
+#define MSV_HAS_VECTOR_MARK_(T) __builtin_has_attribute(T, warn_if_not_aligned(1))
+#else
+#define MSV_VECTOR_MARK_
+#define MSV_HAS_VECTOR_MARK_(T) false
+#endif
 /** @endcond */
 
 /** How a reduction combines elements. Integers wrap, NaN wins min and max, and -0 is below +0. */
@@ -109,15 +118,6 @@ typedef void msv_combine(const void *left, void *right, size_t count, void *cont
     long double _Complex: MSV_KIND_COMPLEX, MSV_INTERCHANGE_TYPES_(MSV_FLOATING_KINDS_)                \
     default: MSV_KIND_OPAQUE))
 /* clang-format on */
-
-/* Where a type can be asked for its attributes, msv_vec has a harmless one by which it is known. */
-#if __GNUC__ >= 9 && !defined(__clang__) && !defined(__NVCOMPILER) && !defined(__INTEL_COMPILER)
-#define MSV_VECTOR_MARK_ __attribute__((warn_if_not_aligned(1)))
-#define MSV_HAS_VECTOR_MARK_(T) __builtin_has_attribute(T, warn_if_not_aligned(1))
-#else
-#define MSV_VECTOR_MARK_
-#define MSV_HAS_VECTOR_MARK_(T) false
-#endif
 
 /* The msv_type of x, which is a type or an expression that is not evaluated. Each typedef strips one axis.
  * GCC gives the value of a bit-field an integer type of its own width, which no other buffer has. */

@@ -32,7 +32,7 @@ static void check_extremes(msv_comm *world, int me) {
     for (uint64_t sign = 0; sign < 2; sign++) {
         double wide = real((least + me) | sign << 63);
         uint32_t narrow = (uint32_t)((least + me) | sign << 31);
-        int owners[2];
+        int owners[2] = {0};
         const msv_op op = sign ? MSV_MINLOC : MSV_MAXLOC;
         msv_allreduce(world, msv_one(wide), msv_one(wide), op, .owners = msv_one(owners[0]));
         msv_allreduce(world, msv_as(float, msv_one(narrow)), msv_as(float, msv_one(narrow)), op,
