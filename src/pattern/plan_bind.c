@@ -193,6 +193,20 @@ static bool check_lists(msv_call *call, const msv_plan_options *options) {
                          options->also.count);
 }
 
+/* Sizing a vector for one destination must not move the run's other arrays. */
+static bool check_vectors(msv_call *call, const msv_buffer *array, const msv_plan_options *options) {
+    for (size_t i = 0; i <= options->also_to.count; i++) {
+        const msv_buffer *target = i ? &options->also_to.arrays[i - 1] : &options->to;
+        for (size_t k = 0; msv_buffer_is_vector(target) && k <= options->also_to.count; k++)
+            if (k != i && !(msv_check_apart(call, "a destination", target, "another array's source",
+                                            k ? &options->also.arrays[k - 1] : array) &&
+                            msv_check_apart(call, "a destination", target, "another",
+                                            k ? &options->also_to.arrays[k - 1] : &options->to)))
+                return false;
+    }
+    return true;
+}
+
 bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
                    const msv_plan_options *options) {
     static const msv_plan_options none;
@@ -201,7 +215,8 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
     plan->from = op || run.options->backward ? MSV_RECV_SIDE : MSV_SEND_SIDE;
     plan->folds = op || (run.options->backward && !plan->disjoint);
     plan->bytes_due = 0;
-    if (options && (!check_lists(call, options) || !msv_plan_hold_arrays(call, plan, count)))
+    if (options && (!check_lists(call, options) || !check_vectors(call, array, options) ||
+                    !msv_plan_hold_arrays(call, plan, count)))
         return false;
 
     size_t widest = 1;

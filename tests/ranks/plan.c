@@ -134,6 +134,13 @@ EXCHANGE_TEST(fills_a_second_array) {
     assert_error(comm, MSV_ERR_OVERLAP, "overlap");
     msv_plan_run(plan, msv_span(a, 2), .to = msv_span(c, 2), .also = msv_arrays(msv_span(b, 2)));
     assert_error(comm, MSV_ERR_COUNT, ".also_to has 0");
+    msv_plan_run(plan, msv_span(a, 2), .to = msv_append(&d), .also = msv_arrays(msv_span(b, 2)),
+                 .also_to = msv_arrays(msv_append(&d)));
+    assert_error(comm, MSV_ERR_OVERLAP, "share one vector");
+    msv_plan_run(plan, msv_span(a, 2), .to = msv_append(&d), .also = msv_arrays(msv_of(d)),
+                 .also_to = msv_arrays(msv_span(c, 2)));
+    assert_error(comm, MSV_ERR_OVERLAP, "share one vector");
+    assert_int_equal(d.len, 2);
     msv_plan_run(plan, msv_span(a, 2), .to = msv_span(c, 1));
     assert_error(comm, MSV_ERR_TRUNCATE, "the destination");
     msv_vec_free(&d);
