@@ -79,7 +79,7 @@ static void check_save(msv_grid *grid, size_t element_size, size_t rows, size_t 
     assert_true(msv_max(grid->comm, seen.closed_at) <= msv_max(grid->comm, seen.renamed_at));
     assert_int_equal(msv_sum(grid->comm, seen.closed_at > 0), grid->size);
 
-    int writers[MOST_PAGES];
+    int writers[MOST_PAGES] = {0};
     msv_allreduce(grid->comm, msv_span(seen.wrote, MOST_PAGES), msv_span(writers, MOST_PAGES), MSV_SUM);
     const size_t header_bytes = 128;
     for (size_t page = 0; page < MOST_PAGES; page++)

@@ -106,9 +106,8 @@ static void another_size_or_type_is_refused_everywhere(void **state) {
 static void rows_are_accepted_everywhere(void **state) {
     (void)state;
     fixture f = set_up();
-    const size_t columns = f.array->extent[1];
     double fixed[ROWS][COLUMNS] = {{0}};
-    double(*variable)[columns] = fixed;
+    double(*variable)[f.array->extent[1]] = fixed;
     try_everywhere(&f, msv_one(fixed), MSV_OK, "");
     try_everywhere(&f, msv_span(fixed, ROWS), MSV_OK, "");
     try_everywhere(&f, msv_span(variable, ROWS), MSV_OK, "");

@@ -23,6 +23,7 @@ typedef struct domain {
 static const int threes[DIMS] = {3, 3, 3};
 
 static int wrapped(int value, int extent) {
+    assert_true(extent > 0);
     return (value % extent + extent) % extent;
 }
 
