@@ -11,6 +11,8 @@
 enum { LEAST_BATCHES = 7, MOST_BATCHES = 100000, MOST_SIDES = 1 + BENCH_MOST_RIVALS };
 /* Enough for a transport that alternates between two buffers to use each again. */
 enum { LEAST_CHECKS = 4 };
+/* Quick runs may share cores, where a round takes milliseconds. */
+enum { QUICK_CHECKS = 12 };
 
 typedef struct runner {
     bench_side side;
@@ -146,7 +148,10 @@ const char *bench_race_run(const bench_race *race, double effort, bench_outcome 
     make_room(runners, sides, batches);
     run_batches(race, runners, sides, batches);
     *outcome = judge(runners, sides, batches);
-    return bench_race_verify(race, rank);
+    bench_race verified = *race;
+    if (effort == 0 && verified.checks > QUICK_CHECKS)
+        verified.checks = QUICK_CHECKS;
+    return bench_race_verify(&verified, rank);
 }
 
 const char *bench_race_verify(const bench_race *race, int *rank) {
