@@ -66,15 +66,6 @@ static void print_records(FILE *out) {
     const size_t format = common_format();
     if (format)
         (void)fprintf(out, "# %s: %zu\n", bench_fact_names[BENCH_FACT_format], format);
-    const bench_run *stated = NULL;
-    for (const bench_run *run = results.runs.data; run < results.runs.data + results.runs.len; run++) {
-        if (stated && run->format && run->format != stated->format)
-            bench_refuse("%s has format %zu and %s has format %zu, so their rows do not compare",
-                         stated->path, stated->format, run->path, run->format);
-        stated = run->format ? run : stated;
-    }
-    if (stated)
-        (void)fprintf(out, "# format: %zu\n", stated->format);
     for (size_t fact = 0; fact < BENCH_FACT_COUNT; fact++) {
         const char *shown = "";
         for (size_t i = 0; i < results.runs.len; i++) {

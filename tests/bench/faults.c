@@ -76,7 +76,7 @@ void __wrap_bench_measure(const bench_race *race) {
 /* What --touch writes or reads is overwritten, which shows only if it is the payload. */
 static void scribble(const void *data, size_t bytes, bool writes) {
     if (strikes(writes ? "write" : "read"))
-        memset(msv_unconst(data), 0x55, bytes);
+        memset(msv_unconst(data), 0x15, bytes); /* small enough to be summed */
 }
 
 void __wrap_bench_rewrite(void *data, size_t bytes) {

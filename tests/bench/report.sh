@@ -89,11 +89,6 @@ for file in format1.txt format1.csv; do
     [ ! -s warnings ] || fail "$(cat warnings)"
     [ "$(grep -c '>bidir</h3>' both.html) $(grep -c 'half the exchange' both.html)" = '2 1' ] || fail "$file twice"
 done
-for format in 1 2; do
-    sed "1i # format: $format" "$samples/compare.csv" >"format$format.csv"
-done
-! "$bench" merge format1.csv format2.csv 2>errors || fail "merge mixed two formats"
-holds errors 'do not compare'
 
 # The label around the sections of all parameters changes nothing, unless its end is missing.
 same sweep.txt sed -e '3i # bench: mpi_bench_noncontig begin' -e '7a # bench: mpi_bench_noncontig end'
