@@ -67,7 +67,7 @@ static double calibrate(runner *self, const bench_race *race) {
                 continue;
         }
         const double each = seconds / (double)self->rounds;
-        self->rounds = msv_round_up((size_t)fmax(1, BATCH_SECONDS / each), msv_greatest(race->cycle, 1));
+        self->rounds = msv_round_up((size_t)fmax(1, BATCH_SECONDS / each), msv_max_size(race->cycle, 1));
         return each * (double)self->rounds;
     }
 }
@@ -157,7 +157,7 @@ const char *bench_race_run(const bench_race *race, double effort, bench_outcome 
 const char *bench_race_verify(const bench_race *race, int *rank) {
     runner runners[MOST_SIDES];
     const size_t sides = race->check ? line_up(race, runners) : 0;
-    const size_t checks = msv_round_up(LEAST_CHECKS, msv_greatest((size_t)race->checks, 1));
+    const size_t checks = msv_round_up(LEAST_CHECKS, msv_max_size((size_t)race->checks, 1));
     for (size_t i = 0; i < sides; i++) {
         bool right = true;
         for (size_t done = 0; done < checks; done++) {

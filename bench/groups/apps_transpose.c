@@ -18,7 +18,7 @@ BENCH_LOOP(by_missive, const transpose *t,
 
 void bench_transpose_row(size_t order) {
     const size_t ranks = (size_t)bench_job.size;
-    const size_t rows = msv_greatest(order / ranks, 1);
+    const size_t rows = msv_max_size(order / ranks, 1);
     const size_t columns = rows * ranks;
     const size_t bytes = rows * columns * sizeof(number);
     if (!bench_row(bytes / ranks, 2 * bytes, "FFT %zux%zu", columns, columns))

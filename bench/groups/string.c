@@ -34,13 +34,13 @@ MSV_INLINE void broadcast(notice *n, size_t room) {
     } head;
     head.bytes = text ? (unsigned)strlen(text) + 1 : 0;
     if (text)
-        memcpy(head.letters, text, msv_least(head.bytes, room));
+        memcpy(head.letters, text, msv_min_size(head.bytes, room));
     MPI_Bcast(&head, (int)(sizeof head.bytes + room), MPI_BYTE, n->root, MPI_COMM_WORLD);
     free(n->theirs);
     n->latest = n->theirs = malloc(head.bytes);
     if (!n->theirs)
         abort();
-    memcpy(n->theirs, text ? text : head.letters, text ? head.bytes : msv_least(head.bytes, room));
+    memcpy(n->theirs, text ? text : head.letters, text ? head.bytes : msv_min_size(head.bytes, room));
     if (head.bytes > room)
         MPI_Bcast(n->theirs + room, (int)(head.bytes - room), MPI_CHAR, n->root, MPI_COMM_WORLD);
 }

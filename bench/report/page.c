@@ -88,7 +88,7 @@ static const bench_sample *add_line(grid *self, const bench_sample *mpi, const b
     const size_t first_cell = self->cell_count;
     for (const bench_sample *missive = middle; mpi < middle || missive < end;) {
         const size_t size =
-            msv_least(mpi < middle ? mpi->size : SIZE_MAX, missive < end ? missive->size : SIZE_MAX);
+            msv_min_size(mpi < middle ? mpi->size : SIZE_MAX, missive < end ? missive->size : SIZE_MAX);
         const bench_sample *a = mpi < middle && mpi->size == size ? mpi++ : NULL;
         const bench_sample *b = missive < end && missive->size == size ? missive++ : NULL;
         add_cell(self, a, b);
@@ -109,7 +109,7 @@ static void write_plots(FILE *page, const grid *self, const char *parameter) {
     /* Curves for a few parameters, spread from the first to the last. The maps show them all. */
     bench_line shown[BENCH_COLOURS];
     const size_t lines = self->line_count;
-    const size_t count = msv_least(lines, BENCH_COLOURS);
+    const size_t count = msv_min_size(lines, BENCH_COLOURS);
     html(page, "<p>Raw MPI is dashed, and Missive solid.");
     if (self->cells[self->cell_count - 1].parameter)
         html(page, " By %s:", parameter);

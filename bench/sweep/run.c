@@ -159,7 +159,7 @@ static size_t most_threads(void) {
     cpu_set_t cpus;
     double negated = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? -CPU_COUNT(&cpus) : -1;
     bench_greatest(&negated, 1);
-    return msv_least((size_t)-negated, MOST_THREADS);
+    return msv_min_size((size_t)-negated, MOST_THREADS);
 }
 
 static bench_range parameters_of(const plan *self, const bench_sweep *sweep) {
@@ -216,7 +216,7 @@ static int run_all(int argc, char **argv) {
         const bench_sweep *sweep = (const bench_sweep *)entry;
         plan own = self;
         if (sweep->longest)
-            own.lengths.last = msv_least(own.lengths.last, sweep->longest);
+            own.lengths.last = msv_min_size(own.lengths.last, sweep->longest);
         /* The level of threading holds for the whole job, and would slow the other benchmarks. */
         if (fits_job(sweep) && !sweep->threads && own.lengths.first <= own.lengths.last)
             right = run_sweep(own, sweep) && right;

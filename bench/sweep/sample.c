@@ -136,7 +136,7 @@ void bench_point_sample(bench_point *point, size_t iterations, const bench_via *
                         bench_summary *summaries) {
     const bool overlaps = point->sweep->timing == BENCH_OVERLAP && point->parameter > 0;
     const bool less_barrier = point->sweep->timing == BENCH_LESS_BARRIER;
-    iterations = msv_least(iterations, msv_greatest(MOST_BYTES / msv_greatest(point->length, 1), 2));
+    iterations = msv_min_size(iterations, msv_max_size(MOST_BYTES / msv_max_size(point->length, 1), 2));
     /* The references alternate with the rest, since the machine's latency drifts. */
     const size_t total = overlaps || less_barrier ? 2 * count : count;
     series *all = bench_alloc(total * sizeof *all);

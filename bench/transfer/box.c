@@ -116,7 +116,7 @@ static void transpose(const bench_box *to, const bench_box *from) {
             bench_box source = *from;
             target.first += plane * to->stride[0] + row * to->stride[1];
             source.first += plane * from->stride[0] + row * from->stride[1];
-            const size_t rows = msv_least(STRIP, from->count[1] - row);
+            const size_t rows = msv_min_size(STRIP, from->count[1] - row);
             if (rows == STRIP && from->width == 1)
                 transpose_strip(target, source, STRIP, 1);
             else if (rows == STRIP && from->width == 2)

@@ -43,7 +43,8 @@ static void finish_pending(soak *run) {
 }
 
 static void start_trial(soak *run, msv_comm *comm, uint64_t seed) {
-    const size_t most_bytes = msv_least(run->settings.most_bytes, MOST_BYTES_IN_ALL / (size_t)bench_job.size);
+    const size_t most_bytes =
+        msv_min_size(run->settings.most_bytes, MOST_BYTES_IN_ALL / (size_t)bench_job.size);
     trial_plan plan =
         trial_draw(seed, (operation)dice_below(&run->shared, OPERATIONS), most_bytes, msv_size(comm));
     plan.tag = 1 + (int)(run->steps % INT_MAX);
@@ -66,7 +67,7 @@ static void end_on_error(const stage *play) {
 
 static void play_scenario(soak *run, msv_comm *comm, uint64_t seed) {
     const scenario *which = &scenarios[dice_below(&run->shared, scenario_count)];
-    const size_t bytes = trial_draw_bytes(&run->shared, msv_least(run->settings.most_bytes, 1 << 16), 1);
+    const size_t bytes = trial_draw_bytes(&run->shared, msv_min_size(run->settings.most_bytes, 1 << 16), 1);
     stage play = {.comm = comm,
                   .on_error = end_on_error,
                   .caller = run,

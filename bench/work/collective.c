@@ -144,7 +144,7 @@ static bench_call *make_call(const bench_setup *setup) {
     const size_t out_blocks = blocks_of(setup, BENCH_SENDS_EACH);
     const size_t in_blocks = blocks_of(setup, BENCH_GETS_EACH);
     if (has(call, BENCH_ONE_BUFFER) || setup->kind == BENCH_IN_PLACE) {
-        call->out = call->in = make_array(setup, msv_greatest(out_blocks, in_blocks));
+        call->out = call->in = make_array(setup, msv_max_size(out_blocks, in_blocks));
     } else {
         call->out = make_array(setup, out_blocks);
         call->in = make_array(setup, in_blocks);
@@ -283,7 +283,7 @@ bench_race bench_collective_race(const bench_setup *setup) {
         .check = check,
         .release = release,
         /* From the job's size, which all ranks share; and capped, or a long row would take minutes. */
-        .cycle = rotates ? msv_least((size_t)bench_job.size, 4) : 1,
+        .cycle = rotates ? msv_min_size((size_t)bench_job.size, 4) : 1,
         .rivals = {{name, has_type ? collective->mpi[setup->started] : NULL},
                    BENCH_IF_MPI({"hand packing", setup->kind == BENCH_VIEW ? by_hand : NULL})}};
 }

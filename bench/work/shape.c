@@ -79,7 +79,7 @@ static void find_stretches(bench_array *array) {
     array->stretches = bench_alloc((extent / MSV_LINE + 2) * sizeof *array->stretches);
     size_t *next = array->stretches;
     for (size_t at = 0; at < extent; at += MSV_LINE) {
-        const size_t length = msv_least(MSV_LINE, extent - at);
+        const size_t length = msv_min_size(MSV_LINE, extent - at);
         if (all_equal(array->memory + at, length, 0))
             continue;
         if (next == array->stretches || next[-2] + next[-1] != at) {

@@ -28,8 +28,8 @@ MSV_INLINE size_t start(const volley *self, bench_via via, bool sending, size_t 
     for (size_t i = 0; i < count; i++) {
         const size_t index = sending ? (size_t)self->sent_order[i] : i;
         const size_t bytes = self->share + (index < self->longer);
-        char *part =
-            (sending ? link->out.base : link->in.base) + index * self->share + msv_least(index, self->longer);
+        char *part = (sending ? link->out.base : link->in.base) + index * self->share +
+                     msv_min_size(index, self->longer);
         const int tag = self->setup.order == BENCH_ONE_TAG ? BENCH_DATA_TAG : BENCH_FREE_TAG + (int)index;
         if (self->setup.ending == BENCH_BLOCKING)
             bench_move_part(link, via, sending, part, bytes, tag);

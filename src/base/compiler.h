@@ -25,11 +25,11 @@ static inline void *msv_unconst(const void *pointer) {
     return address.kept;
 }
 
-static inline size_t msv_least(size_t a, size_t b) {
+static inline size_t msv_min_size(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-static inline size_t msv_greatest(size_t a, size_t b) {
+static inline size_t msv_max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }
 

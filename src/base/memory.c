@@ -32,7 +32,7 @@ void msv_free(void *block) {
 void *msv_allocate_aligned(size_t bytes, size_t alignment) {
     if (bytes > PTRDIFF_MAX)
         return NULL;
-    return current.allocate(msv_greatest(bytes, 1), msv_greatest(alignment, _Alignof(max_align_t)),
+    return current.allocate(msv_max_size(bytes, 1), msv_max_size(alignment, _Alignof(max_align_t)),
                             current.context);
 }
 
@@ -41,7 +41,7 @@ void *msv_allocate(size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes))
         return NULL;
     /* An element's alignment divides its size. */
-    return msv_allocate_aligned(bytes, msv_least(size & -size, LARGEST_ELEMENT_ALIGNMENT));
+    return msv_allocate_aligned(bytes, msv_min_size(size & -size, LARGEST_ELEMENT_ALIGNMENT));
 }
 
 void *msv_allocate_zeroed(size_t count, size_t size) {
@@ -63,7 +63,7 @@ static bool reallocate(msv_any_vec *vector, size_t element_size, size_t capacity
 
 bool msv_vec_make_room(void *vector, size_t element_size, size_t capacity) {
     msv_any_vec *any = vector;
-    return capacity <= any->cap || reallocate(any, element_size, msv_greatest(capacity, 2 * any->cap));
+    return capacity <= any->cap || reallocate(any, element_size, msv_max_size(capacity, 2 * any->cap));
 }
 
 void msv_vec_release(void *vector) {

@@ -144,7 +144,7 @@ void msv_settings_warn(void) {
         char line[256] = "";
         msv_text_append(line, sizeof line,
                         "missive: warning: %.*s is no setting, and is ignored. Did you mean %s?",
-                        (int)msv_least(strcspn(*variable, "="), 100), *variable, meant);
+                        (int)msv_min_size(strcspn(*variable, "="), 100), *variable, meant);
         msv_report(line);
     }
 }

@@ -17,7 +17,7 @@ void msv_combine_aligned(const msv_reducer *reducer, const void *left, void *rig
         return;
     }
     for (size_t done = 0; done < count * size; done += piece) {
-        const size_t bytes = msv_least(piece, count * size - done);
+        const size_t bytes = msv_min_size(piece, count * size - done);
         reducer->combine(memcpy(room, (const char *)left + done, bytes),
                          memcpy(room + piece, (char *)right + done, bytes), bytes / size, reducer->context);
         memcpy((char *)right + done, room + piece, bytes);

@@ -106,8 +106,8 @@ void msv_total_of(msv_total *total, const msv_accumulator *sum, bool of_products
     size_t high = 0;
     if (sum->started) {
         /* A term reaches into the limb after its pair, and carries into one more. */
-        low = msv_greatest(2 * (size_t)__builtin_ctzll(sum->started), first) - first;
-        high = msv_least(2 * (size_t)(64 - __builtin_clzll(sum->started)) + 2 - first, count);
+        low = msv_max_size(2 * (size_t)__builtin_ctzll(sum->started), first) - first;
+        high = msv_min_size(2 * (size_t)(64 - __builtin_clzll(sum->started)) + 2 - first, count);
     }
     memset(total, 0, msv_total_size(of_products));
     total->seen = (uint32_t)sum->seen;
@@ -124,8 +124,8 @@ static uint64_t sign_limb(const msv_total *total) {
 }
 
 static void add_total(const msv_total *from, msv_total *to) {
-    const size_t low = msv_least(from->low, to->low);
-    const size_t high = msv_greatest(from->high, to->high);
+    const size_t low = msv_min_size(from->low, to->low);
+    const size_t high = msv_max_size(from->high, to->high);
     const uint64_t from_sign = sign_limb(from);
     const uint64_t to_sign = sign_limb(to);
     bool carry = false;

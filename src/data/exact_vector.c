@@ -236,7 +236,7 @@ void msv_accumulate_arrays(msv_accumulator *sum, msv_simd simd, const msv_region
     /* Products of doubles keep twice as much in the cache. */
     const size_t block_bytes = (y && !is_float ? BLOCK / 2 : BLOCK) * size;
     for (size_t offset = 0; offset < x->bytes; offset += block_bytes) {
-        const size_t bytes = msv_least(block_bytes, x->bytes - offset);
+        const size_t bytes = msv_min_size(block_bytes, x->bytes - offset);
         const size_t count = msv_elements_in(bytes, x->type);
         /* Floats cannot be widened where they lie. */
         const char *a = contiguous(x, offset, bytes, is_float ? work.rest : work.x);

@@ -212,7 +212,7 @@ void msv_layout_group_add(msv_layout *group, const void *array, const msv_layout
     facts->high = offset + part->facts.high > facts->high ? offset + part->facts.high : facts->high;
     facts->type = msv_common_type(facts->type, part->facts.type);
     group->prefetches |= part->prefetches;
-    facts->grain = msv_greatest(facts->grain, part->facts.grain);
+    facts->grain = msv_max_size(facts->grain, part->facts.grain);
     facts->overlaps |= part->facts.overlaps;
     group->count = msv_elements_in(facts->bytes, facts->type);
 }

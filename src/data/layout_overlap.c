@@ -97,7 +97,7 @@ static size_t least_gap(const msv_shape *shape, keyed *list) {
     sort(list, shape->count);
     size_t gap = SIZE_MAX;
     for (size_t i = 1; i < shape->count; i++)
-        gap = msv_least(gap, list[i].key - list[i - 1].key);
+        gap = msv_min_size(gap, list[i].key - list[i - 1].key);
     return gap;
 }
 
@@ -290,10 +290,10 @@ static bool sweep(search *all, ptrdiff_t period) {
 /* Which period suits is not known, so each gets a few steps before any gets many. */
 static msv_flaw decide(search *all, ptrdiff_t span, bool *overlaps) {
     const size_t most_steps = BASE_STEPS + STEPS_PER_BOX * all->count;
-    const size_t periods = msv_least(all->axes.len, 4);
+    const size_t periods = msv_min_size(all->axes.len, 4);
     for (size_t steps = 8 * all->count;; steps *= 8) {
         for (size_t k = 0; k < periods; k++) {
-            all->steps = (ptrdiff_t)msv_least(steps, most_steps);
+            all->steps = (ptrdiff_t)msv_min_size(steps, most_steps);
             *overlaps = sweep(all, k ? all->axes.data[k].along.stride : span);
             if (*overlaps || all->steps > 0)
                 return MSV_FLAW_NONE;

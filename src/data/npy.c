@@ -297,7 +297,7 @@ bool msv_npy_length(const char *start, size_t available, size_t *length, msv_pro
         return msv_problem_set(problem, "it is empty");
     if (available >= 4 && memcmp(start, "PK\3\4", 4) == 0)
         return msv_problem_set(problem, "it is a ZIP archive, as from numpy.savez, and not a .npy file");
-    if (memcmp(start, magic, msv_least(available, MAGIC)) != 0)
+    if (memcmp(start, magic, msv_min_size(available, MAGIC)) != 0)
         return msv_problem_set(problem, "it is not a .npy file: it does not start with \\x93NUMPY");
     if (available < MSV_NPY_PREFIX)
         return ends_early(available, problem);
@@ -327,7 +327,7 @@ bool msv_npy_parse(const char *start, size_t available, msv_npy_header *header, 
     header->bytes = header->type.size;
     for (int axis = 0; axis < header->dims; axis++) {
         is_empty |= header->shape[axis] == 0;
-        if (!multiply(&r, &header->bytes, msv_greatest(header->shape[axis], 1)))
+        if (!multiply(&r, &header->bytes, msv_max_size(header->shape[axis], 1)))
             return false;
     }
     if (is_empty)

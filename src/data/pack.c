@@ -94,7 +94,7 @@ static void move_strip(const msv_shape *column, char *array, char *packed, msv_l
     } else {
         /* The packed lines of so many columns could all fall into one set of the cache. */
         for (size_t row = 0; row < column->count; row += TILE_ROWS) {
-            const msv_loop some = loop_over(column, msv_least(TILE_ROWS, column->count - row));
+            const msv_loop some = loop_over(column, msv_min_size(TILE_ROWS, column->count - row));
             plain(array + (ptrdiff_t)row * column->stride, packed + row * block,
                   &(msv_block_rows){block, columns, some, ahead});
         }
@@ -129,11 +129,11 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
         char *at = packed + done * shape->item_bytes;
         tile some;
         if (method == MSV_BY_RUN) {
-            step = msv_least(count - done, TILE_BYTES / (item->bytes + MSV_LINE));
+            step = msv_min_size(count - done, TILE_BYTES / (item->bytes + MSV_LINE));
             move_by_run(item, item->bytes, tile_at(shape, array, first + done, step, with, &some), at, &some,
                         with);
         } else if (method == MSV_BY_STRIP) {
-            step = msv_least(count - done, MSV_STRIP_BYTES / shape->gap);
+            step = msv_min_size(count - done, MSV_STRIP_BYTES / shape->gap);
             char *corner = tile_at(shape, array, first + done, step, with, &some);
             move_strip(item, corner, at, some.items, with);
         } else {
@@ -183,7 +183,7 @@ static void move_parts(const msv_shape *shape, char *array, char *packed, size_t
     for (const msv_shape_part *part = part_at(shape, offset), *next; offset < end; part = next) {
         next = part + 1;
         const size_t skipped = offset - part->start;
-        size_t step = msv_least(end, next->start) - offset;
+        size_t step = msv_min_size(end, next->start) - offset;
         if (by_runs && step == msv_part_bytes(part)) {
             next = part_at(shape, end);
             step = next->start - offset;
@@ -215,7 +215,7 @@ static void move_range(const msv_shape *shape, char *array, char *packed, size_t
         first = offset / size;
         const size_t skipped = offset - first * size;
         if (skipped) {
-            const size_t head = msv_least(bytes, size - skipped);
+            const size_t head = msv_min_size(bytes, size - skipped);
             move_range(shape->item, array + msv_item_offset(shape, first++), packed, skipped, head, with);
             packed += head;
             bytes -= head;
@@ -257,7 +257,7 @@ static char *run_at(const msv_layout *layout, const void *base, size_t offset, s
         const msv_child child = msv_child_of(shape, index);
         array += child.offset;
         offset -= child.start;
-        *bytes = msv_least(*bytes, child.bytes - offset);
+        *bytes = msv_min_size(*bytes, child.bytes - offset);
         shape = child.shape;
     }
     return array + offset;
@@ -270,9 +270,9 @@ static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void
     for (size_t done = 0, step = 0; done < bytes; done += step) {
         step = bytes - done;
         char *draft = run_at(layout, base, offset + done, &step);
-        if (step < msv_least(bytes - done, MSV_PUBLISH_DRAFT / 2)) {
+        if (step < msv_min_size(bytes - done, MSV_PUBLISH_DRAFT / 2)) {
             draft = room + (uintptr_t)(packed + done) % MSV_LINE;
-            step = msv_least(bytes - done, MSV_PUBLISH_DRAFT);
+            step = msv_min_size(bytes - done, MSV_PUBLISH_DRAFT);
             msv_layout_read_privately(layout, base, offset + done, draft, step);
         }
         msv_publish(packed + done, draft, step);
@@ -284,7 +284,7 @@ void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, 
     for (size_t at = 0; bytes < MSV_PUBLISH_LEAST_DRAFT && at < bytes; at += MSV_LINE)
         msv_cpu_own_line((char *)packed + at);
     if (bytes >= MSV_PUBLISH_LEAST_DRAFT && bytes <= LONGEST_PIECE &&
-        msv_least(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
+        msv_min_size(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
         read_through_draft(layout, base, offset, packed, bytes);
     else
         msv_layout_read_privately(layout, base, offset, packed, bytes);
@@ -297,7 +297,7 @@ void msv_layout_write_privately(const msv_layout *layout, void *base, size_t off
 
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes) {
     /* The piece is in another core's cache, and short blocks would fetch it line by line. */
-    for (size_t at = 0; at < msv_least(bytes, PIECE_PREFETCHED); at += MSV_LINE)
+    for (size_t at = 0; at < msv_min_size(bytes, PIECE_PREFETCHED); at += MSV_LINE)
         __builtin_prefetch((const char *)packed + at);
     msv_layout_write_privately(layout, base, offset, packed, bytes);
 }
@@ -305,17 +305,17 @@ void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const
 void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
                      const void *from_base, size_t from_offset, size_t bytes) {
     _Alignas(MSV_LINE) char bounce[GREATEST_BOUNCE];
-    const size_t grain = msv_greatest(msv_greatest(from->facts.grain, to->facts.grain), 1);
-    const size_t room = msv_least(msv_round_up(LEAST_BOUNCE, grain), sizeof bounce);
+    const size_t grain = msv_max_size(msv_max_size(from->facts.grain, to->facts.grain), 1);
+    const size_t room = msv_min_size(msv_round_up(LEAST_BOUNCE, grain), sizeof bounce);
     for (size_t done = 0, step = 0; done < bytes; done += step) {
         /* A long run on either side can stand in for the bounce buffer. */
         size_t from_run = bytes - done;
         size_t to_run = bytes - done;
         const char *source = run_at(from, from_base, from_offset + done, &from_run);
         char *target = run_at(to, to_base, to_offset + done, &to_run);
-        step = msv_greatest(from_run, to_run);
-        if (step < msv_greatest(LONG_RUN, grain)) {
-            step = msv_least(bytes - done, room);
+        step = msv_max_size(from_run, to_run);
+        if (step < msv_max_size(LONG_RUN, grain)) {
+            step = msv_min_size(bytes - done, room);
             msv_layout_read_privately(from, from_base, from_offset + done, bounce, step);
             msv_layout_write_privately(to, to_base, to_offset + done, bounce, step);
         } else if (step == from_run) {
@@ -327,16 +327,16 @@ void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, cons
 }
 
 size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece) {
-    return layout->facts.grain > piece ? msv_least(layout->facts.grain, GREATEST_HOLD) : 0;
+    return layout->facts.grain > piece ? msv_min_size(layout->facts.grain, GREATEST_HOLD) : 0;
 }
 
 void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
                            size_t offset, const char *packed, size_t bytes) {
-    const size_t room = msv_greatest(msv_layout_hold_bytes(layout, 0), 1);
+    const size_t room = msv_max_size(msv_layout_hold_bytes(layout, 0), 1);
     while (bytes) {
         // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): only a layout with a grain is held
         const size_t filled = (offset - start) % room;
-        const size_t step = msv_least(bytes, room - filled);
+        const size_t step = msv_min_size(bytes, room - filled);
         memcpy(held + filled, packed, step);
         offset += step;
         packed += step;

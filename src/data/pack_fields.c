@@ -19,7 +19,7 @@ bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t b
             continue;
         /* The last move may overlap the one before. */
         for (size_t done = 0; done < bytes; done += width) {
-            const size_t at = msv_least(done, bytes - width);
+            const size_t at = msv_min_size(done, bytes - width);
             if (fields->counts[w] == widths[w].most)
                 return false;
             const size_t place = widths[w].first + fields->counts[w]++;

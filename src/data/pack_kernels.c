@@ -119,12 +119,12 @@ MSV_INLINE void move_abreast(char *array, char *packed, size_t block, ptrdiff_t 
                              ptrdiff_t ahead, variant is) {
     for (size_t at = 0; at < block; at += MSV_LINE)
         for (size_t k = 0; k < ABREAST; k++)
-            copy_line(array + (ptrdiff_t)k * stride, packed + k * pitch, msv_least(at, block - MSV_LINE),
+            copy_line(array + (ptrdiff_t)k * stride, packed + k * pitch, msv_min_size(at, block - MSV_LINE),
                       ahead, is);
 }
 
 MSV_INLINE size_t crowded_stride(variant is) {
-    return msv_greatest(2 * is.head, 8);
+    return msv_max_size(2 * is.head, 8);
 }
 
 /* Short blocks that share cache lines: a turn of the loop takes many, and prefetches for them all. */

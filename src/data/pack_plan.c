@@ -31,7 +31,8 @@ static bool list_lanes(const msv_shape *shape, size_t bytes, size_t offset, size
 static uint8_t items_within(const msv_shape *shape, size_t span, size_t vector_bytes) {
     if (span > 2 * vector_bytes)
         return 0;
-    return (uint8_t)msv_least((2 * vector_bytes - span) / shape->gap + 1, vector_bytes / shape->item_bytes);
+    return (uint8_t)msv_min_size((2 * vector_bytes - span) / shape->gap + 1,
+                                 vector_bytes / shape->item_bytes);
 }
 
 static void plan_window(const msv_shape *shape, msv_window *window) {
@@ -103,8 +104,8 @@ static bool plan_fields(const msv_shape *item, msv_fields *fields) {
 /* So many items that about BYTES_AHEAD of cache lines are on their way. The processor follows longer items.
  */
 static ptrdiff_t distance_ahead(const msv_shape *shape) {
-    const size_t touched = msv_greatest(shape->item_bytes, msv_least(shape->gap, MSV_LINE));
-    const size_t items = msv_least(BYTES_AHEAD / touched, shape->count);
+    const size_t touched = msv_max_size(shape->item_bytes, msv_min_size(shape->gap, MSV_LINE));
+    const size_t items = msv_min_size(BYTES_AHEAD / touched, shape->count);
     return (ptrdiff_t)items * shape->stride;
 }
 
@@ -118,7 +119,7 @@ void msv_shape_plan(msv_shape *shape) {
     if (shape->kind == MSV_SHAPE_JOINED) {
         for (size_t i = 0; i < shape->count; i++) {
             plan->runs += runs_of(shape->parts[i].shape);
-            plan->grain = msv_greatest(plan->grain, grain_of(shape->parts[i].shape));
+            plan->grain = msv_max_size(plan->grain, grain_of(shape->parts[i].shape));
         }
         if (plan->runs == shape->count && shape->bytes <= shape->count * SHORT_ITEM)
             plan->method = MSV_BY_SHORT_RUNS;
@@ -130,7 +131,7 @@ void msv_shape_plan(msv_shape *shape) {
         plan_fields(shape->item, &plan->fields))
         plan->method = MSV_BY_FIELDS;
     plan->grain = plan->method == MSV_BY_STRIP
-                      ? msv_least(shape->count, MSV_STRIP_BYTES / shape->gap) * shape->item_bytes
+                      ? msv_min_size(shape->count, MSV_STRIP_BYTES / shape->gap) * shape->item_bytes
                       : grain_of(shape->item);
     plan->ahead = distance_ahead(shape);
     plan->block_class = msv_block_class(shape->item_bytes);

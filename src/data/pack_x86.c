@@ -107,9 +107,9 @@ TARGET_VBMI MSV_INLINE size_t move_byte_windows(char *array, char *packed, const
         _mm512_loadu_si512(way == MSV_PACKING ? window->array_lane : window->packed_lane),
         _mm512_loadu_si512(window->packed_lane + MSV_LINE)};
     for (size_t i = 0, items = window->items; i < count;) {
-        items = msv_least(items, count - i);
+        items = msv_min_size(items, count - i);
         const size_t span = items * stride;
-        const __mmask64 first = _bzhi_u64(window->taken[0], msv_least(span, MSV_LINE));
+        const __mmask64 first = _bzhi_u64(window->taken[0], msv_min_size(span, MSV_LINE));
         const __mmask64 second = span > MSV_LINE ? _bzhi_u64(window->taken[1], span - MSV_LINE) : 0;
         const __mmask64 filled = _bzhi_u64(UINT64_MAX, items * item_bytes);
         for (; i + items <= count; i += items) {
@@ -209,9 +209,9 @@ MSV_TARGET_AVX512 MSV_INLINE void transpose_strip(char *array, char *packed, con
     const msv_loop inner = blocks->inner;
     const size_t side = MSV_LINE / block;
     for (size_t row = 0; row < outer.count; row += side) {
-        const size_t rows = msv_least(side, outer.count - row);
+        const size_t rows = msv_min_size(side, outer.count - row);
         for (size_t column = 0; column < inner.count; column += side) {
-            const size_t columns = msv_least(side, inner.count - column);
+            const size_t columns = msv_min_size(side, inner.count - column);
             const square_side in_array = {array + (ptrdiff_t)row * outer.stride + column * block,
                                           outer.stride, rows, first_words(columns * block / MSV_WORD)};
             const square_side in_packed = {packed + row * block + column * inner.pitch,

@@ -95,5 +95,5 @@ void msv_fill_identity(msv_op op, msv_type type, void *out, size_t count) {
     if (is_pair)
         memcpy(bytes + size / 2, &(int64_t){-1}, sizeof(int64_t));
     for (size_t filled = size; filled < count * size; filled *= 2)
-        memcpy(bytes + filled, bytes, msv_least(filled, count * size - filled));
+        memcpy(bytes + filled, bytes, msv_min_size(filled, count * size - filled));
 }

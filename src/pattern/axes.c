@@ -1,6 +1,6 @@
 #include "pattern/axes.h"
 
-#include "ops/integers.h"
+#include "ops/call/integers.h"
 
 #include <inttypes.h>
 

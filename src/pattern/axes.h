@@ -2,7 +2,7 @@
 #ifndef MSV_PATTERN_AXES_H
 #define MSV_PATTERN_AXES_H
 
-#include "ops/call.h"
+#include "ops/call/call.h"
 
 #include <missive/grid.h>
 

@@ -2,7 +2,7 @@
 #include "pattern/batch.h"
 
 #include "base/memory.h"
-#include "ops/request.h"
+#include "ops/request/request.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 /* A batch's data is cut into segments, each with its own way to combine. Short operations of one type and
  * operator share a segment. So does all short data that only moves, which is OR-ed with the zeros of the
- * other ranks. As many segments as an opening step carries form a bundle, which is one element of one
+ * other ranks. As many segments as a handshake carries form a bundle, which is one element of one
  * allreduce. Where one bundle does not hold the batch, each long segment is a collective of its own. */
 #ifndef MSV_PATTERN_BATCH_H
 #define MSV_PATTERN_BATCH_H
 
 #include "data/reduce.h"
-#include "ops/operand.h"
-#include "ops/steps.h"
+#include "ops/call/operand.h"
+#include "ops/coll/steps.h"
 
 #include <missive/batch.h>
 

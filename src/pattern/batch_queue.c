@@ -2,7 +2,7 @@
 #include "pattern/batch.h"
 
 #include "base/memory.h"
-#include "ops/operator.h"
+#include "ops/call/operator.h"
 #include "pattern/exact.h"
 
 /* An operation on its way into a batch. */
@@ -24,7 +24,7 @@ static bool grow(msv_call *call, msv_batch_room *room, size_t bytes) {
     const size_t units = bytes / sizeof *room->data + 1;
     if (!msv_vec_make_room(room, sizeof *room->data, units))
         return msv_call_out_of_memory(call, bytes);
-    room->len = msv_greatest(room->len, units);
+    room->len = msv_max_size(room->len, units);
     return true;
 }
 
@@ -73,7 +73,7 @@ static size_t find_segment(msv_batch *batch, const draft *d) {
     enum { SEARCHED = 32 };
     const bool is_long = d->item.count * d->reducer.size > MSV_BATCH_LONG;
     const uint64_t key = is_long ? 0 : key_of(&d->item);
-    for (size_t i = 0; key && i < msv_least(batch->segments.len, SEARCHED); i++)
+    for (size_t i = 0; key && i < msv_min_size(batch->segments.len, SEARCHED); i++)
         if (batch->segments.data[i].key == key)
             return i;
     batch->segments.data[batch->segments.len] = (msv_segment){

@@ -41,11 +41,11 @@ static size_t add_bundle(msv_batch *batch, msv_segment *first, const msv_segment
     for (size_t alignment = _Alignof(max_align_t); alignment; alignment /= 2)
         for (msv_segment *segment = first; segment < end; segment++) {
             const size_t size = segment->reducer.size;
-            if (segment->round || msv_least(size & -size, _Alignof(max_align_t)) != alignment)
+            if (segment->round || msv_min_size(size & -size, _Alignof(max_align_t)) != alignment)
                 continue;
             segment->start = start + bytes;
             bytes += bytes_of(segment);
-            strictest = msv_greatest(strictest, alignment);
+            strictest = msv_max_size(strictest, alignment);
         }
     if (bytes == 0)
         return start;

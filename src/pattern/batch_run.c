@@ -1,10 +1,10 @@
 /* Running a batch: pack, its rounds, unpack. */
 #include "pattern/batch.h"
 
-#include "ops/integers.h"
-#include "ops/operator.h"
-#include "ops/seal.h"
-#include "ops/series.h"
+#include "ops/call/integers.h"
+#include "ops/call/operator.h"
+#include "ops/check/checksum.h"
+#include "ops/coll/series.h"
 #include "pattern/exact.h"
 
 /* A blocking run writes no destination before its last round, so it need not copy a long source. */
@@ -195,14 +195,14 @@ msv_request *msv_batch_start_at(msv_batch *batch, const msv_options *options, ms
     const rounds all = prepare(&call, batch, false);
     msv_request *request = msv_series_start(&call, all.first, all.count);
     if (request)
-        msv_loan_open(msv_request_loan(request), list_buffers, batch->running ? NULL : batch);
+        msv_active_open(msv_request_active(request), list_buffers, batch->running ? NULL : batch);
     if (request && !batch->running) {
         batch->running = request;
         msv_request_then(request, after_waiting, batch);
         for (size_t i = 0; MSV_UNLIKELY(call.comm->settings.check) && i < batch->items.len; i++)
             if (batch->items.data[i].receives)
-                msv_seal_steady(msv_request_loan(request), "a destination",
-                                &batch->items.data[i].target.region);
+                msv_checksum_steady(msv_request_active(request), "a destination",
+                                    &batch->items.data[i].target.region);
     }
     msv_call_end(&call);
     return request;

@@ -1,8 +1,8 @@
 #include "pattern/darray.h"
 
 #include "base/memory.h"
-#include "ops/integers.h"
-#include "ops/steps.h"
+#include "ops/call/integers.h"
+#include "ops/coll/steps.h"
 
 /* The most bytes in an array, margins included. It is within the reach of layouts. */
 #define MOST_BYTES ((size_t)PTRDIFF_MAX / 16)
@@ -27,7 +27,7 @@ static bool check_size(msv_call *call, const char *what, msv_type type, const si
     if (bytes == 0 || bytes > MOST_ELEMENT)
         return msv_call_fail(call, MSV_ERR_TYPE, "an element must have from 1 byte to 256 MiB");
     for (int axis = 0; axis < dims; axis++)
-        if (__builtin_mul_overflow(bytes, msv_greatest(shape[axis], 1), &bytes) || bytes > MOST_BYTES)
+        if (__builtin_mul_overflow(bytes, msv_max_size(shape[axis], 1), &bytes) || bytes > MOST_BYTES)
             return msv_call_fail(call, MSV_ERR_COUNT, "%s, %s of %s, is too large: the limit is 2^59 bytes",
                                  what, msv_sizes_name(shape, dims).text, msv_type_name(type).text);
     return true;
@@ -51,7 +51,7 @@ static bool read_ghosts(msv_call *call, struct msv_darray_facts *tile, const msv
         const size_t both = axis < cut_dims ? options->ghosts : 0;
         tile->low[axis] = options->low[axis] + both;
         tile->high[axis] = options->high[axis] + both;
-        const size_t widest = msv_greatest(tile->low[axis], tile->high[axis]);
+        const size_t widest = msv_max_size(tile->low[axis], tile->high[axis]);
         if (widest > MOST_BYTES)
             return msv_call_fail(call, MSV_ERR_ARGUMENT, "the ghost width %td along axis %d is out of range",
                                  (ptrdiff_t)widest, axis);
@@ -89,7 +89,7 @@ static bool read_extents(msv_call *call, struct msv_darray_facts *tile, const ms
                                  ".extent is %td along axis %d, where the tile and its ghosts take %zu",
                                  (ptrdiff_t)tile->extent[axis], axis, needed);
     }
-    tile->extent[fastest] = msv_round_up(tile->extent[fastest], msv_greatest(options->align, 1));
+    tile->extent[fastest] = msv_round_up(tile->extent[fastest], msv_max_size(options->align, 1));
     return check_size(call, "this rank's memory", tile->type, tile->extent, tile->dims);
 }
 
@@ -153,7 +153,7 @@ static bool cut_axis(msv_call *call, msv_darray_state *array, int axis, const ms
         return false;
     if (is_given)
         msv_text_append(array->name, sizeof array->name, ", axis %d cut %s%s", axis,
-                        msv_sizes_name(cuts + 1, (int)msv_least(parts, MSV_MOST_DIMS)).text,
+                        msv_sizes_name(cuts + 1, (int)msv_min_size(parts, MSV_MOST_DIMS)).text,
                         parts > MSV_MOST_DIMS ? " and on" : "");
     cuts[0] = 0;
     for (size_t part = 0; part < parts; part++) {
@@ -222,7 +222,7 @@ msv_darray *msv_darray_new_at(msv_grid *grid, msv_type type, msv_buffer shape,
         msv_call_caption(&call, &caption, "%s", array->name);
         array->digest = call.fingerprint;
     }
-    const bool agreed = msv_meet(&call) && array;
+    const bool agreed = msv_synchronize(&call) && array;
     msv_call_end(&call);
     if (!agreed) {
         msv_free(array);
@@ -318,7 +318,7 @@ static bool check_apart(msv_call *call, const msv_target *target, const msv_buff
 
 /* Ghosts, padding and margins may be left alone, so a vector keeps what it holds and grows by zeros. */
 static bool size_vector(msv_call *call, msv_target *target, size_t bytes) {
-    const size_t kept = target->appends ? 0 : msv_least(target->held * target->unit, bytes);
+    const size_t kept = target->appends ? 0 : msv_min_size(target->held * target->unit, bytes);
     target->keeps = true;
     if (!msv_target_fit(call, target, bytes))
         return false;

@@ -2,7 +2,7 @@
 #ifndef MSV_PATTERN_DARRAY_H
 #define MSV_PATTERN_DARRAY_H
 
-#include "ops/operand.h"
+#include "ops/call/operand.h"
 #include "pattern/box.h"
 #include "pattern/grid.h"
 

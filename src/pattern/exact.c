@@ -1,7 +1,7 @@
 /* An exact sum is one allreduce of the ranks' fixed-point totals. */
 #include "pattern/exact.h"
 
-#include "ops/steps.h"
+#include "ops/coll/steps.h"
 
 #include <missive/exact.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #define MSV_PATTERN_EXACT_H
 
 #include "data/exact.h"
-#include "ops/operand.h"
+#include "ops/call/operand.h"
 
 /* Checks the arrays of a dot product, or with `y` NULL that of a sum. Raises the error and gives false. */
 bool msv_terms_resolve(msv_call *call, const msv_buffer *x, const msv_buffer *y, msv_region *x_terms,

@@ -1,8 +1,8 @@
 /* The two exchanges in which a rank knows who sends to it, and each buffer has its own type and layout. */
 #include "pattern/peers.h"
 
-#include "ops/integers.h"
-#include "pattern/offers.h"
+#include "ops/call/integers.h"
+#include "ops/coll/count_exchange.h"
 
 #include <missive/exchange.h>
 #include <stdlib.h>

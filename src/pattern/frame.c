@@ -8,7 +8,7 @@ static bool check_row(msv_call *call, const char *what, const msv_frame *frame, 
     for (int axis = 0; axis < MSV_MOST_DIMS; axis++) {
         if (frame->stride[axis] == length)
             return true;
-        longest = msv_greatest(longest, frame->stride[axis]);
+        longest = msv_max_size(longest, frame->stride[axis]);
     }
     /* A row that is too long for the array is left to the check of the size. */
     return longest == 1 || length >= frame->elements ||

@@ -3,7 +3,7 @@
 #define MSV_PATTERN_FRAME_H
 
 #include "data/region.h"
-#include "ops/call.h"
+#include "ops/call/call.h"
 
 #include <missive/grid.h>
 

@@ -2,7 +2,7 @@
  * and those who need it meet. The home tells the needy where the id lies, and they tell the owner. */
 #include "pattern/plan.h"
 
-#include "ops/integers.h"
+#include "ops/call/integers.h"
 #include "pattern/sparse.h"
 
 #include <inttypes.h>

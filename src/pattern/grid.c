@@ -1,8 +1,8 @@
 #include "pattern/grid.h"
 
 #include "base/memory.h"
-#include "ops/comm_life.h"
-#include "ops/steps.h"
+#include "ops/coll/steps.h"
+#include "ops/comm/life.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -135,7 +135,7 @@ static msv_grid *make(msv_call *call, const struct msv_grid_facts *facts, int co
     grid_state *state = call->error ? NULL : msv_allocate(1, sizeof *state);
     if (!state && !call->error)
         msv_call_out_of_memory(call, sizeof *state);
-    msv_comm *comm = msv_meet(call) && state ? msv_split_step(call, colour, 0, name) : NULL;
+    msv_comm *comm = msv_synchronize(call) && state ? msv_split_step(call, colour, 0, name) : NULL;
     if (!comm) {
         msv_free(state);
         return NULL;
@@ -200,7 +200,7 @@ static void cut_block(msv_grid *grid, const msv_tuple *wanted, struct msv_grid_f
         across[axis] = (extent - 1) / full + 1;
         place[axis] = grid->spare ? 0 : grid->coords[axis] / full;
         block->start[axis] = place[axis] * full;
-        block->shape[axis] = (int)msv_least((size_t)full, (size_t)(extent - block->start[axis]));
+        block->shape[axis] = (int)msv_min_size((size_t)full, (size_t)(extent - block->start[axis]));
         block->periodic[axis] = grid->periodic[axis] && full == extent;
     }
     block->size = volume(block->shape, grid->dims);
@@ -248,7 +248,8 @@ msv_comm *msv_grid_along_at(msv_grid *grid, msv_buffer axes, const msv_options *
     msv_call_caption(&call, &caption, "axes %s", msv_tuple_name(listed).text);
     char name[sizeof caption.text + 2 * MSV_NAME_BYTES];
     (void)snprintf(name, sizeof name, "%s along %s", call.comm->name, caption.text);
-    msv_comm *comm = msv_meet(&call) && !grid->spare ? msv_split_step(&call, block.block, 0, name) : NULL;
+    msv_comm *comm =
+        msv_synchronize(&call) && !grid->spare ? msv_split_step(&call, block.block, 0, name) : NULL;
     msv_call_end(&call);
     return comm;
 }

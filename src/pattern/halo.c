@@ -31,7 +31,7 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
     size_t boxes = 1;
     for (int axis = 0; axis < list->dims; axis++) {
         end[axis] = (int)halo->stretches[side][axis].len;
-        boxes = msv_least(boxes * (size_t)end[axis], MOST_BOXES + 1);
+        boxes = msv_min_size(boxes * (size_t)end[axis], MOST_BOXES + 1);
     }
     if (boxes > MOST_BOXES)
         too_many_boxes(halo);

@@ -3,8 +3,8 @@
  * than it began is a period of the domain, and positions are compared modulo the lattice of those. */
 #include "pattern/halo_map.h"
 
-#include "ops/steps.h"
-#include "pattern/workspace.h"
+#include "ops/call/workspace.h"
+#include "ops/coll/steps.h"
 
 typedef struct tile_link {
     int from, to;

@@ -2,8 +2,8 @@
 #include "pattern/halo.h"
 
 #include "base/memory.h"
-#include "ops/steps.h"
-#include "ops/transfer.h"
+#include "ops/coll/steps.h"
+#include "ops/p2p/transfer.h"
 #include "pattern/halo_map.h"
 
 #include <inttypes.h>
@@ -90,7 +90,7 @@ static bool check_faces(msv_call *call, const faces *mine, int dims, size_t diag
     enum { FACES, OUTLINES, DIAGONALS, SUMS };
     const int me = call->comm->rank;
     uint64_t sums[SUMS] = {[DIAGONALS] = diagonals};
-    if (!msv_meet(call))
+    if (!msv_synchronize(call))
         return false;
     for (int axis = 0; axis < dims; axis++) {
         const int below = mine->peer[axis][MSV_BELOW];

@@ -73,7 +73,8 @@ static bool sort_by_comparing(msv_workspace *work, const msv_region *items, msv_
 bool msv_load_sort(msv_workspace *work, const msv_region *items, msv_peers to, msv_load *load) {
     const size_t ranks = (size_t)work->call->comm->size;
     load->data = msv_region_of(msv_workspace_take(work, items->bytes, 1), 0, items->type);
-    load->shares = (msv_shares){msv_workspace_take(work, msv_least(to.count, ranks), sizeof(msv_share)), 0};
+    load->shares =
+        (msv_shares){msv_workspace_take(work, msv_min_size(to.count, ranks), sizeof(msv_share)), 0};
     if (!load->data.base || !load->shares.list)
         return false;
     return ranks / 4 < to.count ? sort_by_counting(work, items, to, load)

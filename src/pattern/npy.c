@@ -3,7 +3,7 @@
 #include "data/npy.h"
 
 #include "base/memory.h"
-#include "ops/steps.h"
+#include "ops/coll/steps.h"
 #include "pattern/slabs.h"
 #include "transport/disk.h"
 
@@ -35,7 +35,7 @@ static bool begin(file_task *task, const char *array_name, const char *path) {
     msv_call_mix_text(&task->call, task->path);
     msv_call_caption(&task->call, &task->caption, "\"%s%s\"%s%s", hidden ? "..." : "", task->path + hidden,
                      array_name ? ", " : "", array_name ? array_name : "");
-    task->stopped = !msv_meet(&task->call);
+    task->stopped = !msv_synchronize(&task->call);
     return !task->stopped;
 }
 
@@ -51,7 +51,7 @@ static bool confer(file_task *task) {
     msv_call *call = &task->call;
     const int ranks = call->comm->size;
     int witness = task->problem.text[0] ? call->comm->rank : ranks;
-    if (!msv_meet(call)) {
+    if (!msv_synchronize(call)) {
         task->stopped = true;
         return false;
     }
@@ -69,7 +69,7 @@ static msv_status finish(file_task *task, const char *verb, msv_darray *array) {
     msv_problem after_reading = {""};
     (void)msv_disk_close(&task->file, &after_reading);
     msv_free(task->slab);
-    if (task->stopped && !task->call.error && msv_meet(&task->call))
+    if (task->stopped && !task->call.error && msv_synchronize(&task->call))
         msv_call_fail(&task->call, MSV_ERR_FILE, "cannot %s \"%.600s\": %s", verb, task->path,
                       task->problem.text);
     const size_t count = array ? msv_box_volume(&msv_darray_state_of(array)->owned, array->dims) : 0;
@@ -157,11 +157,11 @@ static bool read_header(file_task *task, found_file *found) {
         return false;
     found->size = task->file.size;
     char prefix[MSV_NPY_PREFIX];
-    size_t length = msv_least(found->size, sizeof prefix);
+    size_t length = msv_min_size(found->size, sizeof prefix);
     if (!msv_disk_read(&task->file, 0, prefix, length, problem) ||
         !msv_npy_length(prefix, length, &length, problem))
         return false;
-    length = msv_least(found->size, msv_greatest(length, sizeof prefix));
+    length = msv_min_size(found->size, msv_max_size(length, sizeof prefix));
     char *text = msv_allocate(length, 1);
     if (!text)
         return msv_call_out_of_memory(&task->call, length);

@@ -1,6 +1,6 @@
 #include "pattern/peers.h"
 
-#include "ops/integers.h"
+#include "ops/call/integers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

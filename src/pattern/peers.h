@@ -3,8 +3,8 @@
 #ifndef MSV_PATTERN_PEERS_H
 #define MSV_PATTERN_PEERS_H
 
-#include "ops/transfer.h"
-#include "pattern/workspace.h"
+#include "ops/call/workspace.h"
+#include "ops/p2p/transfer.h"
 
 #include <missive/comm.h>
 

@@ -1,7 +1,7 @@
 /* Making a plan, letting it grow, and freeing it. */
 #include "pattern/plan_state.h"
 
-#include "ops/steps.h"
+#include "ops/coll/steps.h"
 #include "pattern/sparse.h"
 
 enum { FIRST_ARRAYS = 8, CHUNK_BYTES = 4096 };
@@ -91,7 +91,7 @@ bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count) {
 }
 
 bool msv_plan_hold_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size) {
-    const size_t chunk_bytes = msv_greatest(plan->chunk_bytes, msv_round_up(element_size, CHUNK_BYTES));
+    const size_t chunk_bytes = msv_max_size(plan->chunk_bytes, msv_round_up(element_size, CHUNK_BYTES));
     bytes += 2 * chunk_bytes;
     if (bytes > plan->staging_bytes) {
         char *staging = msv_allocate_aligned(bytes, CHUNK_BYTES);
@@ -158,7 +158,7 @@ static bool lay_lanes(msv_call *call, const msv_plan_spec *spec, const msv_ranke
         msv_layout_retain(layout);
         form->layouts[which][laid++] = layout;
         form->bytes[which] += msv_facts(layout)->bytes;
-        form->extent[which] = msv_greatest(form->extent[which], (size_t)msv_facts(layout)->high);
+        form->extent[which] = msv_max_size(form->extent[which], (size_t)msv_facts(layout)->high);
     }
     if (!plan->any_type)
         return true;
@@ -237,7 +237,7 @@ static msv_type_text text_of(note what) {
 
 static bool compare_notes(msv_call *call, int peer, const note *sent, size_t sent_count,
                           const msv_layout *const *expected, size_t expected_count) {
-    for (size_t i = 0; i < msv_greatest(sent_count, expected_count); i++) {
+    for (size_t i = 0; i < msv_max_size(sent_count, expected_count); i++) {
         const note theirs = i < sent_count ? sent[i] : (note){0};
         const note mine = i < expected_count ? note_of(expected[i]) : (note){0};
         const bool alike = msv_codes_match((msv_type_code)theirs.type, (msv_type_code)mine.type);
@@ -290,7 +290,7 @@ static void compare_ends(msv_workspace *work, const msv_plan *plan) {
 }
 
 msv_plan *msv_plan_renew(msv_call *call, msv_plan *plan) {
-    if (!msv_meet(call) || !plan) {
+    if (!msv_synchronize(call) || !plan) {
         msv_plan_release(plan);
         return NULL;
     }

@@ -1,7 +1,7 @@
 /* Checking the arrays of a run against the plan and each other. */
 #include "pattern/plan_state.h"
 
-#include "ops/operator.h"
+#include "ops/call/operator.h"
 
 typedef struct binding {
     msv_call *call;
@@ -111,7 +111,7 @@ MSV_INLINE bool bind_one_array(const binding *run, const char *what, const msv_b
     const size_t *extent = array->form->extent;
     const size_t shift = plan->any_type ? extent[MSV_SEND_SIDE] : 0;
     if (!check_length(run, what, side, array->form, &whole,
-                      msv_greatest(extent[MSV_SEND_SIDE], shift + extent[MSV_RECV_SIDE])))
+                      msv_max_size(extent[MSV_SEND_SIDE], shift + extent[MSV_RECV_SIDE])))
         return false;
     array->base[MSV_SEND_SIDE] = whole.base;
     array->base[MSV_RECV_SIDE] = shift ? whole.base + shift : whole.base;
@@ -239,7 +239,7 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
             const bool alike = msv_types_equal(type, plan->message_type);
             plan->message_type = alike || i == 0 ? type : MSV_BYTE_TYPE;
         }
-        widest = msv_greatest(widest, bound->reducer.size);
+        widest = msv_max_size(widest, bound->reducer.size);
         plan->bytes_due += bound->form->bytes[!plan->from];
     }
     plan->array_count = count;

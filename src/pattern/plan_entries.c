@@ -27,14 +27,14 @@ static void paint(const msv_layout *layout, char *model, bool received) {
     char piece[PIECE];
     memset(piece, received, sizeof piece);
     for (size_t done = 0, bytes = msv_facts(layout)->bytes; done < bytes; done += PIECE)
-        msv_layout_write_privately(layout, model, done, piece, msv_least(bytes - done, PIECE));
+        msv_layout_write_privately(layout, model, done, piece, msv_min_size(bytes - done, PIECE));
 }
 
 static bool names_received(const msv_layout *layout, const char *model) {
     char piece[PIECE];
     for (size_t done = 0, bytes = msv_facts(layout)->bytes; done < bytes; done += PIECE) {
-        msv_layout_read_privately(layout, model, done, piece, msv_least(bytes - done, PIECE));
-        if (memchr(piece, true, msv_least(bytes - done, PIECE)))
+        msv_layout_read_privately(layout, model, done, piece, msv_min_size(bytes - done, PIECE));
+        if (memchr(piece, true, msv_min_size(bytes - done, PIECE)))
             return true;
     }
     return false;
@@ -48,8 +48,8 @@ static bool meets_in_model(const survey *all, const msv_layout *send) {
     for (size_t i = 0; i < all->receive_count; i++) {
         const msv_layout_facts *received = msv_facts(all->receives[i].layout);
         if (received->low < sent->high && sent->low < received->high)
-            high = (ptrdiff_t)msv_greatest((size_t)high,
-                                           msv_greatest((size_t)received->high, (size_t)sent->high));
+            high = (ptrdiff_t)msv_max_size((size_t)high,
+                                           msv_max_size((size_t)received->high, (size_t)sent->high));
     }
     if (high == 0 || all->call->error)
         return false;

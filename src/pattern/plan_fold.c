@@ -6,9 +6,9 @@ static void fold(const msv_plan *plan, const msv_reducer *reducer, const msv_reg
     const size_t size = reducer->size;
     const size_t step =
         owners->layout && msv_facts(owners->layout)->overlaps ? size : plan->chunk_bytes / size * size;
-    const bool aligned = (uintptr_t)values % msv_least(size & -size, plan->chunk_bytes) == 0;
+    const bool aligned = (uintptr_t)values % msv_min_size(size & -size, plan->chunk_bytes) == 0;
     for (size_t done = 0; done < owners->bytes; done += step) {
-        const size_t bytes = msv_least(step, owners->bytes - done);
+        const size_t bytes = msv_min_size(step, owners->bytes - done);
         char *right = values + done;
         if (reducer->kernel || reducer->combine) {
             if (!aligned)

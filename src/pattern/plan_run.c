@@ -2,7 +2,7 @@
  * that it gets. */
 #include "pattern/plan_state.h"
 
-#include "ops/seal.h"
+#include "ops/check/checksum.h"
 
 static void advance(msv_request *request) {
     const msv_plan *plan = MSV_CONTAINER(request, msv_plan, request);
@@ -92,9 +92,9 @@ MSV_COLD static bool refuse_short(msv_call *call, const msv_transfer *transfer) 
 static msv_status finish(msv_call *call, msv_plan *plan) {
     msv_await(call, &plan->request);
     plan->stage = MSV_PLAN_IDLE;
-    if (plan->is_lent)
-        msv_loan_close(&plan->loan);
-    plan->is_lent = false;
+    if (plan->is_active)
+        msv_active_close(&plan->active);
+    plan->is_active = false;
     if (MSV_UNLIKELY(plan->call.error)) {
         call->error = plan->call.error;
         return (msv_status){0};
@@ -160,18 +160,18 @@ static void list_buffers(const void *owner, msv_pinning *pinning) {
 }
 
 /* For a run that goes on after its call. */
-static void lend(msv_plan *plan) {
-    plan->is_lent = true;
-    msv_loan_init(&plan->loan, &plan->call);
-    msv_loan_open(&plan->loan, list_buffers, plan);
+static void activate(msv_plan *plan) {
+    plan->is_active = true;
+    msv_active_init(&plan->active, &plan->call);
+    msv_active_open(&plan->active, list_buffers, plan);
     if (MSV_LIKELY(!plan->comm->settings.check))
         return;
     const msv_plan_side *from = &plan->sides[plan->from];
     const msv_plan_side *to = &plan->sides[!plan->from];
     for (size_t i = 0; i < from->lane_count; i++)
-        msv_seal_steady(&plan->loan, "the source", &from->lanes[i].transfer.data.region);
+        msv_checksum_steady(&plan->active, "the source", &from->lanes[i].transfer.data.region);
     for (size_t i = 0; !plan->folds && i < to->lane_count; i++)
-        msv_seal_receive(&plan->loan, &to->lanes[i].transfer);
+        msv_checksum_receive(&plan->active, &to->lanes[i].transfer);
 }
 
 static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array, const msv_op *op, bool waits,
@@ -181,7 +181,7 @@ static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array,
         return msv_call_refused();
     const bool started = start(&call, plan, array, op, options);
     if (started && !waits && plan->stage == MSV_PLAN_RUNNING)
-        lend(plan);
+        activate(plan);
     return msv_call_leave(&call, started && waits ? finish(&call, plan) : (msv_status){0});
 }
 

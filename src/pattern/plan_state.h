@@ -48,8 +48,8 @@ typedef enum msv_plan_stage { MSV_PLAN_IDLE, MSV_PLAN_RUNNING, MSV_PLAN_WITHDRAW
 struct msv_plan {
     msv_request request;
     msv_call call; /* that began the run */
-    msv_loan loan;
-    bool is_lent;
+    msv_active_op active;
+    bool is_active;
     msv_plan_stage stage;
     int from;   /* the side that the run sends */
     bool folds; /* the run receives into `staging` */

@@ -11,7 +11,7 @@ static bool join(msv_workspace *work, const msv_region *parts, const msv_ranked 
         return true;
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++)
-        bytes = msv_least(bytes + parts[order[i].index].bytes, PTRDIFF_MAX);
+        bytes = msv_min_size(bytes + parts[order[i].index].bytes, PTRDIFF_MAX);
     *joined = msv_region_of(msv_workspace_take(work, bytes, 1), bytes, joined->type);
     for (size_t i = 0, offset = 0; joined->base && i < count; offset += parts[order[i++].index].bytes)
         msv_region_read(&parts[order[i].index], 0, joined->base + offset, parts[order[i].index].bytes);

@@ -21,12 +21,12 @@ static msv_slabs cut(const msv_call *call, msv_darray *array, bool fortran, bool
     const size_t size = array->type.size;
     const size_t data = slabs.file.elements * size;
     const size_t share = rounded_up(lead + data, (size_t)call->comm->size);
-    const size_t limit = msv_least(MOST_BYTES, call->comm->settings.split_bytes);
-    slabs.length = msv_round_up(msv_greatest(msv_least(share, limit), size), MSV_FILE_PAGE);
+    const size_t limit = msv_min_size(MOST_BYTES, call->comm->settings.split_bytes);
+    slabs.length = msv_round_up(msv_max_size(msv_min_size(share, limit), size), MSV_FILE_PAGE);
     slabs.rounds = rounded_up(share, slabs.length);
     /* Rounds share the bytes evenly, so that the last ranks are not left idle. */
-    slabs.length = msv_round_up(msv_greatest(rounded_up(share, slabs.rounds), size), MSV_FILE_PAGE);
-    slabs.bytes = msv_least((rounded_up(slabs.length, size) + 1) * size, data);
+    slabs.length = msv_round_up(msv_max_size(rounded_up(share, slabs.rounds), size), MSV_FILE_PAGE);
+    slabs.bytes = msv_min_size((rounded_up(slabs.length, size) + 1) * size, data);
     return slabs;
 }
 
@@ -45,7 +45,7 @@ typedef struct range {
 
 static size_t start_of(const msv_slabs *slabs, size_t index) {
     const size_t data = slabs->file.elements * slabs->array->facts.type.size;
-    return index ? msv_least(index * slabs->length - slabs->lead, data) : 0;
+    return index ? msv_min_size(index * slabs->length - slabs->lead, data) : 0;
 }
 
 static range bytes_of(const msv_slabs *slabs, size_t rank, size_t round) {
@@ -79,7 +79,7 @@ static msv_box take_box(const msv_slabs *slabs, range *rest) {
         const size_t start = rest->first / stride % array->shape[axis];
         size_t thickness = taken ? array->shape[axis] : 1;
         if (!taken && rest->first % stride == 0 && stride <= rest->end - rest->first) {
-            thickness = msv_least((rest->end - rest->first) / stride, array->shape[axis] - start);
+            thickness = msv_min_size((rest->end - rest->first) / stride, array->shape[axis] - start);
             taken = thickness * stride;
         }
         box.low[axis] = (ptrdiff_t)start;

@@ -1,14 +1,14 @@
 /* A sparse exchange first learns who sends how much, then makes room, and then moves the data. Among few
- * ranks or on one node, the opening step carries each rank's list of shares, and small data with it. Lists
+ * ranks or on one node, the handshake carries each rank's list of shares, and small data with it. Lists
  * too long for that become an all-to-all. Many ranks across nodes use consensus. */
 #include "pattern/sparse.h"
 
-#include "ops/collective.h"
-#include "ops/integers.h"
-#include "ops/steps.h"
+#include "ops/call/integers.h"
+#include "ops/coll/engine.h"
+#include "ops/coll/steps.h"
 
-/* A share as the opening carries it. The list leaves out the rank's own, and the data follows it. It is never
- * empty, since the opening does not record an empty part. */
+/* A share as the handshake carries it. The list leaves out the rank's own, and the data follows it. It is
+ * never empty, since the handshake does not record an empty part. */
 typedef struct notice {
     int rank;
     uint32_t count; /* of the list */
@@ -16,14 +16,14 @@ typedef struct notice {
 } notice;
 
 typedef struct exchange {
-    msv_collective opening;
+    msv_coll handshake;
     msv_workspace *work;
     const msv_load *load;
     bool is_dense;
     msv_region own; /* this rank's share for itself */
     msv_target target;
     msv_shares arrived;
-    const char **carried; /* where each arrival lies, if the opening has brought it */
+    const char **carried; /* where each arrival lies, if the handshake has brought it */
     size_t bytes;
 } exchange;
 
@@ -57,38 +57,38 @@ MSV_INLINE void open_exchange(exchange *x) {
     msv_comm *comm = call->comm;
     const msv_load *load = x->load;
     const msv_type type = load->data.type.kind == MSV_KIND_BYTES ? x->target.region.type : load->data.type;
-    msv_collective_sign(&x->opening, MSV_ALLTOALLV, -1);
-    x->opening.type = type;
-    x->opening.signature.type = msv_type_encode(type);
-    x->opening.phase = MSV_PHASE_OPENING;
+    msv_coll_sign(&x->handshake, MSV_ALLTOALLV, -1);
+    x->handshake.type = type;
+    x->handshake.signature.type = msv_type_encode(type);
+    x->handshake.phase = MSV_PHASE_HANDSHAKE;
 
     size_t total = 0;
     x->own.bytes = 0;
     for (size_t i = 0; !call->error && i < load->shares.count; total += load->shares.list[i++].bytes)
         if (load->shares.list[i].rank == comm->rank)
             x->own = share_of(load, i, total);
-    const size_t count = msv_greatest(load->shares.count - (x->own.bytes > 0), 1);
+    const size_t count = msv_max_size(load->shares.count - (x->own.bytes > 0), 1);
     const size_t listed = count * sizeof(notice);
     const size_t whole = listed + total - x->own.bytes;
     const bool lists = x->is_dense && !call->error && listed <= comm->carried_from_all;
     const bool carries = lists && whole <= comm->carried_from_all;
     const size_t length = carries ? whole : lists ? listed : 0;
-    void *payload = msv_opening_begin(comm, &x->opening.opening, length);
+    void *payload = msv_handshake_begin(comm, &x->handshake.handshake, length);
     if (lists)
         write_notices(x, payload, count, carries);
-    msv_collective_post(
-        &x->opening, (lists ? 0U : MSV_RECORD_NO_COUNTS) | (carries ? 0U : MSV_RECORD_NO_DATA), length, NULL);
+    msv_coll_post(&x->handshake, (lists ? 0U : MSV_RECORD_NO_COUNTS) | (carries ? 0U : MSV_RECORD_NO_DATA),
+                  length, NULL);
 }
 
-static bool step(msv_collective *opening) {
-    if (opening->phase == MSV_PHASE_QUEUED)
-        open_exchange(MSV_CONTAINER(opening, exchange, opening));
-    return msv_collective_poll(opening) != MSV_PENDING;
+static bool step(msv_coll *handshake) {
+    if (handshake->phase == MSV_PHASE_QUEUED)
+        open_exchange(MSV_CONTAINER(handshake, exchange, handshake));
+    return msv_coll_poll(handshake) != MSV_PENDING;
 }
 
 /* The size of a rank's share for this one. If the data was carried, `*data` is where. */
 MSV_INLINE size_t read_notice(const msv_comm *comm, int sender, const char **data) {
-    const notice *first = (const notice *)(const void *)msv_opening_part(comm, sender).data;
+    const notice *first = (const notice *)(const void *)msv_handshake_part(comm, sender).data;
     const notice *found = first;
     for (size_t left = first->count; left > 1; left -= left / 2)
         found += found[left / 2].rank <= comm->rank ? left / 2 : 0;
@@ -168,7 +168,7 @@ static void reserve(exchange *x) {
 }
 
 /* When errors are returned, no rank overwrites what it sends until all have room for what they get. That
- * takes another opening, which ends the life of what the first has carried. */
+ * takes another handshake, which ends the life of what the first has carried. */
 MSV_COLD static bool confirm(exchange *x) {
     msv_call *call = x->work->call;
     if (!call->error)
@@ -180,7 +180,7 @@ MSV_COLD static bool confirm(exchange *x) {
             kept += x->arrived.list[i].bytes;
         }
     }
-    return msv_meet(call);
+    return msv_synchronize(call);
 }
 
 MSV_INLINE void copy_what_is_here(const exchange *x) {
@@ -224,21 +224,21 @@ MSV_INLINE void run(exchange *x, const msv_sparse_options *options) {
     msv_workspace *work = x->work;
     msv_call *call = work->call;
     const size_t ranks = x->is_dense ? (size_t)call->comm->size : 0;
-    /* What is needed to learn the shares is taken before the opening, which tells of a failure. */
+    /* What is needed to learn the shares is taken before the handshake, which tells of a failure. */
     x->arrived.list = msv_workspace_take(work, ranks, sizeof(msv_share));
     void *table = msv_workspace_take(work, ranks, 2 * sizeof(size_t));
     msv_transfer *sends = msv_workspace_take(work, x->load->shares.count, sizeof *sends);
 
-    msv_collective_init(&x->opening, step, true);
-    const bool is_next = msv_collective_is_next(&x->opening, call);
+    msv_coll_init(&x->handshake, step, true);
+    const bool is_next = msv_coll_is_next(&x->handshake, call);
     if (is_next)
         open_exchange(x);
-    if (!is_next || !msv_collective_carried_soon(&x->opening))
-        msv_collective_block(&x->opening);
+    if (!is_next || !msv_coll_carried_soon(&x->handshake))
+        msv_coll_block(&x->handshake);
     if (MSV_UNLIKELY(call->error || !x->arrived.list || !table || !sends))
         return;
 
-    const unsigned flags = x->opening.opening.flags;
+    const unsigned flags = x->handshake.handshake.flags;
     x->carried = flags & MSV_RECORD_NO_DATA ? NULL : table;
     if (MSV_LIKELY(!(flags & MSV_RECORD_NO_COUNTS)))
         read_notices(x);

@@ -45,7 +45,7 @@ msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer
                            const msv_sparse_options *options);
 
 /* Tells each rank of the others' shares for it, where nothing may grow with the number of ranks. It follows
- * an opening step. `notes` has a transfer for each share. */
+ * a handshake. `notes` has a transfer for each share. */
 void msv_shares_by_consensus(msv_workspace *work, msv_shares sent, msv_transfer *notes, msv_shares *arrived);
 
 #endif

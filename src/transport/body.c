@@ -21,7 +21,7 @@ static bool move_as_runs(msv_body *body, const msv_net *net, int peer, bool send
 }
 
 static size_t piece_bytes(const msv_body *body, size_t index) {
-    return msv_least(body->piece, body->bytes - index * body->piece);
+    return msv_min_size(body->piece, body->bytes - index * body->piece);
 }
 
 static char *piece_memory(const msv_body *body, size_t index) {

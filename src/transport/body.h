@@ -18,7 +18,7 @@ typedef struct msv_body {
 } msv_body;
 
 static inline size_t msv_body_staging(size_t bytes) {
-    return msv_least(bytes, (size_t)MSV_BODY_WINDOW * MSV_BODY_STAGED_PIECE);
+    return msv_min_size(bytes, (size_t)MSV_BODY_WINDOW * MSV_BODY_STAGED_PIECE);
 }
 
 /* Whether `bytes` of a region need staging, even where a piece may be `piece` long. */

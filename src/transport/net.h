@@ -55,15 +55,15 @@ msv_net_result msv_net_split(const msv_net *parent, int colour, int key, msv_net
 void msv_net_free(msv_net *net);
 /* Gives false if MPI has no communicator left to find out with. */
 bool msv_net_host(const msv_net *net, msv_host *found);
-void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes);
+void msv_net_allgather(const msv_net *net, const void *mine, void *all, size_t bytes);
 /* The bitwise or over all ranks. */
-uint32_t msv_net_agree(const msv_net *net, uint32_t flags);
+uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags);
 /* The sum over all ranks of their entry for this one. */
-uint64_t msv_net_tally(const msv_net *net, const uint64_t *for_each_rank);
+uint64_t msv_net_reduce_scatter(const msv_net *net, const uint64_t *for_each_rank);
 
 /* ---- Messages of less than 2 GiB ---- */
 
-typedef enum msv_net_tag { MSV_NET_OPENING, MSV_NET_PACKET, MSV_NET_BODY, MSV_NET_UNUSED } msv_net_tag;
+typedef enum msv_net_tag { MSV_NET_HANDSHAKE, MSV_NET_PACKET, MSV_NET_BODY, MSV_NET_UNUSED } msv_net_tag;
 
 typedef struct msv_net_request {
     msv_net_handle handle;
@@ -77,15 +77,15 @@ void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, 
                      msv_net_request *request);
 
 /* A receive whose arguments are the same each time, which Open MPI starts faster. It begins as zeros. */
-typedef struct msv_net_standing {
+typedef struct msv_net_persistent {
     msv_net_request request;
     bool is_made;
-} msv_net_standing;
+} msv_net_persistent;
 
 void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
-                           msv_net_standing *standing);
+                           msv_net_persistent *persistent);
 /* Frees one that is not under way. */
-void msv_net_dismiss(msv_net_standing *standing);
+void msv_net_persistent_free(msv_net_persistent *persistent);
 
 /* The length from which MPI moves runs faster than packing them for it does. */
 size_t msv_net_long_run(void);
@@ -121,7 +121,7 @@ typedef enum msv_operation {
     MSV_EXSCAN,
     MSV_REDUCE_SCATTER,
     MSV_REDUCE_SCATTERV,
-    MSV_MEET /* an opening step alone */
+    MSV_SYNC /* a handshake alone */
 } msv_operation;
 
 typedef struct msv_net_collective {

@@ -7,7 +7,7 @@
 typedef enum msv_packet_kind {
     MSV_PACKET_MESSAGE, /* an envelope, with the first piece of the eager part */
     MSV_PACKET_MORE,    /* the next piece of the eager part */
-    MSV_PACKET_GRANT,   /* message number `site` is matched: send the rest, in pieces of `total` */
+    MSV_PACKET_CTS,     /* message number `site` is matched: send the rest, in pieces of `total` */
     MSV_PACKET_BODY,    /* the next piece of the oldest granted message */
     MSV_PACKET_CREDIT,  /* `total` bytes of eager data no longer take up the receiver's memory */
     MSV_PACKET_FILE     /* the name of source file number `site` */
@@ -16,14 +16,14 @@ typedef enum msv_packet_kind {
 enum {
     MSV_PACKET_KIND = 0x0f,
     MSV_PACKET_EAGER = 0x10, /* the message's start follows at once */
-    MSV_PACKET_NEEDS_GRANT = 0x20,
-    MSV_PACKET_SCATTERED = 0x40, /* the sender packs it */
-    MSV_PACKET_DROP = 0x80       /* the receiver wants no more of it; on an envelope, the sender failed */
+    MSV_PACKET_NEEDS_CTS = 0x20,
+    MSV_PACKET_PACKED = 0x40, /* the sender packs it */
+    MSV_PACKET_DROP = 0x80    /* the receiver wants no more of it; on an envelope, the sender failed */
 };
 
 typedef struct msv_packet {
     uint8_t kind;    /* with the flags above */
-    uint8_t board;   /* names the communicator to a receiver on the node */
+    uint8_t slot;    /* names the communicator to a receiver on the node */
     uint16_t length; /* of this packet's payload */
     uint32_t site;
     int32_t source;
@@ -44,7 +44,7 @@ static inline void msv_packet_set_total(msv_packet *packet, uint64_t total) {
 /* A plain assignment would wait for the stores that have just built it. */
 static inline void msv_packet_copy(msv_packet *to, const msv_packet *from) {
     to->kind = from->kind;
-    to->board = from->board;
+    to->slot = from->slot;
     to->length = from->length;
     to->site = from->site;
     to->source = from->source;

@@ -19,15 +19,15 @@ typedef struct msv_signature {
 
 /* A flag that one rank raises holds for all. */
 enum {
-    MSV_RECORD_FAILED = 1 << 0,    /* its own arguments or allocations failed */
-    MSV_RECORD_MISMATCH = 1 << 1,  /* signatures differ */
-    MSV_RECORD_NO_DATA = 1 << 2,   /* its data did not fit */
-    MSV_RECORD_NO_COUNTS = 1 << 3, /* nor did its counts */
-    MSV_RECORD_POLLS = 1 << 4,     /* it may not block inside MPI, and may leave before peers are done */
-    MSV_RECORD_RETURNS = 1 << 5,   /* an error would not end the job */
-    MSV_RECORD_MAILED = 1 << 6,    /* it has sent packets through MPI */
-    MSV_RECORD_FREES = 1 << 8,     /* it closes the communicator for good */
-    MSV_RECORD_APART = 1 << 7      /* it is not in place, and MPI works in place only if all ranks are */
+    MSV_RECORD_FAILED = 1 << 0,      /* its own arguments or allocations failed */
+    MSV_RECORD_MISMATCH = 1 << 1,    /* signatures differ */
+    MSV_RECORD_NO_DATA = 1 << 2,     /* its data did not fit */
+    MSV_RECORD_NO_COUNTS = 1 << 3,   /* nor did its counts */
+    MSV_RECORD_POLLS = 1 << 4,       /* it may not block inside MPI, and may leave before peers are done */
+    MSV_RECORD_RETURNS = 1 << 5,     /* an error would not end the job */
+    MSV_RECORD_SENT_BY_MPI = 1 << 6, /* it has sent packets through MPI */
+    MSV_RECORD_FREES = 1 << 8,       /* it closes the communicator for good */
+    MSV_RECORD_APART = 1 << 7        /* it is not in place, and MPI works in place only if all ranks are */
 };
 
 enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240 };
@@ -37,16 +37,16 @@ typedef struct msv_record {
     uint16_t flags;
     uint16_t length;
     msv_signature signature;
-    char brief[MSV_RECORD_INLINE]; /* shares the line that peers poll */
+    char inline_data[MSV_RECORD_INLINE]; /* shares the line that peers poll */
     char data[MSV_RECORD_CAPACITY];
 } msv_record;
 
 MSV_INLINE char *msv_record_place(msv_record *record, size_t length) {
-    return length <= MSV_RECORD_INLINE ? record->brief : record->data;
+    return length <= MSV_RECORD_INLINE ? record->inline_data : record->data;
 }
 
 MSV_INLINE const char *msv_record_payload(const msv_record *record) {
-    return record->length <= MSV_RECORD_INLINE ? record->brief : record->data;
+    return record->length <= MSV_RECORD_INLINE ? record->inline_data : record->data;
 }
 
 static inline size_t msv_record_size(const msv_record *record) {

@@ -87,8 +87,8 @@ static void drop_capabilities(void) {
     require(syscall(SYS_capset, &header, none) == 0);
 }
 
-/* The errno of opening the arena in a child that has become `user`; 0 if it opens. */
-static int error_opening_as(uid_t user, bool through_own_descriptor) {
+/* The errno of handshake the arena in a child that has become `user`; 0 if it opens. */
+static int error_handshake_as(uid_t user, bool through_own_descriptor) {
     const arena_census arenas = count_arenas();
     require(arenas.count == 1);
     char path[64];
@@ -111,22 +111,22 @@ static int error_opening_as(uid_t user, bool through_own_descriptor) {
 static void others_stay_out(msv_comm *world) {
     enum { ROOT = 0, NOBODY = 65534 };
     (void)world;
-    require(error_opening_as(ROOT, false) == 0 && error_opening_as(ROOT, true) == 0);
-    require(error_opening_as(NOBODY, false) == EACCES && error_opening_as(NOBODY, true) == EACCES);
+    require(error_handshake_as(ROOT, false) == 0 && error_handshake_as(ROOT, true) == 0);
+    require(error_handshake_as(NOBODY, false) == EACCES && error_handshake_as(NOBODY, true) == EACCES);
 }
 
 /* Ranks 0 and 1 use up their slots, while the others have plenty. */
 static void run_out_of_slots(msv_comm *world) {
     const int me = msv_rank(world);
-    msv_comm *pairs[MSV_BOARDS] = {msv_split(world, me < 2 ? 0 : MSV_NOBODY)};
-    for (int i = 1; pairs[0] && i < MSV_BOARDS; i++) {
+    msv_comm *pairs[MSV_SLOTS] = {msv_split(world, me < 2 ? 0 : MSV_NOBODY)};
+    for (int i = 1; pairs[0] && i < MSV_SLOTS; i++) {
         pairs[i] = msv_dup(pairs[0]);
-        require_transport(pairs[i], i < MSV_BOARDS - 1 ? "node" : "mpi");
+        require_transport(pairs[i], i < MSV_SLOTS - 1 ? "node" : "mpi");
     }
     msv_comm *late = msv_dup(world);
     require_transport(late, "mpi");
     workload_drawn(late, 64 << 10, 1, 1);
-    for (int i = 0; i < MSV_BOARDS; i++)
+    for (int i = 0; i < MSV_SLOTS; i++)
         msv_comm_free(pairs[i]);
     msv_comm *later = msv_dup(world);
     require_transport(later, "node");

@@ -3,7 +3,7 @@
 #include "model/ledger.h"
 #include "model/scenario.h"
 #include "model/trial.h"
-#include "ops/comm.h"
+#include "ops/call/comm.h"
 
 #if MSV_HAVE_MPI
 #include <missive/mpi.h>

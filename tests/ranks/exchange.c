@@ -213,7 +213,7 @@ EXCHANGE_TEST(learns_who_sent_what) {
 
     /* As among hundreds of ranks, whose lists the opening cannot carry. */
     const size_t carried = comm->carried_from_all;
-    comm->carried_from_all = msv_least(carried, 16);
+    comm->carried_from_all = msv_min_size(carried, 16);
     assert_true(exchange_sparsely(comm, 1));
     comm->carried_from_all = carried;
 }

@@ -200,7 +200,7 @@ static domain random_domain(void) {
         d.periodic[axis] = test_below(3) == 0;
         d.low[axis] = (int)test_below(4);
         d.high[axis] = (int)test_below(4);
-        const size_t widest = msv_greatest(msv_greatest((size_t)d.low[axis], (size_t)d.high[axis]), 1);
+        const size_t widest = msv_max_size(msv_max_size((size_t)d.low[axis], (size_t)d.high[axis]), 1);
         for (int part = 0; part < d.across[axis]; part++)
             d.cuts[axis][part + 1] = d.cuts[axis][part] + (int)(widest + test_below(3));
     }

@@ -79,8 +79,8 @@ void wrapped_msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void
 
 /* A finished request is told by its null handle, which a persistent one never has. */
 void wrapped_msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
-                                   msv_net_standing *standing) {
-    wrapped_msv_net_receive(net, peer, tag, data, capacity, &standing->request);
+                                   msv_net_persistent *persistent) {
+    wrapped_msv_net_receive(net, peer, tag, data, capacity, &persistent->request);
 }
 
 bool wrapped_msv_net_test(msv_net_request *request) {

@@ -22,7 +22,7 @@ arena_census count_arenas(void) {
         require(fstat(census.descriptor, &file) == 0);
         census.count++;
         census.most_bytes =
-            msv_greatest(census.most_bytes, msv_greatest((size_t)file.st_size, (size_t)file.st_blocks * 512));
+            msv_max_size(census.most_bytes, msv_max_size((size_t)file.st_size, (size_t)file.st_blocks * 512));
     }
     (void)closedir(folder);
     return census;

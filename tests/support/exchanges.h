@@ -3,7 +3,7 @@
 #define MSV_TESTS_SUPPORT_EXCHANGES_H
 
 #include "model/ledger.h"
-#include "ops/comm.h"
+#include "ops/call/comm.h"
 #include "support/ranks.h"
 #include "support/trials.h"
 

@@ -40,6 +40,6 @@ void test_fill(void *memory, size_t bytes, uint64_t key) {
     const uint64_t start = test_hash(key);
     for (size_t done = 0; done < bytes; done += sizeof start) {
         const uint64_t word = test_hash(start + done);
-        memcpy((char *)memory + done, &word, msv_least(sizeof word, bytes - done));
+        memcpy((char *)memory + done, &word, msv_min_size(sizeof word, bytes - done));
     }
 }

@@ -1,6 +1,6 @@
 /* thread_tests PROGRAM RANKS: one of the programs below, with threads for ranks. */
 #include "model/pending.h"
-#include "ops/link.h"
+#include "ops/p2p/link.h"
 #include "support/arenas.h"
 #include "support/workload.h"
 #include "threads/team.h"
@@ -13,14 +13,14 @@ static void pause_for(long milliseconds) {
     (void)nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
 }
 
-static void board(msv_comm *world) {
+static void group(msv_comm *world) {
     workload_drawn(world, 64, 8, 1);
     workload_drawn(world, MSV_RECORD_CAPACITY, 4, 2);
     for (size_t count = 1; count < 400; count *= 3)
         workload_route(world, count);
     /* Ranks that disagree tell each other their calls through the same cells. */
     msv_on_error(world, MSV_ERRORS_RETURN);
-    for (int round = 0; round < MSV_BOARD_CELLS; round++) {
+    for (int round = 0; round < MSV_CELLS; round++) {
         require(msv_bcast(world, msv_one(round), .root = msv_rank(world) % 2).error == MSV_ERR_MISMATCH);
         require(msv_sum(world, 1) == msv_size(world));
     }
@@ -126,7 +126,7 @@ static void folds(msv_comm *world) {
 static void slots(msv_comm *world) {
     const int me = msv_rank(world);
     msv_comm *pair = msv_split(world, me < 2 ? 0 : MSV_NOBODY);
-    for (uint64_t round = 0; round < 2 * MSV_BOARDS; round++) {
+    for (uint64_t round = 0; round < 2 * MSV_SLOTS; round++) {
         msv_comm *all = msv_split(world, 0, .key = (int)(dice_mix(round, (uint64_t)me) % 8));
         require_transport(all, "node");
         workload_one(all, round % 2 ? DO_ALLREDUCE : DO_SENDRECV, round % 8 < 2 ? 5000 : 64);
@@ -136,7 +136,7 @@ static void slots(msv_comm *world) {
         pause_for(round % 4 == 0);
         msv_comm *copy = msv_dup(pair);
         require_transport(copy, "node");
-        for (int cell = 0; cell < MSV_BOARD_CELLS; cell++)
+        for (int cell = 0; cell < MSV_CELLS; cell++)
             require(msv_sum(copy, cell) == 2 * cell);
         msv_comm_free(copy);
     }
@@ -145,7 +145,7 @@ static void slots(msv_comm *world) {
 
 static bool has_posted_a_stall(const msv_comm *comm, int rank) {
     msv_stall stall;
-    return msv_bulletin_read(&comm->board.seats[rank].arena->bulletin, &stall);
+    return msv_wait_state_read(&comm->group.locals[rank].arena->wait_state, &stall);
 }
 
 /* A chain of waits that ends at a rank which is only slow, and then a collective that waits for one. */
@@ -247,7 +247,7 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*program)(msv_comm *);
-    } programs[] = {{"board", board}, {"rings", rings},       {"streams", streams},
+    } programs[] = {{"group", group}, {"rings", rings},       {"streams", streams},
                     {"folds", folds}, {"slots", slots},       {"slow_rank", slow_rank},
                     {"bound", bound}, {"deadlock", deadlock}, {"multiple", threads_in_each_rank}};
     for (size_t i = 0; argc == 3 && i < LENGTH_OF(programs); i++) {

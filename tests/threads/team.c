@@ -1,6 +1,6 @@
 #include "threads/team.h"
 
-#include "ops/comm_life.h"
+#include "ops/comm/life.h"
 #include "support/workload.h"
 #include "support/wrap.h"
 
@@ -8,8 +8,8 @@
 
 WRAP(msv_net_dup);
 WRAP(msv_net_split);
-WRAP(msv_net_share);
-WRAP(msv_net_agree);
+WRAP(msv_net_allgather);
+WRAP(msv_net_allreduce_or);
 
 enum { MOST_GROUPS = 1024 };
 
@@ -30,7 +30,7 @@ static group *new_group(int size) {
     return &groups[index];
 }
 
-void wrapped_msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes) {
+void wrapped_msv_net_allgather(const msv_net *net, const void *mine, void *all, size_t bytes) {
     group *ranks = net->own.bits;
     ranks->offers[net->rank] = mine;
     (void)pthread_barrier_wait(&ranks->barrier);
@@ -39,9 +39,9 @@ void wrapped_msv_net_share(const msv_net *net, const void *mine, void *all, size
     (void)pthread_barrier_wait(&ranks->barrier);
 }
 
-uint32_t wrapped_msv_net_agree(const msv_net *net, uint32_t flags) {
+uint32_t wrapped_msv_net_allreduce_or(const msv_net *net, uint32_t flags) {
     uint32_t all[MSV_NODE_RANKS];
-    wrapped_msv_net_share(net, &flags, all, sizeof flags);
+    wrapped_msv_net_allgather(net, &flags, all, sizeof flags);
     uint32_t any = 0;
     for (int rank = 0; rank < net->size; rank++)
         any |= all[rank];
@@ -52,7 +52,7 @@ msv_net_result wrapped_msv_net_split(const msv_net *parent, int colour, int key,
     struct {
         int colour, key;
     } mine = {colour, key}, all[MSV_NODE_RANKS];
-    wrapped_msv_net_share(parent, &mine, all, sizeof mine);
+    wrapped_msv_net_allgather(parent, &mine, all, sizeof mine);
     *net = (msv_net){0};
     int maker = 0;
     for (int rank = 0; rank < parent->size; rank++)
@@ -63,7 +63,7 @@ msv_net_result wrapped_msv_net_split(const msv_net *parent, int colour, int key,
         }
     void *made = colour >= 0 && maker == parent->rank ? new_group(net->size) : NULL;
     void *all_made[MSV_NODE_RANKS] = {0};
-    wrapped_msv_net_share(parent, (const void *)&made, (void *)all_made, sizeof made);
+    wrapped_msv_net_allgather(parent, (const void *)&made, (void *)all_made, sizeof made);
     net->own.bits = all_made[maker];
     return colour < 0 ? MSV_NET_LEFT_OUT : MSV_NET_MADE;
 }

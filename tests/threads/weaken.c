@@ -30,11 +30,11 @@ UNWATCHED bool wrapped_msv_arena_make(msv_arena *arena) {
 
 UNWATCHED static const char *field_in_slot(size_t offset) {
     switch (offset) {
-    case offsetof(msv_slot, gauges.written):
+    case offsetof(msv_slot, cursors.written):
         return "written";
-    case offsetof(msv_slot, gauges.folded):
+    case offsetof(msv_slot, cursors.folded):
         return "folded";
-    case offsetof(msv_slot, gauges.consumed):
+    case offsetof(msv_slot, cursors.consumed):
         return "consumed";
     case offsetof(msv_slot, readers):
         return "readers";

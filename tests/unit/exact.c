@@ -86,9 +86,9 @@ static void check_floats(double *x, double *y, size_t count) {
 static void draw_terms(double *x, size_t count, int least, int greatest) {
     static const size_t widths[] = {0, 3, 33, 49, 50, 51, 52, 120, 155, 400, 3000};
     const size_t chosen = widths[test_below(MSV_LENGTH(widths))];
-    const size_t width = msv_least(chosen, (size_t)(greatest - least));
+    const size_t width = msv_min_size(chosen, (size_t)(greatest - least));
     const size_t room = (size_t)(greatest - least) - width;
-    const size_t near = test_below(msv_least(room, 170) + 1);
+    const size_t near = test_below(msv_min_size(room, 170) + 1);
     const size_t places[] = {near, room - near, room / 2, room / 2, test_below(room + 1)};
     const int start = least + (int)places[test_below(MSV_LENGTH(places))];
     test_random_terms(x, count, start, start + (int)width);

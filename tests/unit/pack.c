@@ -33,7 +33,7 @@ static char *against_guard(char *room, size_t bytes, bool at_end) {
 }
 
 static size_t next_piece(size_t left, bool is_whole) {
-    return is_whole ? left : msv_least(left, test_between(1, test_below(4) ? left / 2 + 1 : 9));
+    return is_whole ? left : msv_min_size(left, test_between(1, test_below(4) ? left / 2 + 1 : 9));
 }
 
 static void check_packing(const test_layout *model, const char *base, const char *expected, bool at_end,

@@ -78,7 +78,7 @@ static long double small_number(void) {
 }
 
 static value random_value(msv_type type) {
-    const uint64_t sign = (uint64_t)1 << (8 * msv_least(type.size, 8) - 1);
+    const uint64_t sign = (uint64_t)1 << (8 * msv_min_size(type.size, 8) - 1);
     const uint64_t wholes[] = {0, 0, 1, UINT64_MAX, sign, sign - 1, test_random(), test_random()};
     const long double reals[] = {0.0L, -0.0L, NAN, -NAN, INFINITY, -INFINITY, 1, -1};
     value drawn = {wholes[test_below(MSV_LENGTH(wholes))], small_number(), (int64_t)test_below(5) - 2};

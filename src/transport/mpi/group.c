@@ -98,17 +98,17 @@ bool msv_net_host(const msv_net *net, msv_host *found) {
     return true;
 }
 
-void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes) {
+void msv_net_allgather(const msv_net *net, const void *mine, void *all, size_t bytes) {
     MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, msv_comm_handle(&net->own));
 }
 
-uint32_t msv_net_agree(const msv_net *net, uint32_t flags) {
+uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags) {
     uint32_t all = 0;
     MPI_Allreduce(&flags, &all, 1, MPI_UINT32_T, MPI_BOR, msv_comm_handle(&net->own));
     return all;
 }
 
-uint64_t msv_net_tally(const msv_net *net, const uint64_t *for_each_rank) {
+uint64_t msv_net_reduce_scatter(const msv_net *net, const uint64_t *for_each_rank) {
     uint64_t mine = 0;
     MPI_Reduce_scatter_block(for_each_rank, &mine, 1, MPI_UINT64_T, MPI_SUM, msv_comm_handle(&net->own));
     return mine;

@@ -16,18 +16,18 @@ void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, 
 }
 
 void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
-                           msv_net_standing *standing) {
-    MPI_Request *handle = msv_request_handle(&standing->request);
-    if (!standing->is_made)
+                           msv_net_persistent *persistent) {
+    MPI_Request *handle = msv_request_handle(&persistent->request);
+    if (!persistent->is_made)
         MPI_Recv_init(data, (int)capacity, MPI_BYTE, peer, (int)tag, msv_comm_handle(&net->own), handle);
     MPI_Start(handle);
-    standing->is_made = standing->request.active = true;
+    persistent->is_made = persistent->request.active = true;
 }
 
-void msv_net_dismiss(msv_net_standing *standing) {
-    if (standing->is_made)
-        MPI_Request_free(msv_request_handle(&standing->request));
-    standing->is_made = false;
+void msv_net_persistent_free(msv_net_persistent *persistent) {
+    if (persistent->is_made)
+        MPI_Request_free(msv_request_handle(&persistent->request));
+    persistent->is_made = false;
 }
 
 /* MPICH's datatypes lose to packing at every length when the cores are far apart. */

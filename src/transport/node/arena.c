@@ -50,7 +50,7 @@ bool msv_arena_make(msv_arena *arena) {
     }
     shared->identity = identity;
     *arena =
-        (msv_arena){.shared = shared, .card = {identity, process_identity, shared, getpid(), descriptor}};
+        (msv_arena){.shared = shared, .address = {identity, process_identity, shared, getpid(), descriptor}};
     msv_list_init(&arena->rings_with_chunks);
 
     return true;
@@ -60,14 +60,14 @@ void msv_arena_destroy(msv_arena *arena) {
     if (!arena->shared)
         return;
     (void)munmap(arena->shared, sizeof *arena->shared);
-    (void)close(arena->card.descriptor);
+    (void)close(arena->address.descriptor);
     arena->shared = NULL;
 }
 
 /* In another process namespace the path may name a stranger's file, so it is looked at before it is opened,
  * and trusted only once it shows the right identity. */
-msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_card *peer) {
-    if (peer->process == own->card.process)
+msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_address *peer) {
+    if (peer->process == own->address.process)
         return peer->address;
     char path[64];
     (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", peer->pid, peer->descriptor);
@@ -86,7 +86,7 @@ msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_card *peer) {
     return shared;
 }
 
-void msv_arena_unmap(const msv_arena *own, const msv_arena_card *peer, msv_shared *shared) {
-    if (shared && peer->process != own->card.process)
+void msv_arena_unmap(const msv_arena *own, const msv_arena_address *peer, msv_shared *shared) {
+    if (shared && peer->process != own->address.process)
         (void)munmap(shared, sizeof *shared);
 }

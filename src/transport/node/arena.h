@@ -4,14 +4,14 @@
 #define MSV_TRANSPORT_NODE_ARENA_H
 
 #include "base/list.h"
-#include "transport/node/bulletin.h"
+#include "transport/node/wait_state.h"
 #include "transport/record.h"
 
 enum {
     MSV_ARENA_BYTES = 2 << 20,
     MSV_NODE_RANKS = 256,
-    MSV_BOARDS = 48,
-    MSV_BOARD_CELLS = 4,
+    MSV_SLOTS = 48,
+    MSV_CELLS = 4,
     MSV_SPARE_STAGING = 2048,
     MSV_RING_SPACE = 528 << 10,
     MSV_CHUNK_BYTES = 16 << 10,
@@ -22,17 +22,17 @@ enum {
 };
 
 /* How far a rank is in its communicator's large collectives, in bytes since the communicator was made. */
-typedef struct msv_gauges {
+typedef struct msv_cursors {
     _Alignas(MSV_APART) _Atomic uint64_t written;
     uint32_t staging, window; /* where in its arena the rank writes this time, and how much fits */
     _Alignas(MSV_APART) _Atomic uint64_t folded;
     _Alignas(MSV_APART) _Atomic uint64_t consumed;
-} msv_gauges;
+} msv_cursors;
 
 /* One rank's part of a communicator. */
 typedef struct msv_slot {
-    msv_record cells[MSV_BOARD_CELLS];
-    msv_gauges gauges;
+    msv_record cells[MSV_CELLS];
+    msv_cursors cursors;
     _Alignas(MSV_APART) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
     _Alignas(MSV_APART) char spare_staging[MSV_SPARE_STAGING];
 } msv_slot;
@@ -45,8 +45,8 @@ typedef struct msv_ring_entry {
 typedef struct msv_shared {
     uint64_t identity;
     msv_ring_entry directory[MSV_NODE_RANKS];
-    msv_slot slots[MSV_BOARDS];
-    msv_bulletin bulletin;
+    msv_slot slots[MSV_SLOTS];
+    msv_wait_state wait_state;
     _Alignas(4096) char rings[MSV_RING_SPACE];
     char chunks[MSV_CHUNKS * MSV_CHUNK_BYTES];
     char staging[MSV_STAGING_BYTES];
@@ -55,23 +55,23 @@ typedef struct msv_shared {
 _Static_assert(sizeof(msv_shared) <= MSV_ARENA_BYTES, "the arena is bounded");
 
 /* What a peer needs to map an arena. */
-typedef struct msv_arena_card {
+typedef struct msv_arena_address {
     uint64_t identity;
     uint64_t process; /* equal for ranks that are threads of one process, which share the mapping */
     msv_shared *address;
     int32_t pid, descriptor;
-} msv_arena_card;
+} msv_arena_address;
 
 /* The owner's private view. */
 typedef struct msv_arena {
     msv_shared *shared; /* NULL until it is made */
-    msv_arena_card card;
-    bool slot_taken[MSV_BOARDS];
+    msv_arena_address address;
+    bool slot_taken[MSV_SLOTS];
     size_t ring_count, ring_bytes;
     msv_list rings_with_chunks;
     uint32_t busy_chunks; /* a bit each */
     bool staging_busy;
-    const struct msv_board *staging_readers; /* whose ranks may still be reading the staging area */
+    const struct msv_node_group *staging_readers; /* whose ranks may still be reading the staging area */
     uint64_t staging_read_until;
 } msv_arena;
 
@@ -80,7 +80,7 @@ bool msv_arena_make(msv_arena *arena);
 void msv_arena_destroy(msv_arena *arena);
 
 /* NULL if the peer's memory cannot be reached. */
-msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_card *peer);
-void msv_arena_unmap(const msv_arena *own, const msv_arena_card *peer, msv_shared *shared);
+msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_address *peer);
+void msv_arena_unmap(const msv_arena *own, const msv_arena_address *peer, msv_shared *shared);
 
 #endif

@@ -3,41 +3,42 @@
  * others' results from there. Both combine in rank order, so they give the same bits. */
 #include "transport/node/stream.h"
 
-enum { ASIDE_BYTES = 4096, LEAST_BLOCK = 256, GREATEST_BLOCK = 8192, ROUND_TRIP_BYTES = 8192 };
+enum { ASIDE_BYTES = 4096, MIN_BLOCK = 256, MAX_BLOCK = 8192, ROUND_TRIP_BYTES = 8192 };
 
 /* Alone, a rank reads (ranks - 1) streams; sharing, about 2 (ranks - 1) / ranks of one, and waits twice. */
 static bool shares_work(const msv_stream *stream, const msv_fold *fold) {
-    const size_t ranks = (size_t)stream->board->size;
+    const size_t ranks = (size_t)stream->group->size;
     return !fold->prefix && stream->length / ranks * (ranks - 1) * (ranks - 2) > ROUND_TRIP_BYTES;
 }
 
 static size_t block_bytes(const msv_stream *stream) {
-    const size_t ranks = (size_t)stream->board->size;
-    const size_t fitting = msv_least(GREATEST_BLOCK, MSV_STAGING_BYTES / (2 * ranks));
-    const size_t share = msv_round_up(msv_greatest(stream->length / ranks, LEAST_BLOCK), MSV_LINE);
-    return msv_round_up(msv_least(share, fitting / MSV_LINE * MSV_LINE), stream->unit);
+    const size_t ranks = (size_t)stream->group->size;
+    const size_t fitting = msv_min_size(MAX_BLOCK, MSV_STAGING_BYTES / (2 * ranks));
+    const size_t share = msv_round_up(msv_max_size(stream->length / ranks, MIN_BLOCK), MSV_LINE);
+    return msv_round_up(msv_min_size(share, fitting / MSV_LINE * MSV_LINE), stream->unit);
 }
 
 /* How many bytes from `position` on, up to `bytes`, every input has in one piece. */
 static size_t ready_bytes(const msv_stream *stream, const msv_fold *fold, size_t position, size_t bytes) {
     if (stream->written <= position)
         return 0;
-    bytes = msv_least(bytes, stream->written - position);
-    for (int seat = 0; seat <= fold->last; seat++) {
-        if (seat == stream->board->me)
+    bytes = msv_min_size(bytes, stream->written - position);
+    for (int local = 0; local <= fold->last; local++) {
+        if (local == stream->group->me)
             continue;
-        const size_t written = msv_gauge_read(stream, &msv_stream_gauges(stream, seat)->written);
+        const size_t written = msv_cursor_read(stream, &msv_stream_cursors(stream, local)->written);
         if (written <= position)
             return 0;
-        bytes = msv_least(bytes, written - position);
-        (void)msv_stream_at(stream, seat, position, &bytes);
+        bytes = msv_min_size(bytes, written - position);
+        (void)msv_stream_at(stream, local, position, &bytes);
     }
     return bytes;
 }
 
-static const char *input(const msv_stream *stream, const msv_fold *fold, int seat, size_t position) {
+static const char *input(const msv_stream *stream, const msv_fold *fold, int local, size_t position) {
     size_t ignored = 0;
-    return seat == stream->board->me ? fold->in + position : msv_stream_at(stream, seat, position, &ignored);
+    return local == stream->group->me ? fold->in + position
+                                      : msv_stream_at(stream, local, position, &ignored);
 }
 
 static void combine(const msv_stream *stream, const msv_fold *fold, char *out, size_t position,
@@ -45,8 +46,8 @@ static void combine(const msv_stream *stream, const msv_fold *fold, char *out, s
     const char *right = input(stream, fold, fold->last, position);
     if (fold->last == 0)
         memmove(out, right, bytes);
-    for (int seat = fold->last - 1; seat >= 0; seat--, right = out)
-        msv_reducer_apply(fold->reducer, out, input(stream, fold, seat, position), right,
+    for (int local = fold->last - 1; local >= 0; local--, right = out)
+        msv_reducer_apply(fold->reducer, out, input(stream, fold, local, position), right,
                           bytes / stream->unit);
 }
 
@@ -69,18 +70,18 @@ static bool clobbers_input(const msv_stream *stream, const msv_fold *fold, const
                            size_t bytes) {
     if ((uintptr_t)out + bytes <= (uintptr_t)in || (uintptr_t)in + bytes <= (uintptr_t)out)
         return false;
-    return out != in || !fold->reducer->kernel || stream->board->me < fold->last - 1;
+    return out != in || !fold->reducer->kernel || stream->group->me < fold->last - 1;
 }
 
 static void combine_alone(msv_stream *stream, const msv_fold *fold) {
     const size_t position = stream->taken;
-    size_t bytes = ready_bytes(stream, fold, position, msv_least(fold->high - position, stream->piece));
+    size_t bytes = ready_bytes(stream, fold, position, msv_min_size(fold->high - position, stream->piece));
     if (bytes == 0)
         return;
     char *out = fold->out + (position - fold->low);
     if (clobbers_input(stream, fold, out, fold->in + position, bytes)) {
         _Alignas(MSV_LINE) char aside[ASIDE_BYTES];
-        bytes = msv_least(bytes, sizeof aside / stream->unit * stream->unit);
+        bytes = msv_min_size(bytes, sizeof aside / stream->unit * stream->unit);
         combine(stream, fold, aside, position, bytes);
         memcpy(out, aside, bytes);
     } else {
@@ -105,38 +106,38 @@ static void step_alone(msv_stream *stream, const msv_fold *fold) {
 }
 
 static int owner_of(const msv_stream *stream, size_t block, size_t position) {
-    return (int)(position / block % (size_t)stream->board->size);
+    return (int)(position / block % (size_t)stream->group->size);
 }
 
 static size_t rest_of_block(size_t block, size_t position, size_t end) {
-    return msv_least(block - position % block, end - position);
+    return msv_min_size(block - position % block, end - position);
 }
 
 static void combine_own_block(msv_stream *stream, const msv_fold *fold, size_t block) {
-    const msv_board *board = stream->board;
+    const msv_node_group *group = stream->group;
     const size_t position = stream->folded;
     size_t bytes = ready_bytes(stream, fold, position, rest_of_block(block, position, stream->length));
     if (bytes == 0)
         return;
-    char *gap = msv_stream_at(stream, board->me, position, &bytes);
-    _Alignas(MSV_LINE) char aside[GREATEST_BLOCK + MSV_STREAM_ELEMENT];
+    char *gap = msv_stream_at(stream, group->me, position, &bytes);
+    _Alignas(MSV_LINE) char aside[MAX_BLOCK + MSV_STREAM_ELEMENT];
     combine(stream, fold, aside, position, bytes);
     publish(gap, aside, bytes);
     stream->folded += bytes;
-    msv_gauge_set(stream, &board->own->gauges.folded, stream->folded);
+    msv_cursor_set(stream, &group->own->cursors.folded, stream->folded);
     if (stream->folded % block == 0)
-        stream->folded = msv_least(stream->folded + block * (size_t)(board->size - 1), stream->length);
+        stream->folded = msv_min_size(stream->folded + block * (size_t)(group->size - 1), stream->length);
 }
 
 /* It never passes this rank's next block, whose input an in-place result might overwrite. */
 static void copy_results(msv_stream *stream, const msv_fold *fold, size_t block) {
-    const size_t end = msv_least(fold->high, stream->folded);
+    const size_t end = msv_min_size(fold->high, stream->folded);
     while (stream->taken < end) {
         const int owner = owner_of(stream, block, stream->taken);
-        const size_t folded = msv_gauge_read(stream, &msv_stream_gauges(stream, owner)->folded);
+        const size_t folded = msv_cursor_read(stream, &msv_stream_cursors(stream, owner)->folded);
         if (folded <= stream->taken)
             return;
-        size_t bytes = rest_of_block(block, stream->taken, msv_least(end, folded));
+        size_t bytes = rest_of_block(block, stream->taken, msv_min_size(end, folded));
         const char *result = msv_stream_at(stream, owner, stream->taken, &bytes);
         memcpy(fold->out + (stream->taken - fold->low), result, bytes);
         stream->taken += bytes;
@@ -144,19 +145,19 @@ static void copy_results(msv_stream *stream, const msv_fold *fold, size_t block)
 }
 
 static void step_shared(msv_stream *stream, const msv_fold *fold) {
-    const msv_board *board = stream->board;
+    const msv_node_group *group = stream->group;
     const size_t block = block_bytes(stream);
-    stream->folded = msv_greatest(stream->folded, msv_least((size_t)board->me * block, stream->length));
-    for (int turn = 0; turn < board->size && stream->written < stream->length; turn++)
+    stream->folded = msv_max_size(stream->folded, msv_min_size((size_t)group->me * block, stream->length));
+    for (int turn = 0; turn < group->size && stream->written < stream->length; turn++)
         write_input(stream, fold, rest_of_block(block, stream->written, stream->length),
-                    owner_of(stream, block, stream->written) == board->me);
+                    owner_of(stream, block, stream->written) == group->me);
     if (stream->folded < stream->length)
         combine_own_block(stream, fold, block);
     copy_results(stream, fold, block);
 }
 
 bool msv_stream_fold(msv_stream *stream, const msv_fold *fold) {
-    stream->taken = msv_greatest(stream->taken, fold->low);
+    stream->taken = msv_max_size(stream->taken, fold->low);
     if (shares_work(stream, fold))
         step_shared(stream, fold);
     else
@@ -164,6 +165,6 @@ bool msv_stream_fold(msv_stream *stream, const msv_fold *fold) {
     if (stream->taken >= fold->high)
         stream->taken = stream->length;
 
-    msv_stream_consume(stream, msv_least(stream->taken, stream->folded));
+    msv_stream_consume(stream, msv_min_size(stream->taken, stream->folded));
     return stream->written == stream->length && stream->consumed == stream->length && msv_stream_end(stream);
 }

@@ -1,6 +1,6 @@
 #include "transport/node/ring.h"
 
-enum { LEAST_RING = 2048, GREATEST_RING = 160 << 10, CHUNKS_FOR_ONE_RING = MSV_CHUNKS * 3 / 4 };
+enum { MIN_RING = 2048, MAX_RING = 160 << 10, CHUNKS_FOR_ONE_RING = MSV_CHUNKS * 3 / 4 };
 
 /* Headers take at most a quarter of a ring. */
 static uint32_t header_count(size_t ring_bytes) {
@@ -10,12 +10,12 @@ static uint32_t header_count(size_t ring_bytes) {
     return count;
 }
 
-bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_card *peer, size_t peers_to_come,
+bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_address *peer, size_t peers_to_come,
                    uint32_t first_sequence) {
     const size_t left = MSV_RING_SPACE - arena->ring_bytes;
     /* One share is held back, for more ranks than the estimate. */
     const size_t share = left / (peers_to_come + 2) / MSV_APART * MSV_APART;
-    const size_t bytes = msv_greatest(LEAST_RING, msv_least(share, GREATEST_RING));
+    const size_t bytes = msv_max_size(MIN_RING, msv_min_size(share, MAX_RING));
     if (bytes > left || arena->ring_count == MSV_NODE_RANKS)
         return false;
     msv_shared *mapped = msv_arena_map(arena, peer);
@@ -34,7 +34,7 @@ bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_card *peer,
                        .data_bytes = data_bytes,
                        .data_free = data_bytes,
                        .arena = arena,
-                       .peer_card = *peer};
+                       .peer_address = *peer};
     msv_list_init(&ring->holding_chunks);
     atomic_store_explicit(&out->consumed, first_sequence, memory_order_relaxed);
     for (uint32_t i = 0; i < headers; i++)
@@ -50,7 +50,7 @@ bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_card *peer,
 
 void msv_ring_connect(msv_ring *ring) {
     const msv_ring_entry *entry = ring->peer->directory;
-    while (atomic_load_explicit(&entry->reader, memory_order_acquire) != ring->arena->card.identity)
+    while (atomic_load_explicit(&entry->reader, memory_order_acquire) != ring->arena->address.identity)
         entry++;
     ring->in = (msv_ring_memory *)(void *)(ring->peer->rings + entry->offset);
     ring->in_mask = header_count(entry->bytes) - 1;
@@ -58,7 +58,7 @@ void msv_ring_connect(msv_ring *ring) {
 }
 
 void msv_ring_close(msv_ring *ring) {
-    msv_arena_unmap(ring->arena, &ring->peer_card, ring->peer);
+    msv_arena_unmap(ring->arena, &ring->peer_address, ring->peer);
 }
 
 static void reclaim(msv_ring *ring) {
@@ -119,7 +119,7 @@ static char *take_chunks(msv_ring *ring, size_t *bytes) {
     ring->chunks |= run;
     arena->busy_chunks |= run;
     ring->holds[ring->sent & ring->out_mask] = (struct msv_ring_hold){.chunks = run};
-    *bytes = msv_least(*bytes, count * MSV_CHUNK_BYTES);
+    *bytes = msv_min_size(*bytes, count * MSV_CHUNK_BYTES);
     return arena->shared->chunks + (size_t)first * MSV_CHUNK_BYTES;
 }
 
@@ -131,14 +131,14 @@ char *msv_ring_reserve_slowly(msv_ring *ring, size_t *bytes) {
     }
     if (*bytes <= MSV_RING_INLINE) {
         ring->holds[ring->sent & ring->out_mask] = (struct msv_ring_hold){0};
-        return ring->out->headers[ring->sent & ring->out_mask].brief;
+        return ring->out->headers[ring->sent & ring->out_mask].inline_data;
     }
-    if (*bytes > msv_greatest(ring->data_bytes / 16, MSV_RING_LEAST_PIECE)) {
+    if (*bytes > msv_max_size(ring->data_bytes / 16, MSV_RING_MIN_PIECE)) {
         char *chunk = take_chunks(ring, bytes);
         if (chunk || ring->chunks)
             return chunk;
         /* Up to half of the data area always fits once it is empty, wherever its head is. */
-        *bytes = msv_least(*bytes, ring->data_bytes / 2 / MSV_LINE * MSV_LINE);
+        *bytes = msv_min_size(*bytes, ring->data_bytes / 2 / MSV_LINE * MSV_LINE);
     }
     return take_data(ring, *bytes);
 }

@@ -12,15 +12,15 @@ enum {
     MSV_RING_INLINE = 32,
     MSV_RING_HEADERS = 256,
     MSV_RING_AHEAD = 6,
-    MSV_RING_LEAST_PIECE = 512,
-    MSV_RING_GREATEST_PIECE = 60 << 10
+    MSV_RING_MIN_PIECE = 512,
+    MSV_RING_MAX_PIECE = 60 << 10
 };
 
 typedef struct msv_ring_header {
     _Alignas(MSV_LINE) _Atomic uint32_t sequence; /* written last */
     msv_packet packet;
     union {
-        char brief[MSV_RING_INLINE];
+        char inline_data[MSV_RING_INLINE];
         uint32_t offset; /* of a longer payload, in the sender's arena */
     };
 } msv_ring_header;
@@ -45,14 +45,14 @@ typedef struct msv_ring {
     uint32_t chunks; /* that it holds, a bit each */
     msv_list holding_chunks;
     msv_arena *arena;
-    msv_arena_card peer_card;
+    msv_arena_address peer_address;
     struct msv_ring_hold {
         uint32_t data_bytes, chunks;
     } holds[MSV_RING_HEADERS]; /* what each unconsumed packet keeps from being reused */
 } msv_ring;
 
 /* Maps the peer and makes the outgoing half, leaving space for `peers_to_come` more. */
-bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_card *peer, size_t peers_to_come,
+bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_address *peer, size_t peers_to_come,
                    uint32_t first_sequence);
 /* Finds the incoming half, once the peer has opened its ring. */
 void msv_ring_connect(msv_ring *ring);
@@ -61,12 +61,12 @@ void msv_ring_close(msv_ring *ring);
 char *msv_ring_reserve_slowly(msv_ring *ring, size_t *bytes);
 
 /* Where to write the next payload, or NULL if that has to wait. `*bytes` may come back
- * smaller, but not below MSV_RING_LEAST_PIECE. A commit must follow. */
+ * smaller, but not below MSV_RING_MIN_PIECE. A commit must follow. */
 MSV_INLINE char *msv_ring_reserve(msv_ring *ring, size_t *bytes) {
     if (*bytes > MSV_RING_INLINE || ring->sent - ring->reclaimed > ring->out_mask)
         return msv_ring_reserve_slowly(ring, bytes);
     ring->holds[ring->sent & ring->out_mask] = (struct msv_ring_hold){0};
-    return ring->out->headers[ring->sent & ring->out_mask].brief;
+    return ring->out->headers[ring->sent & ring->out_mask].inline_data;
 }
 
 MSV_INLINE void msv_ring_commit(msv_ring *ring, const msv_packet *packet, const char *payload) {
@@ -93,12 +93,12 @@ MSV_INLINE void msv_ring_expect(const msv_ring *ring) {
 
 MSV_INLINE const char *msv_ring_payload(const msv_ring *ring, const msv_ring_header *header) {
     return header->packet.length > MSV_RING_INLINE ? (const char *)ring->peer + header->offset
-                                                   : header->brief;
+                                                   : header->inline_data;
 }
 
 MSV_INLINE void msv_ring_consume(msv_ring *ring, const msv_ring_header *header) {
     const uint32_t length = header->packet.length;
-    ring->expected_bytes = length > MSV_RING_INLINE && length <= MSV_RING_LEAST_PIECE ? length : 0;
+    ring->expected_bytes = length > MSV_RING_INLINE && length <= MSV_RING_MIN_PIECE ? length : 0;
     if (ring->expected_bytes)
         ring->expected = header->offset + (uint32_t)msv_round_up(length, MSV_LINE);
     atomic_store_explicit(&ring->in->consumed, ++ring->heard, memory_order_release);

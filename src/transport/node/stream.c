@@ -1,28 +1,28 @@
 /* A stream's staging area and flow control, and the collectives that only copy. */
 #include "transport/node/stream.h"
 
-enum { LEAST_PIECE = 8192, GREATEST_PIECE = 65536, PIECES = 4 };
+enum { MIN_PIECE = 8192, MAX_PIECE = 65536, PIECES = 4 };
 
 /* Each piece costs a trip between the cores, and helps only a reader that has nothing to write. */
-void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
+void msv_stream_begin(msv_stream *stream, msv_node_group *group, msv_arena *arena, size_t length, size_t unit,
                       bool all_write, bool lingers) {
     const size_t wanted = all_write ? length : length / PIECES;
-    const size_t piece = msv_least(msv_round_up(wanted + !wanted, LEAST_PIECE), GREATEST_PIECE);
-    *stream = (msv_stream){.board = board,
+    const size_t piece = msv_min_size(msv_round_up(wanted + !wanted, MIN_PIECE), MAX_PIECE);
+    *stream = (msv_stream){.group = group,
                            .arena = arena,
-                           .origin = board->streamed,
+                           .origin = group->streamed,
                            .length = length,
                            .unit = unit,
                            .piece = piece / unit * unit,
                            .lingers = lingers};
-    board->streamed += length;
+    group->streamed += length;
 }
 
-static uint64_t slowest_reader(const msv_board *board) {
+static uint64_t slowest_reader(const msv_node_group *group) {
     uint64_t slowest = UINT64_MAX;
-    for (int seat = 0; seat < board->size; seat++) {
+    for (int local = 0; local < group->size; local++) {
         const uint64_t consumed =
-            atomic_load_explicit(&board->seats[seat].slot->gauges.consumed, memory_order_acquire);
+            atomic_load_explicit(&group->locals[local].slot->cursors.consumed, memory_order_acquire);
         slowest = consumed < slowest ? consumed : slowest;
     }
     return slowest;
@@ -34,11 +34,11 @@ static bool find_staging(msv_stream *stream) {
     msv_arena *arena = stream->arena;
     size_t bytes = MSV_SPARE_STAGING;
     if (arena->staging_busy) {
-        stream->staging = stream->board->own->spare_staging;
+        stream->staging = stream->group->own->spare_staging;
     } else {
         /* The last readers are inside a blocking call that needs nothing more from this rank. */
-        const msv_board *readers = arena->staging_readers;
-        if (readers && readers != stream->board && slowest_reader(readers) < arena->staging_read_until)
+        const msv_node_group *readers = arena->staging_readers;
+        if (readers && readers != stream->group && slowest_reader(readers) < arena->staging_read_until)
             return false;
         arena->staging_readers = NULL;
         arena->staging_busy = stream->holds_staging = true;
@@ -54,35 +54,35 @@ char *msv_stream_reserve(msv_stream *stream, size_t *bytes) {
     if (!stream->staging && !find_staging(stream))
         return NULL;
     if (stream->written == stream->writable) {
-        const uint64_t slowest = slowest_reader(stream->board);
+        const uint64_t slowest = slowest_reader(stream->group);
         stream->writable =
             (slowest > stream->origin ? (size_t)(slowest - stream->origin) : 0) + stream->window;
         if (stream->written == stream->writable)
             return NULL;
     }
     const size_t offset = stream->written % stream->window;
-    *bytes = msv_least(msv_least(*bytes, stream->piece),
-                       msv_least(stream->writable - stream->written, stream->window - offset));
+    *bytes = msv_min_size(msv_min_size(*bytes, stream->piece),
+                          msv_min_size(stream->writable - stream->written, stream->window - offset));
     return stream->staging + offset;
 }
 
 void msv_stream_commit(msv_stream *stream, size_t bytes) {
-    msv_gauges *gauges = &stream->board->own->gauges;
+    msv_cursors *cursors = &stream->group->own->cursors;
     if (stream->written == 0) {
-        gauges->staging = (uint32_t)(stream->staging - (char *)stream->arena->shared);
-        gauges->window = (uint32_t)stream->window;
+        cursors->staging = (uint32_t)(stream->staging - (char *)stream->arena->shared);
+        cursors->window = (uint32_t)stream->window;
     }
     stream->written += bytes;
-    msv_gauge_set(stream, &gauges->written, stream->written);
+    msv_cursor_set(stream, &cursors->written, stream->written);
 }
 
 bool msv_stream_end(msv_stream *stream) {
     if (!stream->holds_staging)
         return true;
     const uint64_t end = stream->origin + stream->length;
-    if (stream->lingers && slowest_reader(stream->board) < end)
+    if (stream->lingers && slowest_reader(stream->group) < end)
         return false;
-    stream->arena->staging_readers = stream->board;
+    stream->arena->staging_readers = stream->group;
     stream->arena->staging_read_until = end;
     stream->arena->staging_busy = stream->holds_staging = false;
     return true;
@@ -97,32 +97,32 @@ static void write_piece(msv_stream *stream, const msv_spread *spread) {
     msv_region_publish(spread->source, position, place, bytes);
     msv_stream_commit(stream, bytes);
     if (spread->copies_own)
-        msv_region_copy(spread->target, msv_block_start(spread->blocks, stream->board->me) + position,
+        msv_region_copy(spread->target, msv_block_start(spread->blocks, stream->group->me) + position,
                         spread->source, position, bytes);
 }
 
 static void read_piece(msv_stream *stream, const msv_spread *spread) {
-    const int me = stream->board->me;
-    size_t end = msv_least(stream->length, stream->taken + GREATEST_PIECE);
-    for (int seat = spread->first; seat <= spread->last && end > stream->taken; seat++) {
-        const size_t length = msv_block_bytes(spread->blocks, seat);
-        if (seat == me || length <= stream->taken)
+    const int me = stream->group->me;
+    size_t end = msv_min_size(stream->length, stream->taken + MAX_PIECE);
+    for (int local = spread->first; local <= spread->last && end > stream->taken; local++) {
+        const size_t length = msv_block_bytes(spread->blocks, local);
+        if (local == me || length <= stream->taken)
             continue;
-        const size_t written = msv_gauge_read(stream, &msv_stream_gauges(stream, seat)->written);
+        const size_t written = msv_cursor_read(stream, &msv_stream_cursors(stream, local)->written);
         if (written < length)
-            end = msv_least(end, written);
+            end = msv_min_size(end, written);
     }
     if (end == stream->taken)
         return;
-    /* Each rank starts with a different seat, so that they do not all pull from one cache. */
-    const int seats = spread->last - spread->first + 1;
-    for (int step = 0; step < seats; step++) {
-        const int seat = spread->first + (me + step) % seats;
-        const size_t seat_end = seat == me ? 0 : msv_least(end, msv_block_bytes(spread->blocks, seat));
+    /* Each rank starts with a different local, so that they do not all pull from one cache. */
+    const int locals = spread->last - spread->first + 1;
+    for (int step = 0; step < locals; step++) {
+        const int local = spread->first + (me + step) % locals;
+        const size_t seat_end = local == me ? 0 : msv_min_size(end, msv_block_bytes(spread->blocks, local));
         for (size_t position = stream->taken, bytes = 0; position < seat_end; position += bytes) {
             bytes = seat_end - position;
-            const char *place = msv_stream_at(stream, seat, position, &bytes);
-            msv_region_write(spread->target, msv_block_start(spread->blocks, seat) + position, place, bytes);
+            const char *place = msv_stream_at(stream, local, position, &bytes);
+            msv_region_write(spread->target, msv_block_start(spread->blocks, local) + position, place, bytes);
         }
     }
     stream->taken = end;

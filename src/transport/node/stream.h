@@ -1,6 +1,6 @@
 /* Large collectives on a node. Each rank writes its data once, as a stream through its staging area, and
  * the others read it from there as it appears. All streams share one scale of positions, and a writer stays
- * within its window of the slowest reader. A stream starts only after an opening step, so the gauges and
+ * within its window of the slowest reader. A stream starts only after a handshake, so the cursors and
  * windows of the last one are no longer being read. */
 #ifndef MSV_TRANSPORT_NODE_STREAM_H
 #define MSV_TRANSPORT_NODE_STREAM_H
@@ -8,18 +8,18 @@
 #include "data/blocks.h"
 #include "data/reduce.h"
 #include "data/region.h"
-#include "transport/node/board.h"
+#include "transport/node/group.h"
 
 /* The largest element that can be reduced: two must fit the spare staging area. */
 enum { MSV_STREAM_ELEMENT = MSV_SPARE_STAGING / 2 };
 
 typedef struct msv_stream {
-    msv_board *board;
+    msv_node_group *group;
     msv_arena *arena;
     uint64_t origin;
     size_t length; /* of the longest stream */
     size_t unit;   /* positions are multiples of it */
-    size_t piece;  /* written between two updates of the gauge */
+    size_t piece;  /* written between two updates of the cursor */
     bool lingers;  /* finish only once all ranks have read, since some may go away meanwhile */
     bool holds_staging;
     char *staging; /* NULL until the first write */
@@ -28,10 +28,10 @@ typedef struct msv_stream {
     size_t written, folded, taken, consumed;
 } msv_stream;
 
-void msv_stream_begin(msv_stream *stream, msv_board *board, msv_arena *arena, size_t length, size_t unit,
+void msv_stream_begin(msv_stream *stream, msv_node_group *group, msv_arena *arena, size_t length, size_t unit,
                       bool all_write, bool lingers);
 
-/* Copies the streams of seats `first` to `last`, but not this rank's own, into their blocks of `target`. */
+/* Copies the streams of locals `first` to `last`, but not this rank's own, into their blocks of `target`. */
 typedef struct msv_spread {
     const msv_region *source; /* NULL if this rank has no stream */
     const msv_region *target; /* NULL if it reads none */
@@ -40,7 +40,7 @@ typedef struct msv_spread {
     bool copies_own; /* its own block too, while the source is in the cache */
 } msv_spread;
 
-/* Combines the streams of seats 0 to `last`, in that order, and gives this rank the positions from `low` up
+/* Combines the streams of locals 0 to `last`, in that order, and gives this rank the positions from `low` up
  * to `high`. `in` and `out` may overlap if `out` starts no later than position `low` of `in`. */
 typedef struct msv_fold {
     const char *in;
@@ -58,32 +58,32 @@ bool msv_stream_fold(msv_stream *stream, const msv_fold *fold);
 
 /* ---- For the two above ---- */
 
-MSV_INLINE msv_gauges *msv_stream_gauges(const msv_stream *stream, int seat) {
-    return &stream->board->seats[seat].slot->gauges;
+MSV_INLINE msv_cursors *msv_stream_cursors(const msv_stream *stream, int local) {
+    return &stream->group->locals[local].slot->cursors;
 }
 
-MSV_INLINE size_t msv_gauge_read(const msv_stream *stream, const _Atomic uint64_t *gauge) {
-    const uint64_t value = atomic_load_explicit(gauge, memory_order_acquire);
+MSV_INLINE size_t msv_cursor_read(const msv_stream *stream, const _Atomic uint64_t *cursor) {
+    const uint64_t value = atomic_load_explicit(cursor, memory_order_acquire);
     return value > stream->origin ? (size_t)(value - stream->origin) : 0;
 }
 
-MSV_INLINE void msv_gauge_set(const msv_stream *stream, _Atomic uint64_t *gauge, size_t position) {
-    atomic_store_explicit(gauge, stream->origin + position, memory_order_release);
+MSV_INLINE void msv_cursor_set(const msv_stream *stream, _Atomic uint64_t *cursor, size_t position) {
+    atomic_store_explicit(cursor, stream->origin + position, memory_order_release);
 }
 
 /* This rank needs nothing before `position` of any stream any more. */
 MSV_INLINE void msv_stream_consume(msv_stream *stream, size_t position) {
     if (position != stream->consumed)
-        msv_gauge_set(stream, &stream->board->own->gauges.consumed, position);
+        msv_cursor_set(stream, &stream->group->own->cursors.consumed, position);
     stream->consumed = position;
 }
 
-/* Where a position of a seat's stream lies. `*bytes` is cut to what is contiguous there. */
-MSV_INLINE char *msv_stream_at(const msv_stream *stream, int seat, size_t position, size_t *bytes) {
-    const msv_gauges *gauges = msv_stream_gauges(stream, seat);
-    const size_t offset = position < gauges->window ? position : position % gauges->window;
-    *bytes = msv_least(*bytes, gauges->window - offset);
-    return (char *)stream->board->seats[seat].arena + gauges->staging + offset;
+/* Where a position of a local's stream lies. `*bytes` is cut to what is contiguous there. */
+MSV_INLINE char *msv_stream_at(const msv_stream *stream, int local, size_t position, size_t *bytes) {
+    const msv_cursors *cursors = msv_stream_cursors(stream, local);
+    const size_t offset = position < cursors->window ? position : position % cursors->window;
+    *bytes = msv_min_size(*bytes, cursors->window - offset);
+    return (char *)stream->group->locals[local].arena + cursors->staging + offset;
 }
 
 /* Where to write next, with `*bytes` cut to what may be written now; or NULL. */

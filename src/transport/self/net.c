@@ -64,17 +64,17 @@ bool msv_net_host(const msv_net *net, msv_host *found) {
     return true;
 }
 
-void msv_net_share(const msv_net *net, const void *mine, void *all, size_t bytes) {
+void msv_net_allgather(const msv_net *net, const void *mine, void *all, size_t bytes) {
     (void)net;
     memcpy(all, mine, bytes);
 }
 
-uint32_t msv_net_agree(const msv_net *net, uint32_t flags) {
+uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags) {
     (void)net;
     return flags;
 }
 
-uint64_t msv_net_tally(const msv_net *net, const uint64_t *for_each_rank) {
+uint64_t msv_net_reduce_scatter(const msv_net *net, const uint64_t *for_each_rank) {
     return for_each_rank[net->rank];
 }
 
@@ -100,12 +100,12 @@ void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, 
 }
 
 void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
-                           msv_net_standing *standing) {
-    msv_net_receive(net, peer, tag, data, capacity, &standing->request);
+                           msv_net_persistent *persistent) {
+    msv_net_receive(net, peer, tag, data, capacity, &persistent->request);
 }
 
-void msv_net_dismiss(msv_net_standing *standing) {
-    msv_net_cancel(&standing->request);
+void msv_net_persistent_free(msv_net_persistent *persistent) {
+    msv_net_cancel(&persistent->request);
 }
 
 void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,

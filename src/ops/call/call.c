@@ -1,0 +1,153 @@
+#include "ops/call/call.h"
+
+#include "ops/check/checksum.h"
+#include "ops/comm/life.h"
+#include "ops/profile/profile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { SCRATCH_MIN = 4096, SCRATCH_KEPT = 1 << 20, FILE_TAIL = 120 };
+
+bool msv_call_check_thread(msv_call *call, const msv_context *context) {
+    return context->locks || context->thread == msv_thread_id() ||
+           msv_call_fail(call, MSV_ERR_STATE,
+                         "a second thread calls, but the thread level is %s: start with .threads = "
+                         "MSV_THREADS_MULTIPLE, or ask MPI_Init_thread for MPI_THREAD_MULTIPLE",
+                         context->job.threads == MSV_THREADS_SINGLE ? "single" : "funneled");
+}
+
+static bool take_turn(msv_call *call, msv_context *context) {
+    if (!context->serial_call) {
+        context->serial_call = call;
+        return true;
+    }
+    char other[MSV_ERROR_TEXT / 4] = "";
+    msv_call_describe(context->serial_call, other, sizeof other);
+    return msv_call_fail(call, MSV_ERR_STATE,
+                         "another thread is in %s, but the thread level is serialized: calls at once need "
+                         "MSV_THREADS_MULTIPLE",
+                         other);
+}
+
+bool msv_call_enter_guarded(msv_call *call) {
+    msv_comm *comm = call->comm;
+    if (!comm)
+        return msv_fail(call->name, call->site, MSV_ERR_STATE,
+                        "the communicator is NULL: the call came before msv_init, or this rank is not in it");
+    msv_context *context = comm->context;
+    if (comm->closed || (context->outlives_stop && msv_net_state() == MSV_JOB_OVER))
+        return msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize or MPI_Finalize");
+    if (call->only_asks && !context->locks && context->thread != msv_thread_id())
+        return true;
+    if (!msv_call_check_thread(call, context))
+        return false;
+    msv_context_lock(context);
+    if (context->locks && !context->concurrent && !call->only_asks && !take_turn(call, context)) {
+        msv_context_unlock(context);
+        return false;
+    }
+    call->guard = context;
+    msv_checksums_on_entering(context);
+    if (comm->settings.profile)
+        msv_profile_enter(call);
+    return true;
+}
+
+void msv_call_enter_alone(msv_call *call, const char *name, msv_site site) {
+    *call = (msv_call){.name = name, .site = site};
+    msv_context *context = msv_process_context;
+    if (context &&
+        (context->locks || (context->thread == msv_thread_id() && !msv_list_empty(&context->active)))) {
+        call->guard = context;
+        msv_context_lock(context);
+    }
+}
+
+void msv_call_leave_guarded(msv_call *call, size_t bytes) {
+    msv_context *context = call->guard;
+    if (call->comm) {
+        msv_profile_leave(context, bytes);
+        msv_checksums_on_leaving(context);
+        if (context->outlives_stop)
+            msv_comms_quiesce(context);
+    }
+    if (context->serial_call == call)
+        context->serial_call = NULL;
+    msv_context_unlock(context);
+}
+
+bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
+    if (call->error)
+        return false;
+    call->error = (uint8_t)code;
+    const msv_comm *comm = call->comm;
+    char who[MSV_NAME_BYTES + 32] = "";
+    if (comm)
+        msv_text_append(who, sizeof who, "rank %d", comm->rank);
+    if (comm && strcmp(comm->name, "world") != 0)
+        msv_text_append(who, sizeof who, " of \"%s\"", comm->name);
+    va_list values;
+    va_start(values, format);
+    msv_raise_at(msv_errors_of(call->comm), comm ? who : NULL, call->name, call->site, code, format, values);
+    va_end(values);
+    return false;
+}
+
+bool msv_call_out_of_memory(msv_call *call, size_t bytes) {
+    return msv_call_fail(call, MSV_ERR_MEMORY, "out of memory for %zu bytes", bytes);
+}
+
+void msv_call_mix_text(msv_call *call, const char *text) {
+    uint64_t words = 0;
+    for (; *text; text++)
+        words = words * 129 + (unsigned char)*text;
+    msv_call_mix(call, words);
+}
+
+static void describe_caption(const msv_subject *subject, char *text, size_t capacity) {
+    (void)snprintf(text, capacity, "%s", ((const msv_caption *)subject)->text);
+}
+
+void msv_call_caption(msv_call *call, msv_caption *caption, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(caption->text, sizeof caption->text, format, values);
+    va_end(values);
+    caption->subject.describe = describe_caption;
+    call->subject = &caption->subject;
+    msv_call_mix_text(call, call->name);
+    msv_call_mix_text(call, caption->text);
+}
+
+void msv_site_describe(msv_site site, char *text, size_t capacity) {
+    if (!site.file)
+        return;
+    const size_t length = strlen(site.file);
+    msv_text_append(text, capacity, " at %s:%d", site.file + length - msv_min_size(length, FILE_TAIL),
+                    site.line);
+}
+
+void msv_call_describe(const msv_call *call, char *text, size_t capacity) {
+    msv_text_append(text, capacity, "%s", call->name);
+    msv_site_describe(call->site, text, capacity);
+}
+
+char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes) {
+    if (scratch->data && bytes <= scratch->capacity)
+        return scratch->data;
+    msv_free(scratch->data);
+    bytes = msv_max_size(bytes, SCRATCH_MIN);
+    scratch->data = msv_allocate_aligned(bytes, MSV_LINE);
+    scratch->capacity = scratch->data ? bytes : 0;
+    if (!scratch->data)
+        msv_call_out_of_memory(call, bytes);
+    return scratch->data;
+}
+
+void msv_scratch_trim(msv_scratch *scratch) {
+    if (scratch->capacity <= SCRATCH_KEPT)
+        return;
+    msv_free(scratch->data);
+    *scratch = (msv_scratch){0};
+}

@@ -1,0 +1,142 @@
+/* One call of the program's, from entry to return. Every public function on a communicator is
+ *
+ *     msv_call call;
+ *     if (!msv_call_enter(&call, comm, "msv_name", MSV_SITE(options, site)))
+ *         return msv_call_refused();
+ *     ... internal operations, which take &call ...
+ *     return msv_call_leave(&call, status);
+ *
+ * and never calls another public one in between, since entering may take a lock.
+ *
+ * When errors are returned, a failure only sets `error`. The call must then still make its next collective
+ * step, which ignores its buffers and tells the other ranks. That sets `abandoned` on all of them, and
+ * further collective steps of the call do nothing. */
+#ifndef MSV_OPS_CALL_CALL_H
+#define MSV_OPS_CALL_CALL_H
+
+#include "ops/call/comm.h"
+
+/* Says what a call was given, in place of its step's own arguments, when ranks disagree. A pattern keeps
+ * one inside the object that it describes. */
+typedef struct msv_subject {
+    void (*describe)(const struct msv_subject *subject, char *text, size_t capacity);
+} msv_subject;
+
+typedef struct msv_call {
+    msv_comm *comm; /* NULL in a call that has none */
+    const char *name;
+    msv_site site;
+    const msv_subject *subject; /* may be NULL */
+    msv_context *guard;         /* set if leaving has work to do */
+    uint32_t fingerprint;       /* of whatever the ranks must agree on beyond each step's own arguments */
+    uint8_t error;              /* the first msv_code raised */
+    bool abandoned;
+    bool only_asks; /* it changes nothing, so any thread may make it at any time */
+} msv_call;
+
+/* Checks that the thread level lets this thread call. */
+bool msv_call_check_thread(msv_call *call, const msv_context *context);
+bool msv_call_enter_guarded(msv_call *call);
+void msv_call_leave_guarded(msv_call *call, size_t bytes);
+
+/* Raises an error that names the rank, the call and its site. Gives false. */
+MSV_COLD bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
+
+/* Shows that it gives false. GCC would otherwise count what follows a check as cold. */
+MSV_INLINE bool msv_call_failed(bool result) {
+    (void)result;
+    return false;
+}
+#define msv_call_fail(...) msv_call_failed(msv_call_fail(__VA_ARGS__))
+
+MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
+
+MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
+    *call = (msv_call){.comm = comm, .name = name, .site = site};
+    return MSV_LIKELY(comm && comm->plain_thread == msv_thread_id()) || msv_call_enter_guarded(call);
+}
+
+MSV_INLINE bool msv_call_enter_to_ask(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
+    *call = (msv_call){.comm = comm, .name = name, .site = site, .only_asks = true};
+    return MSV_LIKELY(comm && comm->plain_thread) || msv_call_enter_guarded(call);
+}
+
+/* For a call without a communicator that may move a vector. Any thread may make one, but only those that may
+ * start operations get to see the unfinished ones. */
+void msv_call_enter_alone(msv_call *call, const char *name, msv_site site);
+
+/* For an operation that outlives its call. A plain assignment would wait for the stores that have just filled
+ * it. */
+MSV_INLINE void msv_call_keep(msv_call *kept, const msv_call *call) {
+    kept->comm = call->comm;
+    kept->name = call->name;
+    kept->site.file = call->site.file;
+    kept->site.line = call->site.line;
+    kept->subject = call->subject;
+    kept->guard = NULL;
+    kept->fingerprint = call->fingerprint;
+    kept->error = call->error;
+    kept->abandoned = call->abandoned;
+    kept->only_asks = false;
+}
+
+MSV_INLINE void msv_call_end(msv_call *call) {
+    if (MSV_UNLIKELY(call->guard))
+        msv_call_leave_guarded(call, 0);
+}
+
+/* Member by member, for the same reason. */
+MSV_INLINE msv_status msv_status_copy(const msv_status *status) {
+    return (msv_status){status->count, status->bytes, status->source,
+                        status->tag,   status->error, status->cancelled};
+}
+
+/* Ends the call, and gives `status` or else the call's error. */
+MSV_INLINE msv_status msv_call_leave(msv_call *call, msv_status status) {
+    if (MSV_UNLIKELY(call->guard))
+        msv_call_leave_guarded(call, call->error ? 0 : status.bytes);
+    if (MSV_UNLIKELY(call->error))
+        return (msv_status){.source = status.source, .tag = status.tag, .error = (msv_code)call->error};
+    return msv_status_copy(&status);
+}
+
+static inline msv_status msv_call_refused(void) {
+    return (msv_status){.error = MSV_ERR_STATE};
+}
+
+/* Mixes a value into the fingerprint. */
+static inline void msv_call_mix(msv_call *call, uint64_t value) {
+    call->fingerprint =
+        (uint32_t)(((call->fingerprint + 1ULL) * 0x9e3779b97f4a7c15U ^ value) * 0xd6e8feb86659fd93U >> 32);
+}
+
+/* Mixes in the call's kind, so that it does not match the plain collective that it is built on. */
+void msv_call_mix_text(msv_call *call, const char *text);
+
+/* What a call was given, in words. Ranks whose captions differ disagree, and the error shows them. */
+typedef struct msv_caption {
+    msv_subject subject;
+    char text[320];
+} msv_caption;
+
+/* The caption must last as long as the call. */
+void msv_call_caption(msv_call *call, msv_caption *caption, const char *format, ...) MSV_PRINTF(3, 4);
+
+/* Each appends to the string in `text`: " at FILE:LINE", if there is a site; the second after the call's
+ * name. */
+void msv_site_describe(msv_site site, char *text, size_t capacity);
+void msv_call_describe(const msv_call *call, char *text, size_t capacity);
+
+/* Checks that a root or a peer is a rank of the communicator. `what` names it in the error. */
+MSV_INLINE bool msv_call_check_rank(msv_call *call, const char *what, int rank) {
+    return MSV_LIKELY(rank >= 0 && rank < call->comm->size) ||
+           msv_call_fail(call, MSV_ERR_ARGUMENT, "%s %d is out of range: \"%s\" has %d ranks", what, rank,
+                         call->comm->name, call->comm->size);
+}
+
+/* Grows a communicator's scratch memory, without keeping its content. Raises the error and gives NULL. */
+char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes);
+/* Frees it if it is large. */
+void msv_scratch_trim(msv_scratch *scratch);
+
+#endif

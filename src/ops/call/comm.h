@@ -1,0 +1,127 @@
+/* A communicator's state. */
+#ifndef MSV_OPS_CALL_COMM_H
+#define MSV_OPS_CALL_COMM_H
+
+#include "base/error.h"
+#include "ops/call/context.h"
+#include "transport/eager.h"
+#include "transport/leaders.h"
+#include "transport/node/group.h"
+
+typedef struct msv_member {
+    msv_link *link;      /* NULL for this rank, and for one on another node until it is first needed */
+    msv_list posted;     /* receives that name it */
+    msv_list unexpected; /* its messages that no receive has matched */
+    int slot; /* its slot, which names the communicator in packets; -1 if it is reached through MPI */
+    int job_rank;
+} msv_member;
+
+/* A rank's contribution to a handshake. */
+typedef struct msv_contribution {
+    const char *data;
+    uint32_t bytes;
+    uint32_t round; /* between nodes, an empty one leaves an older entry in place */
+} msv_contribution;
+
+/* One step of the round among the first ranks of the nodes. */
+typedef enum msv_hop_kind { MSV_HOP_GIVE, MSV_HOP_TAKE, MSV_HOP_SWAP, MSV_HOP_LEARN } msv_hop_kind;
+
+typedef struct msv_hop {
+    msv_hop_kind kind;
+    int peer;
+} msv_hop;
+
+enum { MSV_MAX_HOPS = 34, MSV_NAME_BYTES = 48 };
+
+/* A run of polls that have found no memory for one packet. */
+typedef struct msv_starvation {
+    uint64_t packet;
+    double first, last;
+} msv_starvation;
+
+/* Memory that a collective borrows. A communicator runs one at a time. */
+typedef struct msv_scratch {
+    char *data;
+    size_t capacity;
+} msv_scratch;
+
+struct msv_comm {
+    /* The one thread whose calls need no guard; 0 if it locks, is checked, is profiled or is closed. */
+    uintptr_t plain_thread;
+    bool spans;        /* some rank is reached through MPI */
+    bool flat;         /* all ranks meet in one step, on one node */
+    bool direct;       /* collectives skip the handshake and go straight to MPI */
+    bool polls_always; /* some rank has threads, which a blocking call of MPI's would lock out */
+    bool in_order;     /* each node's ranks are consecutive */
+    bool closed, closed_leniently;
+    uint16_t flags; /* that this rank raises in every handshake */
+    int rank, size;
+    unsigned quick_polls; /* that a blocking collective makes before it starts a proper wait */
+    size_t carried_from_all, carried_from_one; /* the most that a handshake takes from a rank */
+    size_t fetched_ahead; /* the most of each rank's payload that is fetched on a guess */
+    msv_node_group group;
+    msv_list collectives; /* started and not finished; the first is under way */
+    uint64_t collective_count;
+    msv_context *context;
+
+    msv_member *members;
+    msv_list posted_any; /* receives from any source */
+    msv_list unexpected; /* all members' unmatched messages, in order of arrival */
+    uint64_t receive_count;
+    int next_tag;
+
+    msv_net net;
+    msv_eager_queue eager;
+    msv_starvation eager_starvation;
+    msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
+    msv_hop hops[MSV_MAX_HOPS];
+    int hop_count;
+    msv_leader_exchange *leaders;
+    msv_record *record;      /* for combining */
+    msv_contribution *parts; /* of each rank, if the communicator spans nodes */
+
+    size_t *tables; /* MSV_TABLES arrays with an entry for each rank */
+    msv_scratch staged_in, staged_out, transfers;
+
+    msv_settings settings; /* as all ranks agreed */
+    msv_host host;
+    int node_first; /* the lowest rank on this node, whatever the transport */
+    int slot;       /* in the arena, or -1 */
+    bool from_init; /* msv_init made it or an ancestor */
+    bool allocated;
+    struct msv_farewell *farewell; /* what closing needs, so that it cannot run out of memory */
+    msv_list in_context, in_eager_queues, in_collecting;
+    char name[MSV_NAME_BYTES];
+    msv_errors errors;
+};
+
+/* Where errors are kept: for NULL, with this thread's calls that have no communicator. */
+static inline msv_errors *msv_errors_of(const msv_comm *comm) {
+    return comm ? msv_unconst(&comm->errors) : msv_thread_errors();
+}
+
+typedef enum msv_table {
+    MSV_OUT_BYTES,
+    MSV_OUT_START,
+    MSV_IN_BYTES,
+    MSV_IN_START,
+    MSV_SPARE,
+    MSV_TABLES = MSV_SPARE + 2
+} msv_table;
+
+/* MSV_SPARE has two entries for each rank. */
+static inline size_t *msv_comm_table(const msv_comm *comm, msv_table table) {
+    return comm->tables + (size_t)table * (size_t)comm->size;
+}
+
+/* Tags below 0 are Missive's own, and no receive of the program's matches them. */
+enum { MSV_TAG_COLLECTIVE = -1, MSV_TAG_FIRST = -2, MSV_TAG_LAST = INT_MIN + 16 };
+
+/* A tag that no other recent pattern has. Ranks get the same one if they ask in the same order. */
+static inline int msv_comm_new_tag(msv_comm *comm) {
+    const int tag = comm->next_tag;
+    comm->next_tag = tag == MSV_TAG_LAST ? MSV_TAG_FIRST : tag - 1;
+    return tag;
+}
+
+#endif

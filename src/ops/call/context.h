@@ -1,0 +1,93 @@
+/* What one rank's communicators share. Nothing here is global, so ranks can be threads of a test. */
+#ifndef MSV_OPS_CALL_CONTEXT_H
+#define MSV_OPS_CALL_CONTEXT_H
+
+#include "base/list.h"
+#include "base/pool.h"
+#include "base/settings.h"
+#include "base/tree.h"
+#include "ops/profile/table.h"
+#include "transport/net.h"
+#include "transport/node/arena.h"
+
+#include <pthread.h>
+
+typedef struct msv_link msv_link;
+
+enum { MSV_FILES = 1024, MSV_PROFILE_GROUPS = 16 };
+
+/* Ranks whose profiles make one table. */
+typedef struct msv_profile_group {
+    msv_net net;
+    uint32_t order;
+} msv_profile_group;
+
+typedef struct msv_profile {
+    msv_profile_table table;
+    msv_profile_group circles[MSV_PROFILE_GROUPS];
+    size_t circle_count, enrolling;
+    uint32_t enrolments;
+} msv_profile;
+
+typedef enum msv_pin_kind { MSV_PIN_READ, MSV_PIN_WRITTEN, MSV_PIN_FILLED, MSV_PIN_KINDS } msv_pin_kind;
+
+typedef struct msv_context {
+    msv_job job;
+    msv_settings settings;
+    bool locks;      /* any thread may call; otherwise only `thread` */
+    bool concurrent; /* and several at once */
+    uintptr_t thread;
+    const struct msv_call *serial_call; /* under way, where threads must call one at a time */
+    bool outlives_stop; /* MPI_Finalize has begun, and has left communicators open for later callbacks */
+    pthread_mutex_t lock;
+    uint64_t events;  /* grows whenever anything advances */
+    size_t transfers; /* sends and receives under way */
+    uint32_t failed_tests;
+    msv_pool pool;
+
+    msv_list comms;        /* in the order made */
+    msv_list closed;       /* by finalizing; kept so that a late call gets a message */
+    msv_list abandoned;    /* the same, but an error kept them from being taken apart */
+    msv_list eager_queues; /* communicators that span nodes */
+    msv_list collecting;   /* communicators with a collective under way */
+    msv_list busy_links;   /* links with something to send, or a body under way through MPI */
+    msv_list active;       /* in the order started */
+    msv_tree *pins[MSV_PIN_KINDS];
+    const msv_net *poked; /* any with more than one rank, or NULL */
+
+    msv_arena arena;
+    bool arena_failed;
+    msv_comm *by_slot[MSV_SLOTS];
+    msv_link *node_links[MSV_NODE_RANKS];
+    size_t node_link_count;
+    size_t node_peers_expected; /* sizes the rings; 0 until the first communicator */
+
+    /* Source files that have sent messages; an envelope names its site by an index here. */
+    const char *files[MSV_FILES];
+    size_t file_count, latest_file;
+
+    uint64_t stall_count;
+    struct {
+        msv_list to_take, until_entering, until_polling;
+    } checksums;
+    msv_profile profile;
+} msv_context;
+
+void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
+/* Frees what it holds. Its communicators must be gone; it can then serve new ones. */
+void msv_context_release(msv_context *context);
+
+/* The process's own, or NULL before its first communicator. */
+extern msv_context *_Atomic msv_process_context;
+
+static inline void msv_context_lock(msv_context *context) {
+    if (context->locks)
+        (void)pthread_mutex_lock(&context->lock);
+}
+
+static inline void msv_context_unlock(msv_context *context) {
+    if (context->locks)
+        (void)pthread_mutex_unlock(&context->lock);
+}
+
+#endif

@@ -1,0 +1,151 @@
+#include "ops/check/checksum.h"
+
+#include "ops/coll/engine.h"
+#include "ops/p2p/message.h"
+
+enum { LANES = 4, PIECE_WORDS = 512 };
+
+typedef struct msv_checksum {
+    struct msv_checksum *next;
+    msv_list in_context; /* while it is a destination's that is to be taken or checked */
+    const char *what;
+    msv_region region;
+    const msv_request *request;  /* that will write the region, */
+    const msv_transfer *receive; /* or the receive that will */
+    uint64_t digest, events;     /* of the context, when it was taken */
+    bool lasts;                  /* until the active is closed */
+    bool is_broken;
+} msv_checksum;
+
+/* Each step is one to one, so a change within one word always shows. */
+static uint64_t mix(uint64_t state, uint64_t word) {
+    state = (state ^ word) * 0x9e3779b97f4a7c15U;
+    return state ^ state >> 29;
+}
+
+static uint64_t digest_of(const msv_region *region) {
+    uint64_t lanes[LANES] = {1, 2, 3, 4};
+    uint64_t words[PIECE_WORDS];
+    for (size_t done = 0; done < region->bytes; done += sizeof words) {
+        const size_t bytes = msv_min_size(region->bytes - done, sizeof words);
+        const size_t rounded = msv_round_up(bytes, sizeof lanes);
+        memset((char *)words + rounded - sizeof lanes, 0, sizeof lanes);
+        msv_region_read(region, done, words, bytes);
+        for (size_t i = 0; i < rounded / sizeof *words; i += LANES)
+            for (size_t lane = 0; lane < LANES; lane++)
+                lanes[lane] = mix(lanes[lane], words[i + lane]);
+    }
+    return mix(mix(mix(lanes[0], lanes[1]), lanes[2]), lanes[3]);
+}
+
+static msv_checksum *attach(msv_active_op *active, const char *what, const msv_region *region) {
+    msv_checksum *checksum =
+        region->bytes ? msv_pool_take(&active->call->comm->context->pool, sizeof *checksum) : NULL;
+    if (!checksum)
+        return NULL;
+    *checksum = (msv_checksum){.next = active->checksums, .what = what, .region = *region};
+    msv_list_init(&checksum->in_context);
+    return active->checksums = checksum;
+}
+
+void msv_checksum_steady(msv_active_op *active, const char *what, const msv_region *region) {
+    msv_checksum *checksum = attach(active, what, region);
+    if (checksum) {
+        checksum->digest = digest_of(region);
+        checksum->lasts = true;
+    }
+}
+
+static void add_deferred(msv_active_op *active, const char *what, const msv_region *region,
+                         const msv_request *request, const msv_transfer *receive) {
+    msv_checksum *checksum = attach(active, what, region);
+    if (checksum) {
+        checksum->request = request;
+        checksum->receive = receive;
+        msv_list_append(&active->call->comm->context->checksums.to_take, &checksum->in_context);
+    }
+}
+
+void msv_checksum_receive(msv_active_op *active, const msv_transfer *receive) {
+    add_deferred(active, "the destination", &receive->data.region, NULL, receive);
+}
+
+void msv_checksum_request(msv_request *request, const msv_buffer *source, const msv_buffer *destination) {
+    msv_active_op *active = msv_request_active(request);
+    /* A call that has failed raises nothing more. The operation itself reports a wrong buffer. */
+    msv_call quiet = {.comm = request->call->comm, .error = MSV_ERR_ARGUMENT};
+    msv_region from = {0};
+    msv_target to = {0};
+    if (request->call->error || (source && !msv_source_resolve(&quiet, "", source, &from)) ||
+        (destination && !msv_target_resolve(&quiet, "", destination, &to)))
+        return;
+    const bool meet = msv_target_meets(&to, &from);
+    if (!meet)
+        msv_checksum_steady(active, "the source", &from);
+    /* A vector's storage may move. */
+    if (to.vector)
+        return;
+    if (meet)
+        add_deferred(active, "the source", &from, request, NULL);
+    add_deferred(active, "the destination", &to.region, request, NULL);
+}
+
+static void take(msv_checksum *checksum, msv_context *context) {
+    const msv_request *request = checksum->request;
+    if (request && request->call->error)
+        return;
+    if (request && request->kind == &msv_message_kind)
+        checksum->receive = &((const msv_message *)request)->receive;
+    /* Data that has begun to move may be with MPI, which writes whenever it likes. */
+    if (checksum->receive ? checksum->receive->done : request && !request->pending)
+        checksum->lasts = true;
+    else if (checksum->receive && checksum->receive->stamp)
+        msv_list_append(&context->checksums.until_polling, &checksum->in_context);
+    else if (!checksum->receive && request && !context->concurrent &&
+             ((const msv_coll *)request)->phase <= MSV_PHASE_HANDSHAKE)
+        msv_list_append(&context->checksums.until_entering, &checksum->in_context);
+    else
+        return;
+    checksum->digest = digest_of(&checksum->region);
+    checksum->events = context->events;
+}
+
+void msv_checksums_on_leaving(msv_context *context) {
+    MSV_LIST_EACH (node, &context->checksums.to_take) {
+        msv_list_remove(node);
+        take(MSV_CONTAINER(node, msv_checksum, in_context), context);
+    }
+}
+
+static void check_and_drop(const msv_context *context, msv_list *checksums) {
+    MSV_LIST_EACH (node, checksums) {
+        msv_checksum *checksum = MSV_CONTAINER(node, msv_checksum, in_context);
+        msv_list_remove(node);
+        const bool is_untouched =
+            checksum->receive ? checksum->receive->stamp != 0 : checksum->events == context->events;
+        checksum->is_broken = is_untouched && digest_of(&checksum->region) != checksum->digest;
+    }
+}
+
+void msv_checksums_on_entering(msv_context *context) {
+    check_and_drop(context, &context->checksums.until_entering);
+}
+
+void msv_checksums_on_polling(msv_context *context) {
+    check_and_drop(context, &context->checksums.until_polling);
+}
+
+void msv_checksums_remove(msv_active_op *active) {
+    msv_call *call = active->call;
+    while (active->checksums) {
+        msv_checksum *checksum = active->checksums;
+        const msv_region *region = &checksum->region;
+        if (checksum->is_broken || (checksum->lasts && digest_of(region) != checksum->digest))
+            msv_call_fail(call, MSV_ERR_STATE, "%s (%s at %p) was changed before its operation was finished",
+                          checksum->what, msv_amount_name(region->bytes, region->type).text,
+                          (void *)region->base);
+        active->checksums = checksum->next;
+        msv_list_remove(&checksum->in_context);
+        msv_pool_give(&call->comm->context->pool, checksum, sizeof *checksum);
+    }
+}

@@ -1,0 +1,146 @@
+/* Once a handshake has shown that ranks disagree, or that one has failed, a second one collects who did
+ * what, and where. */
+#include "ops/coll/engine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+/* Signatures leave the type or the count open in four ways, so among five that differ, two conflict. */
+enum { WITNESSES = 5 };
+
+typedef struct witness {
+    msv_signature signature;
+    int32_t rank, others; /* how many more ranks are like it */
+    char text[400];
+} witness;
+
+typedef struct testimony {
+    int32_t count;
+    int32_t failed; /* the witnesses are ranks that failed, which explains more than any disagreement */
+    witness seen[WITNESSES];
+} testimony;
+
+_Static_assert(sizeof(testimony) <= MSV_RECORD_CAPACITY, "a handshake must carry it");
+
+static bool same_signature(const msv_signature *a, const msv_signature *b) {
+    return a->operation == b->operation && a->root == b->root && a->fingerprint == b->fingerprint &&
+           a->type == b->type && a->bytes == b->bytes;
+}
+
+static void add_witness(testimony *all, const witness *another) {
+    for (witness *known = all->seen; known < all->seen + all->count; known++) {
+        if (!all->failed && !same_signature(&known->signature, &another->signature))
+            continue;
+        const int32_t others = known->others + another->others + 1;
+        if (another->rank < known->rank)
+            *known = *another;
+        known->others = others;
+        return;
+    }
+    if (all->count < WITNESSES)
+        all->seen[all->count++] = *another;
+}
+
+static void merge_testimony(const void *left, void *right, size_t count, void *context) {
+    (void)count, (void)context;
+    const testimony *from = left;
+    testimony *into = right;
+    if (from->failed > into->failed)
+        *into = *from;
+    else if (from->failed == into->failed)
+        for (int32_t i = 0; i < from->count; i++)
+            add_witness(into, &from->seen[i]);
+}
+
+static const msv_reducer testimony_reducer = {.combine = merge_testimony, .size = sizeof(testimony)};
+
+static void describe_arguments(const msv_coll *collective, char *text, size_t capacity) {
+    const msv_signature *signature = &collective->signature;
+    const msv_op op = (msv_op)(signature->operation >> 8 & 0xff);
+    const msv_type type = msv_type_decode(signature->type);
+    if (op)
+        msv_text_append(text, capacity, "%s%s, ", signature->operation >> 16 ? "commutative " : "",
+                        msv_op_name(op));
+    if (signature->bytes != MSV_ANY_BYTES)
+        msv_text_append(text, capacity, "%s", msv_amount_name((size_t)signature->bytes, type).text);
+    else if (signature->type)
+        msv_text_append(text, capacity, "%s", msv_type_name(type).text);
+    if (signature->root >= 0)
+        msv_text_append(text, capacity, "%sroot %d", text[0] ? ", " : "", signature->root);
+}
+
+static void testify(const msv_coll *collective, testimony *own) {
+    const msv_call *call = collective->request.call;
+    memset(own, 0, sizeof *own);
+    own->count = 1;
+    own->failed = call->error != MSV_OK;
+    witness *self = own->seen;
+    self->signature = collective->signature;
+    self->rank = call->comm->rank;
+    if (own->failed) {
+        msv_text_append(self->text, sizeof self->text, "%s", call->comm->errors.text + strlen("missive: "));
+        return;
+    }
+    char arguments[200] = "";
+    if (call->subject)
+        call->subject->describe(call->subject, arguments, sizeof arguments);
+    else
+        describe_arguments(collective, arguments, sizeof arguments);
+    msv_text_append(self->text, sizeof self->text, "%s(%s)", call->name, arguments);
+    msv_site_describe(call->site, self->text, sizeof self->text);
+}
+
+static int by_rank(const void *a, const void *b) {
+    return ((const witness *)a)->rank - ((const witness *)b)->rank;
+}
+
+static void collect(const msv_comm *comm, const msv_handshake *handshake, testimony *all) {
+    memcpy(all, handshake->result ? msv_record_payload(handshake->result) : msv_handshake_part(comm, 0).data,
+           sizeof *all);
+    for (int rank = 1; !handshake->result && rank < comm->size; rank++)
+        merge_testimony(msv_handshake_part(comm, rank).data, all, 1, NULL);
+    qsort(all->seen, (size_t)all->count, sizeof *all->seen, by_rank);
+}
+
+static void raise_verdict(msv_call *call, const testimony *all) {
+    msv_comm *comm = call->comm;
+    const unsigned long long number = comm->collective_count;
+    /* All ranks have the same text. Rank 0 ends the job with it; the others speak only if it does not. */
+    if (comm->errors.mode == MSV_ERRORS_ABORT && comm->rank != 0 && !all->failed)
+        (void)nanosleep(&(struct timespec){.tv_sec = 3}, NULL);
+    if (all->failed) {
+        msv_call_fail(call, MSV_ERR_PEER, "collective %llu of \"%s\" failed on rank %d: %s", number,
+                      comm->name, all->seen->rank, all->seen->text);
+        return;
+    }
+    char lines[MSV_ERROR_TEXT] = "";
+    for (const witness *one = all->seen; one < all->seen + all->count; one++) {
+        msv_text_append(lines, sizeof lines, "\n  rank %d: %s", one->rank, one->text);
+        if (one->others)
+            msv_text_append(lines, sizeof lines, " (and %d more like it)", one->others);
+    }
+    call->error = MSV_ERR_MISMATCH;
+    msv_raise(&comm->errors, MSV_ERR_MISMATCH, "ranks disagree on collective %llu of \"%s\"%s", number,
+              comm->name, lines);
+}
+
+msv_verdict msv_coll_diagnose(msv_coll *collective) {
+    msv_call *call = collective->request.call;
+    msv_comm *comm = call->comm;
+    msv_handshake *handshake = &collective->handshake;
+    if (!handshake->diagnosing) {
+        handshake->diagnosing = true;
+        testify(collective, (testimony *)(void *)msv_handshake_begin(comm, handshake, sizeof(testimony)));
+        msv_handshake_post(comm, handshake, &(msv_signature){0}, 0, sizeof(testimony), &testimony_reducer);
+        comm->context->events++;
+        if (!msv_handshake_poll(comm, handshake))
+            return MSV_PENDING;
+    }
+    testimony all;
+    collect(comm, handshake, &all);
+    call->abandoned = true;
+    if (!call->error)
+        raise_verdict(call, &all);
+    return MSV_ABANDONED;
+}

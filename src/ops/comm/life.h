@@ -1,0 +1,55 @@
+/* Making and closing communicators. */
+#ifndef MSV_OPS_COMM_LIFE_H
+#define MSV_OPS_COMM_LIFE_H
+
+#include "ops/coll/engine.h"
+
+typedef struct msv_farewell {
+    msv_call call;
+    msv_coll meeting;
+} msv_farewell;
+
+typedef struct msv_comm_seed {
+    msv_context *context;
+    msv_net net;
+    msv_host host;
+    const msv_settings *settings;
+    const char *name;
+    msv_error_mode mode;
+    bool from_init;
+    bool failed;       /* this rank cannot go on, and only takes part to say so */
+    msv_comm *storage; /* NULL to allocate it */
+} msv_comm_seed;
+
+/* Collective over the seed's net, which it takes over. It blocks, so the context must not be locked. Gives
+ * NULL on all ranks or on none, with MSV_ERR_MEMORY or MSV_ERR_PEER in `*problem`. */
+msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem);
+
+/* What that problem is, in words. */
+const char *msv_comm_problem(msv_code problem);
+
+void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode);
+
+/* Makes later calls on it fail. It must have left the list of open ones. */
+void msv_comm_retire(msv_comm *comm);
+/* Frees all that a communicator holds, except its own struct. */
+void msv_comm_dismantle(msv_comm *comm);
+
+/* msv_comm_free, as a whole call of that name. It sets the handle to NULL unless the communicator is kept. */
+msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site);
+
+typedef enum msv_closing {
+    MSV_CLOSE_FROM_INIT, /* those that come from msv_init */
+    MSV_CLOSE_ALL,
+    /* All ranks meet on each, as in closing. But it stays open unless another rank frees it, since callbacks
+     * of the program's may still follow in MPI_Finalize. */
+    MSV_CLOSE_LENIENTLY
+} msv_closing;
+
+/* Closes a context's communicators, collectively. They stay as markers, so that a later call on one gets a
+ * message. */
+void msv_comms_close(msv_context *context, msv_closing which, const char *name, msv_site site);
+/* Leaves no request with MPI, which may stop after any call. */
+void msv_comms_quiesce(msv_context *context);
+
+#endif

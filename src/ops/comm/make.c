@@ -1,0 +1,336 @@
+/* Setting a communicator up: who shares a node, and how each rank is reached. */
+#include "ops/comm/life.h"
+#include "ops/p2p/link.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { QUICK_POLLS = 512 };
+
+/* What each rank tells all the others. */
+typedef struct card {
+    msv_arena_address arena;
+    int32_t host, job_rank, slot, concurrent;
+    msv_settings settings;
+} card;
+
+typedef struct placement {
+    uint64_t node;
+    int rank;
+} placement;
+
+typedef struct workspace {
+    card *cards;
+    placement *order; /* by node, then by rank */
+    int *first_ranks;
+    int nodes;
+    const placement *own_node;
+    int own_node_size;
+} workspace;
+
+static bool allocate_parts(msv_comm *comm, workspace *work) {
+    const size_t ranks = (size_t)comm->size;
+    work->cards = msv_allocate(ranks, sizeof *work->cards);
+    work->order = msv_allocate(ranks, sizeof *work->order);
+    work->first_ranks = msv_allocate(ranks, sizeof *work->first_ranks);
+    comm->members = msv_allocate_zeroed(ranks, sizeof *comm->members);
+    comm->tables = msv_allocate(ranks * MSV_TABLES, sizeof *comm->tables);
+    comm->farewell = msv_allocate(1, sizeof *comm->farewell);
+    comm->group.locals = msv_allocate(msv_min_size(ranks, MSV_NODE_RANKS), sizeof *comm->group.locals);
+    /* Whether these are needed shows only after the ranks' last chance to say that they failed. */
+    comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_APART);
+    comm->record = msv_allocate_aligned(sizeof(msv_record), MSV_LINE);
+    comm->leaders = msv_leaders_new(msv_handshake_most_hops(comm->size));
+    comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
+    comm->spare_link = msv_allocate(1, sizeof(msv_link));
+    return msv_eager_open(&comm->eager, &comm->net) && work->cards && work->order && work->first_ranks &&
+           comm->members && comm->tables && comm->farewell && comm->group.locals && comm->group.own &&
+           comm->record && comm->leaders && comm->parts && comm->spare_link;
+}
+
+static void init(msv_comm *comm, const msv_comm_seed *seed) {
+    *comm = (msv_comm){.rank = seed->net.rank,
+                       .size = seed->net.size,
+                       .context = seed->context,
+                       .net = seed->net,
+                       .host = seed->host,
+                       .slot = -1,
+                       .from_init = seed->from_init,
+                       .allocated = !seed->storage};
+    (void)snprintf(comm->name, sizeof comm->name, "%s", seed->name);
+    msv_comm_set_mode(comm, seed->mode);
+    msv_list *const lists[] = {&comm->collectives, &comm->posted_any,      &comm->unexpected,
+                               &comm->in_context,  &comm->in_eager_queues, &comm->in_collecting};
+    for (size_t i = 0; i < MSV_LENGTH(lists); i++)
+        msv_list_init(lists[i]);
+}
+
+/* Until the whole job has been seen, a later communicator may bring a peer for each CPU. */
+static void expect_peers(const msv_comm *comm) {
+    msv_context *context = comm->context;
+    size_t ranks = (size_t)comm->host.ranks;
+    if (comm->size < context->job.size && context->node_peers_expected)
+        ranks = msv_max_size(ranks, context->node_peers_expected + 1);
+    else if (comm->size < context->job.size)
+        ranks = msv_max_size(ranks,
+                             msv_min_size((size_t)context->job.size, (size_t)sysconf(_SC_NPROCESSORS_ONLN)));
+    context->node_peers_expected = msv_min_size(ranks, MSV_NODE_RANKS) - 1;
+}
+
+static void take_slot(msv_comm *comm) {
+    msv_context *context = comm->context;
+    if (!context->arena.shared && !context->arena_failed)
+        context->arena_failed = !msv_arena_make(&context->arena);
+    if (context->arena.shared)
+        comm->slot = msv_slot_take(&context->arena);
+    if (comm->slot >= 0)
+        context->by_slot[comm->slot] = comm;
+    expect_peers(comm);
+}
+
+static void return_slot(msv_comm *comm) {
+    if (comm->slot < 0)
+        return;
+    comm->context->by_slot[comm->slot] = NULL;
+    msv_slot_return(&comm->context->arena, comm->slot);
+    comm->slot = -1;
+}
+
+/* Ranks may have been started with different environments. Rank 0's counts, and anyone may insist on MPI,
+ * on checks or on a profile. */
+static void agree_on_settings(msv_comm *comm, const card *cards) {
+    comm->settings = cards[0].settings;
+    for (int rank = 0; rank < comm->size; rank++) {
+        comm->settings.transport |= cards[rank].settings.transport;
+        comm->settings.check |= cards[rank].settings.check;
+        comm->settings.profile |= cards[rank].settings.profile;
+        comm->polls_always |= cards[rank].concurrent != 0;
+        comm->members[rank].job_rank = cards[rank].job_rank;
+    }
+    const uint32_t first = comm->group.round = comm->settings.first_sequence;
+    comm->next_tag = first ? MSV_TAG_LAST + (int)(~first % 1024) : MSV_TAG_FIRST;
+}
+
+static int by_placement(const void *a, const void *b) {
+    const placement *first = a;
+    const placement *second = b;
+    if (first->node != second->node)
+        return first->node < second->node ? -1 : 1;
+    return first->rank - second->rank;
+}
+
+static int ascending(const void *a, const void *b) {
+    return *(const int *)a - *(const int *)b;
+}
+
+static uint64_t node_of(const msv_comm *comm, const card *rank) {
+    const uint32_t node_size = comm->settings.node_size;
+    return (uint64_t)rank->host << 32 | (node_size ? (uint32_t)rank->job_rank / node_size : 0);
+}
+
+static void find_nodes(msv_comm *comm, workspace *work) {
+    placement *order = work->order;
+    for (int rank = 0; rank < comm->size; rank++)
+        order[rank] = (placement){node_of(comm, &work->cards[rank]), rank};
+    const uint64_t own = order[comm->rank].node;
+    qsort(order, (size_t)comm->size, sizeof *order, by_placement);
+    comm->in_order = true;
+    for (int i = 0; i < comm->size; i++) {
+        if (i == 0 || order[i].node != order[i - 1].node)
+            work->first_ranks[work->nodes++] = order[i].rank;
+        else if (order[i].rank != order[i - 1].rank + 1)
+            comm->in_order = false;
+        if (order[i].node == own && work->own_node_size++ == 0) {
+            work->own_node = &order[i];
+            comm->node_first = order[i].rank;
+        }
+    }
+    qsort(work->first_ranks, (size_t)work->nodes, sizeof *work->first_ranks, ascending);
+}
+
+/* Says whether this rank can use shared memory with all the others on its node. */
+static bool open_node(msv_comm *comm, const workspace *work) {
+    if (work->own_node_size == 1)
+        return true;
+    if (work->own_node_size > MSV_NODE_RANKS)
+        return false;
+    for (int local = 0; local < work->own_node_size; local++)
+        if (work->cards[work->own_node[local].rank].slot < 0)
+            return false;
+    msv_context *context = comm->context;
+    for (int local = 0; local < work->own_node_size; local++) {
+        const int rank = work->own_node[local].rank;
+        const card *peer = &work->cards[rank];
+        msv_shared *arena = context->arena.shared;
+        if (rank != comm->rank) {
+            const msv_link *link = comm->members[rank].link =
+                msv_link_on_node(context, &peer->arena, comm->group.round);
+            if (!link)
+                return false;
+            arena = link->ring->peer;
+        }
+        comm->members[rank].slot = peer->slot;
+        comm->group.locals[local] = (msv_local_rank){&arena->slots[peer->slot], arena, rank};
+    }
+    msv_slot_offer(&context->arena.shared->slots[comm->slot], comm->group.round, work->own_node_size);
+    return true;
+}
+
+static void sit_together(msv_comm *comm, int locals) {
+    msv_node_group *group = &comm->group;
+    msv_free(group->own);
+    group->size = locals;
+    for (int local = 0; local < locals; local++) {
+        const int rank = group->locals[local].rank;
+        if (rank == comm->rank)
+            group->me = local;
+        else if (!comm->members[rank].link->ring->in)
+            msv_ring_connect(comm->members[rank].link->ring);
+    }
+    group->own = group->locals[group->me].slot;
+}
+
+static void sit_alone(msv_comm *comm) {
+    if (comm->slot >= 0)
+        msv_slot_offer(&comm->context->arena.shared->slots[comm->slot], 0, 0);
+    return_slot(comm);
+    for (int rank = 0; rank < comm->size; rank++) {
+        comm->members[rank].link = NULL;
+        comm->members[rank].slot = -1;
+    }
+    msv_slot_offer(comm->group.own, comm->group.round, 1);
+    comm->group.size = 1;
+    comm->group.locals[0] = (msv_local_rank){comm->group.own, NULL, comm->rank};
+}
+
+static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
+    msv_context *context = comm->context;
+    if (shares_memory && work->own_node_size > 1)
+        sit_together(comm, work->own_node_size);
+    else
+        sit_alone(comm);
+    if (!shares_memory) {
+        comm->in_order = true;
+        for (work->nodes = 0; work->nodes < comm->size; work->nodes++)
+            work->first_ranks[work->nodes] = work->nodes;
+    }
+    msv_handshake_plan(comm, work->first_ranks, work->nodes);
+    if (comm->spans) {
+        msv_list_append(&context->eager_queues, &comm->in_eager_queues);
+    } else {
+        msv_eager_close(&comm->eager);
+        msv_leaders_free(comm->leaders);
+        comm->leaders = NULL;
+    }
+    /* Some MPIs spin in their blocking calls, which takes the core from the rank that is awaited. */
+    if (context->concurrent || (comm->spans && comm->host.crowded))
+        comm->flags |= MSV_RECORD_POLLS;
+    const bool observed = comm->settings.check || comm->settings.profile;
+    comm->plain_thread = context->locks || observed || context->outlives_stop ? 0 : context->thread;
+    if (!context->poked && comm->size > 1)
+        context->poked = &comm->net;
+    comm->quick_polls = comm->host.crowded || observed ? 0 : QUICK_POLLS;
+    msv_list_append(&context->comms, &comm->in_context);
+}
+
+static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *settings) {
+    msv_context *context = comm->context;
+    for (int rank = 0; rank < comm->size; rank++) {
+        comm->members[rank].slot = -1;
+        msv_list_init(&comm->members[rank].posted);
+        msv_list_init(&comm->members[rank].unexpected);
+    }
+    card mine;
+    memset(&mine, 0, sizeof mine); /* Its padding is sent too. */
+    msv_context_lock(context);
+    if (comm->size > 1 && comm->host.ranks > 1 && settings->transport == MSV_SETTING_AUTO)
+        take_slot(comm);
+    mine.arena = context->arena.address;
+    msv_context_unlock(context);
+    mine.host = comm->host.id;
+    mine.job_rank = context->job.rank;
+    mine.slot = comm->slot;
+    mine.concurrent = context->concurrent;
+    mine.settings = *settings;
+    msv_net_allgather(&comm->net, &mine, work->cards, sizeof mine);
+
+    agree_on_settings(comm, work->cards);
+    find_nodes(comm, work);
+    bool shares_memory = comm->settings.transport == MSV_SETTING_AUTO;
+    if (shares_memory) {
+        msv_context_lock(context);
+        const bool opened = open_node(comm, work);
+        msv_context_unlock(context);
+        shares_memory = !msv_net_allreduce_or(&comm->net, !opened);
+    }
+    msv_context_lock(context);
+    settle(comm, work, shares_memory);
+    msv_context_unlock(context);
+}
+
+msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
+    msv_comm *comm = seed->storage ? seed->storage : msv_allocate(1, sizeof *comm);
+    workspace work = {0};
+    if (comm)
+        init(comm, seed);
+    const bool ready = comm && allocate_parts(comm, &work);
+    const bool all_ready = !msv_net_allreduce_or(&seed->net, !ready || seed->failed) && ready;
+    if (all_ready)
+        connect_ranks(comm, &work, seed->settings);
+    msv_free(work.cards);
+    msv_free(work.order);
+    msv_free(work.first_ranks);
+    if (all_ready)
+        return comm;
+
+    *problem = ready ? MSV_ERR_PEER : MSV_ERR_MEMORY;
+    msv_context_lock(seed->context);
+    if (comm)
+        msv_comm_dismantle(comm);
+    msv_context_unlock(seed->context);
+    if (!seed->storage)
+        msv_free(comm);
+    msv_net net = seed->net;
+    msv_net_free(&net);
+    return NULL;
+}
+
+const char *msv_comm_problem(msv_code problem) {
+    return problem == MSV_ERR_PEER ? "another rank could not set the communicator up"
+                                   : "out of memory, or of MPI's communicators, for a new communicator";
+}
+
+void msv_comm_retire(msv_comm *comm) {
+    msv_context *context = comm->context;
+    comm->closed = true;
+    comm->plain_thread = 0;
+    if (context->poked != &comm->net)
+        return;
+    context->poked = NULL;
+    for (msv_list *node = context->comms.next; node != &context->comms && !context->poked; node = node->next)
+        if (MSV_CONTAINER(node, msv_comm, in_context)->size > 1)
+            context->poked = &MSV_CONTAINER(node, msv_comm, in_context)->net;
+}
+
+void msv_comm_dismantle(msv_comm *comm) {
+    for (int rank = 0; comm->members && rank < comm->size; rank++)
+        if (comm->members[rank].link && !comm->members[rank].link->ring)
+            msv_link_free(comm->members[rank].link);
+    msv_eager_close(&comm->eager);
+    msv_leaders_free(comm->leaders);
+    if (comm->slot >= 0)
+        msv_group_leave(&comm->context->arena, &comm->group);
+    else
+        msv_free(comm->group.own);
+    return_slot(comm);
+    void *const blocks[] = {
+        comm->members, comm->tables,     comm->farewell,       comm->group.locals,    comm->record,
+        comm->parts,   comm->spare_link, comm->staged_in.data, comm->staged_out.data, comm->transfers.data};
+    for (size_t i = 0; i < MSV_LENGTH(blocks); i++)
+        msv_free(blocks[i]);
+    msv_list_remove(&comm->in_context);
+    msv_list_remove(&comm->in_eager_queues);
+    msv_list_remove(&comm->in_collecting);
+    msv_comm_retire(comm);
+}

@@ -1,0 +1,80 @@
+/* One send or one receive, in memory that the caller owns until it is done. Several can count towards one
+ * request: each adds 1 to `*pending` while it is under way. Errors go to `call`, and leave `failed` set. */
+#ifndef MSV_OPS_P2P_TRANSFER_H
+#define MSV_OPS_P2P_TRANSFER_H
+
+#include "ops/call/operand.h"
+#include "ops/request/request.h"
+
+typedef struct msv_transfer {
+    /* Set by the caller, most simply through msv_transfer_init. */
+    msv_call *call;
+    size_t *pending;
+    msv_target data; /* a send uses the region alone */
+    size_t offset;   /* within a layout: where the region's `bytes` start, in packed order */
+    int peer, tag;   /* of a receive, once it is done: the message's */
+    msv_scratch
+        *kept; /* may be NULL; holds any staging from one message to the next, and is the caller's to free */
+
+    size_t total; /* bytes in the message */
+    bool done, failed;
+
+    bool synchronous, announced, awaits_cts;
+    bool holds; /* a receive collects pieces in `staging`, for a layout that wants longer ones */
+
+    uint32_t serial;
+    size_t eager, moved, piece;
+    uint64_t stamp; /* orders posted receives; 0 once matched */
+    char *staging;
+    msv_list in_queue, in_rendezvous;
+} msv_transfer;
+
+/* Leaves `data` to the caller. */
+MSV_INLINE void msv_transfer_init(msv_transfer *transfer, msv_call *call, size_t *pending, int peer,
+                                  int tag) {
+    transfer->call = call;
+    transfer->pending = pending;
+    transfer->data.vector = NULL;
+    transfer->kept = NULL;
+    transfer->offset = 0;
+    transfer->peer = peer;
+    transfer->tag = tag;
+}
+
+/* Narrows the data to `bytes` from `start` on. */
+static inline void msv_transfer_slice(msv_transfer *transfer, const msv_region *region, size_t start,
+                                      size_t bytes) {
+    transfer->data.region = *region;
+    transfer->data.region.bytes = bytes;
+    transfer->offset = start;
+}
+
+/* The peer is a rank or MSV_NOBODY; in a receive also MSV_ANY, as may be the tag. */
+void msv_transfer_send(msv_transfer *transfer, bool synchronous);
+void msv_transfer_receive(msv_transfer *transfer);
+
+/* Sets `staging`, or gives false. It raises no error. */
+bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes);
+/* The staging that a message through a layout needs, if the peer is on another node. */
+size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes);
+
+/* Ends a receive that nothing has matched, and says whether it did. */
+bool msv_transfer_cancel(msv_transfer *transfer);
+
+/* Polls just the path to the transfer's peer, as a request's `advance` might. */
+void msv_transfer_advance(const msv_transfer *transfer);
+
+/* Describes the first message already here that such a receive would match. */
+bool msv_transfer_probe(msv_comm *comm, int peer, int tag, msv_status *status);
+
+static inline msv_status msv_transfer_status(const msv_transfer *transfer) {
+    return (msv_status){.count = msv_elements_in(transfer->total, transfer->data.region.type),
+                        .bytes = transfer->total,
+                        .source = transfer->peer,
+                        .tag = transfer->tag};
+}
+
+/* For requests that only count transfers, and are never handed to the program. */
+extern const msv_request_kind msv_counting_request;
+
+#endif
