@@ -22,6 +22,9 @@ endif()
 # What the project's own code, and no user's, is compiled with.
 add_library(missive_private INTERFACE)
 target_compile_definitions(missive_private INTERFACE _GNU_SOURCE MSV_HAVE_MPI=$<BOOL:${MISSIVE_MPI}>)
+if(MISSIVE_SANITIZE OR CMAKE_C_FLAGS MATCHES "-fsanitize=")
+    target_compile_definitions(missive_private INTERFACE MSV_ASSERTIONS)
+endif()
 target_include_directories(missive_private INTERFACE include src)
 target_link_libraries(missive_private INTERFACE ${MSV_MPI_LIBRARY} ${MSV_SYSTEM_LIBRARIES})
 

@@ -4,6 +4,20 @@
 
 #include <stddef.h>
 
+/* A struct that is copied member by member is written as a positional initialiser, which then stops compiling
+ * when the struct gains a member. A plain assignment would load across the stores that have just built it,
+ * and such a load waits for all earlier stores, including any to a line that another core holds. */
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+
+/* An invariant of a protocol. It is checked in the sanitizer builds. */
+#ifdef MSV_ASSERTIONS
+#undef NDEBUG
+#include <assert.h>
+#define MSV_ASSERT(condition) assert(condition)
+#else
+#define MSV_ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 #define MSV_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MSV_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MSV_INLINE static inline __attribute__((always_inline))
@@ -14,7 +28,8 @@
 #define MSV_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define MSV_CONTAINER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-enum { MSV_LINE = 64 };
+/* Some processors fetch lines in pairs, so what has one writer keeps a pair to itself. */
+enum { MSV_LINE = 64, MSV_LINE_PAIR = 2 * MSV_LINE };
 
 /* For interfaces that keep readable and writable memory in one field. */
 static inline void *msv_unconst(const void *pointer) {

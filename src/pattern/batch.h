@@ -7,7 +7,7 @@
 
 #include "data/reduce.h"
 #include "ops/call/operand.h"
-#include "ops/coll/steps.h"
+#include "ops/coll/series.h"
 
 #include <missive/batch.h>
 

@@ -3,8 +3,6 @@
 
 #include "ops/call/integers.h"
 #include "ops/call/operator.h"
-#include "ops/check/checksum.h"
-#include "ops/coll/series.h"
 #include "pattern/exact.h"
 
 /* A blocking run writes no destination before its last round, so it need not copy a long source. */
@@ -162,21 +160,22 @@ msv_status msv_batch_run_at(msv_batch *batch, const msv_options *options, msv_si
     return msv_call_leave(&call, batch->content.arrivals);
 }
 
-static void after_waiting(void *state, msv_status *status) {
-    msv_batch *batch = state;
-    msv_call *call = batch->running->call;
+static msv_status finish(msv_request *request) {
+    msv_batch *batch = ((msv_coll *)request)->owner;
+    if (!batch)
+        return (msv_status){0};
     batch->running = NULL;
-    if (!status->error) {
-        unpack(call, batch);
-        *status = call->error ? (msv_status){.error = (msv_code)call->error} : batch->content.arrivals;
-    }
+    if (!request->call->error)
+        unpack(request->call, batch);
+    const msv_status arrivals = batch->content.arrivals;
     if (batch->doomed)
         msv_batch_destroy(batch);
+    return arrivals;
 }
 
 /* The sources were copied at the start. */
-static void list_buffers(const void *owner, msv_pinning *pinning) {
-    const msv_batch *batch = owner;
+static void list_buffers(const msv_request *request, msv_pinning *pinning) {
+    const msv_batch *batch = ((const msv_coll *)request)->owner;
     for (size_t i = 0; batch && i < batch->items.len; i++) {
         const msv_item *item = &batch->items.data[i];
         if (!item->receives)
@@ -193,12 +192,12 @@ msv_request *msv_batch_start_at(msv_batch *batch, const msv_options *options, ms
     if (!msv_batch_enter(&call, batch, "msv_batch_start", MSV_SITE(options, site)))
         return NULL;
     const rounds all = prepare(&call, batch, false);
-    msv_request *request = msv_series_start(&call, all.first, all.count);
-    if (request)
-        msv_active_open(msv_request_active(request), list_buffers, batch->running ? NULL : batch);
+    static const msv_request_kind kind = {msv_coll_advance_request, msv_coll_list_edges, list_buffers, finish,
+                                          NULL};
+    msv_request *request =
+        msv_series_start(&call, &kind, batch->running ? NULL : batch, all.first, all.count);
     if (request && !batch->running) {
         batch->running = request;
-        msv_request_then(request, after_waiting, batch);
         for (size_t i = 0; MSV_UNLIKELY(call.comm->settings.check) && i < batch->items.len; i++)
             if (batch->items.data[i].receives)
                 msv_checksum_steady(msv_request_active(request), "a destination",

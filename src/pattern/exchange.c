@@ -141,30 +141,30 @@ static msv_status arrivals_of(const traffic *all) {
 
 /* ---- A buffer for each rank ---- */
 
-static void take_carried(msv_call *call, msv_transfer *receive, int source, const msv_offer *offer) {
+static void take_carried(msv_call *call, msv_transfer *receive, int source, const msv_share *share) {
     msv_target *target = &receive->data;
     const msv_type type = target->region.type;
-    if (!msv_codes_match(offer->type, msv_type_encode(type)) || offer->bytes % type.size)
+    if (!msv_codes_match(share->type, msv_type_encode(type)) || share->bytes % type.size)
         msv_call_fail(call, MSV_ERR_TYPE, "rank %d sends %s, but its destination takes %s", source,
-                      msv_amount_name(offer->bytes, msv_type_decode(offer->type)).text,
+                      msv_amount_name(share->bytes, msv_type_decode(share->type)).text,
                       msv_type_name(type).text);
-    else if (msv_target_fit(call, target, offer->bytes))
-        msv_region_write(&target->region, 0, offer->data, offer->bytes);
-    receive->total = offer->bytes;
+    else if (msv_target_fit(call, target, share->bytes))
+        msv_region_write(&target->region, 0, share->carried, share->bytes);
+    receive->total = share->bytes;
 }
 
-static void expect(msv_call *call, msv_transfer *receive, int source, const msv_offer *offer) {
+static void expect(msv_call *call, msv_transfer *receive, int source, const msv_share *share) {
     msv_target *target = &receive->data;
-    if (!target->vector && target->region.bytes != offer->bytes)
+    if (!target->vector && target->region.bytes != share->bytes)
         msv_call_fail(call, MSV_ERR_COUNT, "rank %d sends %s, but %s are expected from it", source,
-                      msv_amount_name(offer->bytes, target->region.type).text,
+                      msv_amount_name(share->bytes, target->region.type).text,
                       msv_amount_name(target->region.bytes, target->region.type).text);
     if (call->error)
         *target = (msv_target){.region = msv_no_region()};
-    if (offer->data && offer->bytes && !call->error)
-        take_carried(call, receive, source, offer);
+    if (share->carried && share->bytes && !call->error)
+        take_carried(call, receive, source, share);
     else
-        start(receive, offer->bytes && !offer->data ? source : MSV_NOBODY, MSV_TAG_EXCHANGE, false);
+        start(receive, share->bytes && !share->carried ? source : MSV_NOBODY, MSV_TAG_EXCHANGE, false);
 }
 
 static msv_status exchange_with_all(msv_workspace *work, const msv_buffer *send, const msv_buffer *recv) {
@@ -172,17 +172,28 @@ static msv_status exchange_with_all(msv_workspace *work, const msv_buffer *send,
     const size_t ranks = (size_t)call->comm->size;
     traffic all = {.send_count = ranks, .receive_count = ranks};
     const bool ready = resolve_all(work, send, recv, &all) && separate(work, &all);
-    const msv_offer *offers = msv_offers_swap(work, all.sends);
-    if (!ready || !offers)
+    msv_region *parts = msv_workspace_take(work, ranks, sizeof *parts);
+    msv_load load = {{msv_workspace_take(work, ranks, sizeof(msv_share)), 0}, msv_no_region(), parts};
+    for (size_t i = 0; ready && parts && load.shares.list && i < ranks; i++) {
+        parts[load.shares.count] = all.sends[i].data.region;
+        msv_shares_add(&load.shares, (int)i, all.sends[i].data.region.bytes);
+    }
+    msv_shares arrived;
+    (void)msv_count_exchange(work, &load, MSV_BYTE_TYPE, true, &arrived);
+    if (!ready || call->error)
         return (msv_status){0};
 
-    for (size_t i = 0; i < ranks; i++)
-        expect(call, &all.receives[i], (int)i, &offers[i]);
-    for (size_t step = 0, peer = (size_t)call->comm->rank; step < ranks; step++) {
-        peer = peer + 1 < ranks ? peer + 1 : 0;
-        if (all.sends[peer].data.region.bytes)
-            start(&all.sends[peer], (int)peer, MSV_TAG_EXCHANGE, true);
+    for (size_t i = 0, next = 0; i < ranks; i++) {
+        const bool has_sent = next < arrived.count && arrived.list[next].rank == (int)i;
+        expect(call, &all.receives[i], (int)i, has_sent ? &arrived.list[next++] : &(const msv_share){0});
     }
+    /* The higher ranks come first, so that no rank is sent to by all at once. */
+    for (int higher = 1; higher >= 0; higher--)
+        for (size_t i = 0; i < load.shares.count; i++) {
+            const msv_share *share = &load.shares.list[i];
+            if (!share->carried && (share->rank > call->comm->rank) == higher)
+                start(&all.sends[share->rank], share->rank, MSV_TAG_EXCHANGE, true);
+        }
     msv_await(call, &all.receiving);
     msv_await(call, &all.sending);
     return arrivals_of(&all);

@@ -8,14 +8,6 @@
 
 #include <missive/comm.h>
 
-/* Fixed tags, beyond those that msv_comm_new_tag gives. Each call takes exactly the messages meant for it. */
-enum {
-    MSV_TAG_EXCHANGE = MSV_TAG_LAST - 1,
-    MSV_TAG_NEIGHBOUR = MSV_TAG_LAST - 2,
-    MSV_TAG_VERDICT = MSV_TAG_LAST - 3,
-    MSV_TAG_CONSENSUS = MSV_TAG_LAST - 4
-};
-
 /* Each is a rank of the communicator or MSV_NOBODY. */
 typedef struct msv_peers {
     const int *ranks;

@@ -2,8 +2,6 @@
  * that it gets. */
 #include "pattern/plan_state.h"
 
-#include "ops/check/checksum.h"
-
 static void advance(msv_request *request) {
     const msv_plan *plan = MSV_CONTAINER(request, msv_plan, request);
     for (int side = 0; side < MSV_SIDES; side++)
@@ -12,7 +10,25 @@ static void advance(msv_request *request) {
                 msv_transfer_advance(&plan->sides[side].lanes[i].transfer);
 }
 
-static const msv_request_kind plan_request = {.advance = advance};
+static void list_buffers(const msv_request *request, msv_pinning *pinning) {
+    const msv_plan *plan = MSV_CONTAINER(msv_unconst(request), msv_plan, request);
+    for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++)
+        for (int side = 0; side < MSV_SIDES; side++) {
+            const msv_region used = msv_region_of(array->base[side], array->form->bytes[side], MSV_BYTE_TYPE);
+            msv_pin_region(pinning, &used, side == plan->from ? MSV_PIN_READ : MSV_PIN_WRITTEN);
+        }
+}
+
+static void list_edges(const msv_request *request, msv_edge_visitor *visit, void *state) {
+    const msv_plan *plan = MSV_CONTAINER(msv_unconst(request), msv_plan, request);
+    for (int sends = 0; sends < 2; sends++) {
+        const msv_plan_side *side = &plan->sides[sends ? plan->from : !plan->from];
+        for (size_t i = 0; i < side->lane_count; i++)
+            msv_transfer_list_edge(&side->lanes[i].transfer, sends, visit, state);
+    }
+}
+
+static const msv_request_kind plan_request = {advance, list_edges, list_buffers, NULL, NULL};
 
 /* A lane's message: its layouts in the first array, then in the second, and so on. */
 MSV_INLINE msv_region message_of(const msv_plan *plan, int side, const msv_plan_lane *lane) {
@@ -129,7 +145,7 @@ static bool start(msv_call *call, msv_plan *plan, const msv_buffer *array, const
         return false;
     plan->stage = msv_plan_bind(call, plan, array, op, options) && !call->error ? MSV_PLAN_RUNNING
                                                                                 : MSV_PLAN_WITHDRAWING;
-    msv_call_keep(&plan->call, call);
+    plan->call = msv_call_copy(call);
     plan->request = (msv_request){&plan_request, &plan->call, 0};
     post_receives(plan);
     post_sends(plan);
@@ -150,20 +166,11 @@ MSV_INLINE bool enter(msv_call *call, const msv_plan *plan, const char *name, ms
                             : msv_fail(name, site, MSV_ERR_STATE, "the plan is NULL");
 }
 
-static void list_buffers(const void *owner, msv_pinning *pinning) {
-    const msv_plan *plan = owner;
-    for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++)
-        for (int side = 0; side < MSV_SIDES; side++) {
-            const msv_region used = msv_region_of(array->base[side], array->form->bytes[side], MSV_BYTE_TYPE);
-            msv_pin_region(pinning, &used, side == plan->from ? MSV_PIN_READ : MSV_PIN_WRITTEN);
-        }
-}
-
 /* For a run that goes on after its call. */
 static void activate(msv_plan *plan) {
     plan->is_active = true;
-    msv_active_init(&plan->active, &plan->call);
-    msv_active_open(&plan->active, list_buffers, plan);
+    msv_active_init(&plan->active, &plan->request);
+    msv_active_open(&plan->active);
     if (MSV_LIKELY(!plan->comm->settings.check))
         return;
     const msv_plan_side *from = &plan->sides[plan->from];
@@ -171,7 +178,8 @@ static void activate(msv_plan *plan) {
     for (size_t i = 0; i < from->lane_count; i++)
         msv_checksum_steady(&plan->active, "the source", &from->lanes[i].transfer.data.region);
     for (size_t i = 0; !plan->folds && i < to->lane_count; i++)
-        msv_checksum_receive(&plan->active, &to->lanes[i].transfer);
+        msv_checksum_until_written(&plan->active, "the destination", &to->lanes[i].transfer.data.region,
+                                   (msv_writer){msv_transfer_next_write, &to->lanes[i].transfer});
 }
 
 static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array, const msv_op *op, bool waits,

@@ -50,7 +50,8 @@ static bool line_up(msv_workspace *work, msv_peers to, const msv_buffer *send, c
             end++;
         if (!join(work, parts, order + first, end - first, target, joined))
             return false;
-        load->shares.list[load->shares.count++] = (msv_share){order[first].rank, joined->bytes};
+        load->shares.list[load->shares.count++] =
+            (msv_share){.rank = order[first].rank, .bytes = joined->bytes};
     }
     return true;
 }

@@ -1,124 +1,17 @@
-/* A sparse exchange first learns who sends how much, then makes room, and then moves the data. Among few
- * ranks or on one node, the handshake carries each rank's list of shares, and small data with it. Lists
- * too long for that become an all-to-all. Many ranks across nodes use consensus. */
+/* A sparse exchange learns who sends how much, makes room, and then moves what the count exchange did not
+ * carry. */
 #include "pattern/sparse.h"
 
 #include "ops/call/integers.h"
 #include "ops/coll/engine.h"
-#include "ops/coll/steps.h"
-
-/* A share as the handshake carries it. The list leaves out the rank's own, and the data follows it. It is
- * never empty, since the handshake does not record an empty part. */
-typedef struct notice {
-    int rank;
-    uint32_t count; /* of the list */
-    size_t end;     /* of the share, within the data */
-} notice;
 
 typedef struct exchange {
-    msv_coll handshake;
     msv_workspace *work;
     const msv_load *load;
-    bool is_dense;
-    msv_region own; /* this rank's share for itself */
     msv_target target;
     msv_shares arrived;
-    const char **carried; /* where each arrival lies, if the handshake has brought it */
     size_t bytes;
 } exchange;
-
-/* `offset` counts the bytes of the shares before it. */
-MSV_INLINE msv_region share_of(const msv_load *load, size_t index, size_t offset) {
-    if (load->parts)
-        return load->parts[index];
-    msv_region part = load->data;
-    part.base += offset;
-    part.bytes = load->shares.list[index].bytes;
-    return part;
-}
-
-MSV_INLINE void write_notices(const exchange *x, notice *notices, size_t count, bool with_data) {
-    const msv_shares shares = x->load->shares;
-    char *data = (char *)(notices + count);
-    *notices = (notice){MSV_NOBODY, 1, 0};
-    for (size_t i = 0, offset = 0, end = 0; i < shares.count; offset += shares.list[i++].bytes) {
-        if (shares.list[i].rank == x->work->call->comm->rank)
-            continue;
-        const msv_region part = share_of(x->load, i, offset);
-        if (with_data)
-            msv_region_read(&part, 0, data + end, part.bytes);
-        end += part.bytes;
-        *notices++ = (notice){shares.list[i].rank, (uint32_t)count, end};
-    }
-}
-
-MSV_INLINE void open_exchange(exchange *x) {
-    const msv_call *call = x->work->call;
-    msv_comm *comm = call->comm;
-    const msv_load *load = x->load;
-    const msv_type type = load->data.type.kind == MSV_KIND_BYTES ? x->target.region.type : load->data.type;
-    msv_coll_sign(&x->handshake, MSV_ALLTOALLV, -1);
-    x->handshake.type = type;
-    x->handshake.signature.type = msv_type_encode(type);
-    x->handshake.phase = MSV_PHASE_HANDSHAKE;
-
-    size_t total = 0;
-    x->own.bytes = 0;
-    for (size_t i = 0; !call->error && i < load->shares.count; total += load->shares.list[i++].bytes)
-        if (load->shares.list[i].rank == comm->rank)
-            x->own = share_of(load, i, total);
-    const size_t count = msv_max_size(load->shares.count - (x->own.bytes > 0), 1);
-    const size_t listed = count * sizeof(notice);
-    const size_t whole = listed + total - x->own.bytes;
-    const bool lists = x->is_dense && !call->error && listed <= comm->carried_from_all;
-    const bool carries = lists && whole <= comm->carried_from_all;
-    const size_t length = carries ? whole : lists ? listed : 0;
-    void *payload = msv_handshake_begin(comm, &x->handshake.handshake, length);
-    if (lists)
-        write_notices(x, payload, count, carries);
-    msv_coll_post(&x->handshake, (lists ? 0U : MSV_RECORD_NO_COUNTS) | (carries ? 0U : MSV_RECORD_NO_DATA),
-                  length, NULL);
-}
-
-static bool step(msv_coll *handshake) {
-    if (handshake->phase == MSV_PHASE_QUEUED)
-        open_exchange(MSV_CONTAINER(handshake, exchange, handshake));
-    return msv_coll_poll(handshake) != MSV_PENDING;
-}
-
-/* The size of a rank's share for this one. If the data was carried, `*data` is where. */
-MSV_INLINE size_t read_notice(const msv_comm *comm, int sender, const char **data) {
-    const notice *first = (const notice *)(const void *)msv_handshake_part(comm, sender).data;
-    const notice *found = first;
-    for (size_t left = first->count; left > 1; left -= left / 2)
-        found += found[left / 2].rank <= comm->rank ? left / 2 : 0;
-    const size_t start = found == first ? 0 : found[-1].end;
-    if (data)
-        *data = (const char *)(first + first->count) + start;
-    return found->rank == comm->rank ? found->end - start : 0;
-}
-
-MSV_INLINE void read_notices(exchange *x) {
-    const msv_comm *comm = x->work->call->comm;
-    for (int rank = 0; rank < comm->size; rank++) {
-        const size_t bytes = rank == comm->rank
-                                 ? x->own.bytes
-                                 : read_notice(comm, rank, x->carried ? &x->carried[x->arrived.count] : NULL);
-        if (bytes)
-            x->arrived.list[x->arrived.count++] = (msv_share){rank, bytes};
-    }
-}
-
-static void count_by_alltoall(exchange *x, size_t *table) {
-    msv_call *call = x->work->call;
-    const size_t ranks = (size_t)call->comm->size;
-    memset(table, 0, ranks * sizeof *table);
-    for (size_t i = 0; i < x->load->shares.count; i++)
-        table[x->load->shares.list[i].rank] = x->load->shares.list[i].bytes;
-    msv_move_run(call, MSV_ALLTOALL, msv_span(table, ranks), msv_span(table + ranks, ranks), NULL);
-    for (size_t rank = 0; !call->error && rank < ranks; rank++)
-        msv_shares_add(&x->arrived, (int)rank, table[ranks + rank]);
-}
 
 static bool hand_back(const exchange *x, const char *what, const msv_buffer *buffer, bool counts) {
     msv_call *call = x->work->call;
@@ -173,90 +66,80 @@ MSV_COLD static bool confirm(exchange *x) {
     msv_call *call = x->work->call;
     if (!call->error)
         reserve(x);
-    char *kept = x->carried && !call->error ? msv_workspace_take(x->work, x->bytes - x->own.bytes, 1) : NULL;
-    for (size_t i = 0; kept && i < x->arrived.count; i++) {
-        if (x->arrived.list[i].rank != call->comm->rank) {
-            x->carried[i] = memcpy(kept, x->carried[i], x->arrived.list[i].bytes);
-            kept += x->arrived.list[i].bytes;
-        }
+    for (msv_share *share = x->arrived.list; !call->error && share < x->arrived.list + x->arrived.count;
+         share++) {
+        char *kept = share->carried ? msv_workspace_take(x->work, share->bytes, 1) : NULL;
+        if (kept)
+            share->carried = memcpy(kept, share->carried, share->bytes);
     }
     return msv_synchronize(call);
 }
 
-MSV_INLINE void copy_what_is_here(const exchange *x) {
-    for (size_t i = 0, offset = 0; i < x->arrived.count; offset += x->arrived.list[i++].bytes) {
-        if (x->arrived.list[i].rank == x->work->call->comm->rank)
-            msv_region_copy(&x->target.region, offset, &x->own, 0, x->own.bytes);
-        else if (x->carried)
-            msv_region_write(&x->target.region, offset, x->carried[i], x->arrived.list[i].bytes);
-    }
-}
-
-static void move_by_messages(const exchange *x, msv_transfer *sends, msv_transfer *receives) {
-    msv_call *call = x->work->call;
-    const int me = call->comm->rank;
-    const msv_region *to = &x->target.region;
-    msv_request all = {&msv_counting_request, call, 0};
-    for (size_t i = 0, offset = 0; i < x->arrived.count; offset += x->arrived.list[i++].bytes) {
-        const msv_share share = x->arrived.list[i];
-        if (share.rank == me)
-            continue;
-        msv_transfer_init(&receives[i], call, &all.pending, share.rank, MSV_TAG_EXCHANGE);
-        msv_transfer_slice(&receives[i], to, offset, share.bytes);
-        msv_transfer_receive(&receives[i]);
-    }
-    /* The higher ranks come first, so that no rank is sent to by all at once. */
+/* The higher ranks come first, so that no rank is sent to by all at once. Gives this rank's own share. */
+MSV_INLINE msv_region start_sends(const exchange *x, msv_transfer *sends, msv_request *all) {
+    const int me = all->call->comm->rank;
     const msv_shares shares = x->load->shares;
+    msv_region own = msv_no_region();
     for (int higher = 1; higher >= 0; higher--) {
         for (size_t i = 0, offset = 0; i < shares.count; offset += shares.list[i++].bytes) {
-            if (shares.list[i].rank == me || (shares.list[i].rank > me) != higher)
+            if (shares.list[i].rank == me)
+                own = msv_load_share(x->load, i, offset);
+            if (shares.list[i].carried || shares.list[i].rank == me || (shares.list[i].rank > me) != higher)
                 continue;
-            msv_transfer_init(&sends[i], call, &all.pending, shares.list[i].rank, MSV_TAG_EXCHANGE);
-            sends[i].data.region = share_of(x->load, i, offset);
-            msv_transfer_send(&sends[i], false);
+            msv_transfer_init(sends, all->call, &all->pending, shares.list[i].rank, MSV_TAG_EXCHANGE);
+            sends->data.region = msv_load_share(x->load, i, offset);
+            msv_transfer_send(sends++, false);
         }
     }
-    copy_what_is_here(x);
+    return own;
+}
+
+MSV_INLINE void move(const exchange *x, msv_transfer *transfers) {
+    msv_call *call = x->work->call;
+    const msv_region *to = &x->target.region;
+    msv_request all = {&msv_counting_request, call, 0};
+    size_t own_offset = 0;
+    for (size_t i = 0, offset = 0; i < x->arrived.count; offset += x->arrived.list[i++].bytes) {
+        const msv_share *share = &x->arrived.list[i];
+        if (share->rank == call->comm->rank) {
+            own_offset = offset;
+        } else if (share->carried) {
+            msv_region_write(to, offset, share->carried, share->bytes);
+        } else {
+            msv_transfer_init(transfers, call, &all.pending, share->rank, MSV_TAG_EXCHANGE);
+            msv_transfer_slice(transfers, to, offset, share->bytes);
+            msv_transfer_receive(transfers++);
+        }
+    }
+    const msv_region own = start_sends(x, transfers, &all);
+    msv_region_copy(to, own_offset, &own, 0, own.bytes);
     msv_await(call, &all);
+}
+
+MSV_INLINE size_t uncarried(msv_shares shares) {
+    size_t count = 0;
+    for (size_t i = 0; i < shares.count; i++)
+        count += !shares.list[i].carried;
+    return count;
 }
 
 MSV_INLINE void run(exchange *x, const msv_sparse_options *options) {
     msv_workspace *work = x->work;
     msv_call *call = work->call;
-    const size_t ranks = x->is_dense ? (size_t)call->comm->size : 0;
-    /* What is needed to learn the shares is taken before the handshake, which tells of a failure. */
-    x->arrived.list = msv_workspace_take(work, ranks, sizeof(msv_share));
-    void *table = msv_workspace_take(work, ranks, 2 * sizeof(size_t));
-    msv_transfer *sends = msv_workspace_take(work, x->load->shares.count, sizeof *sends);
-
-    msv_coll_init(&x->handshake, step, true);
-    const bool is_next = msv_coll_is_next(&x->handshake, call);
-    if (is_next)
-        open_exchange(x);
-    if (!is_next || !msv_coll_carried_soon(&x->handshake))
-        msv_coll_block(&x->handshake);
-    if (MSV_UNLIKELY(call->error || !x->arrived.list || !table || !sends))
+    const msv_comm *comm = call->comm;
+    const msv_type sent = x->load->data.type;
+    const bool is_dense =
+        !comm->direct && (!comm->spans || (uint32_t)comm->size <= comm->settings.dense_ranks);
+    const bool some_return = msv_count_exchange(
+        work, x->load, sent.kind == MSV_KIND_BYTES ? x->target.region.type : sent, is_dense, &x->arrived);
+    if (MSV_UNLIKELY(call->abandoned))
         return;
-
-    const unsigned flags = x->handshake.handshake.flags;
-    x->carried = flags & MSV_RECORD_NO_DATA ? NULL : table;
-    if (MSV_LIKELY(!(flags & MSV_RECORD_NO_COUNTS)))
-        read_notices(x);
-    else if (x->is_dense)
-        count_by_alltoall(x, table);
-    else
-        msv_shares_by_consensus(work, x->load->shares, sends, &x->arrived);
-
-    msv_transfer *receives = x->carried ? NULL : msv_workspace_take(work, x->arrived.count, sizeof *receives);
+    msv_transfer *transfers =
+        msv_workspace_take(work, uncarried(x->load->shares) + uncarried(x->arrived), sizeof *transfers);
     if (!call->error)
         check_arrivals(x, options);
-    if ((MSV_UNLIKELY(flags & MSV_RECORD_RETURNS) && !confirm(x)) ||
-        !msv_target_fit(call, &x->target, x->bytes))
-        return;
-    if (receives)
-        move_by_messages(x, sends, receives);
-    else
-        copy_what_is_here(x);
+    if ((MSV_LIKELY(!some_return) || confirm(x)) && transfers && msv_target_fit(call, &x->target, x->bytes))
+        move(x, transfers);
 }
 
 static bool check_outputs(msv_call *call, const msv_load *load, const msv_buffer *recv,
@@ -278,11 +161,9 @@ static bool check_outputs(msv_call *call, const msv_load *load, const msv_buffer
 msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer recv, msv_shares *arrived,
                            const msv_sparse_options *options) {
     msv_call *call = work->call;
-    const msv_comm *comm = call->comm;
     exchange x;
     x.work = work;
     x.load = load;
-    x.is_dense = !comm->direct && (!comm->spans || (uint32_t)comm->size <= comm->settings.dense_ranks);
     x.target.region = msv_no_region();
     x.arrived = (msv_shares){0};
     x.bytes = 0;

@@ -35,13 +35,15 @@ char *msv_outbox_reserve(msv_eager_queue *eager, msv_outbox *outbox) {
     return eager->spares ? eager->spares->payload : NULL;
 }
 
-void msv_outbox_commit(msv_eager_queue *eager, msv_outbox *outbox, int peer, const msv_packet *packet) {
+void msv_outbox_commit(msv_eager_queue *eager, msv_outbox *outbox, int peer, const msv_packet *packet,
+                       bool synchronous) {
     msv_eager_message *message = eager->spares;
     eager->spares = message->next_spare;
-    msv_packet_copy(&message->packet, packet);
+    message->packet = msv_packet_copy(packet);
     message->packet.source = eager->net->rank;
     outbox->message = message;
     outbox->sent++;
-    msv_net_send(eager->net, peer, MSV_NET_PACKET, &message->packet, sizeof *packet + packet->length,
-                 &outbox->departure);
+    (synchronous ? msv_net_send_synchronously
+                 : msv_net_send)(eager->net, peer, MSV_NET_PACKET, &message->packet,
+                                 sizeof *packet + packet->length, &outbox->departure);
 }

@@ -23,7 +23,7 @@ typedef struct msv_eager_queue {
     uint64_t received;
 } msv_eager_queue;
 
-/* One letter is under way at a time. */
+/* One message is under way at a time. */
 typedef struct msv_outbox {
     msv_eager_message *message;
     msv_net_request departure;
@@ -33,7 +33,7 @@ typedef struct msv_outbox {
 bool msv_eager_open(msv_eager_queue *eager, const msv_net *net);
 void msv_eager_close(msv_eager_queue *eager);
 
-/* Whether the last letter has left. */
+/* Whether the last message has left. */
 static inline bool msv_outbox_idle(msv_eager_queue *eager, msv_outbox *outbox) {
     if (!outbox->message)
         return true;
@@ -47,9 +47,10 @@ static inline bool msv_outbox_idle(msv_eager_queue *eager, msv_outbox *outbox) {
 
 /* Where to write the next payload, or NULL if that has to wait. */
 char *msv_outbox_reserve(msv_eager_queue *eager, msv_outbox *outbox);
-void msv_outbox_commit(msv_eager_queue *eager, msv_outbox *outbox, int peer, const msv_packet *packet);
+void msv_outbox_commit(msv_eager_queue *eager, msv_outbox *outbox, int peer, const msv_packet *packet,
+                       bool synchronous);
 
-/* The next letter from any peer, which stays until it is consumed; or NULL. */
+/* The next message from any peer, which stays until it is consumed; or NULL. */
 static inline const msv_eager_message *msv_eager_peek(msv_eager_queue *eager) {
     if (eager->holds_message)
         return eager->inbox;

@@ -58,8 +58,6 @@ bool msv_net_host(const msv_net *net, msv_host *found);
 void msv_net_allgather(const msv_net *net, const void *mine, void *all, size_t bytes);
 /* The bitwise or over all ranks. */
 uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags);
-/* The sum over all ranks of their entry for this one. */
-uint64_t msv_net_reduce_scatter(const msv_net *net, const uint64_t *for_each_rank);
 
 /* ---- Messages of less than 2 GiB ---- */
 
@@ -72,6 +70,9 @@ typedef struct msv_net_request {
 
 void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
                   msv_net_request *request);
+/* Done only once a receive has matched it. */
+void msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+                                msv_net_request *request);
 /* `peer` may be MSV_ANY. */
 void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
                      msv_net_request *request);

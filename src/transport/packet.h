@@ -2,13 +2,14 @@
 #ifndef MSV_TRANSPORT_PACKET_H
 #define MSV_TRANSPORT_PACKET_H
 
+#include "base/compiler.h"
 #include "data/type.h"
 
 typedef enum msv_packet_kind {
     MSV_PACKET_MESSAGE, /* an envelope, with the first piece of the eager part */
     MSV_PACKET_MORE,    /* the next piece of the eager part */
     MSV_PACKET_CTS,     /* message number `site` is matched: send the rest, in pieces of `total` */
-    MSV_PACKET_BODY,    /* the next piece of the oldest granted message */
+    MSV_PACKET_BODY,    /* the next piece of the message with the oldest CTS */
     MSV_PACKET_CREDIT,  /* `total` bytes of eager data no longer take up the receiver's memory */
     MSV_PACKET_FILE     /* the name of source file number `site` */
 } msv_packet_kind;
@@ -41,17 +42,9 @@ static inline void msv_packet_set_total(msv_packet *packet, uint64_t total) {
     packet->total_high = (uint32_t)(total >> 32);
 }
 
-/* A plain assignment would wait for the stores that have just built it. */
-static inline void msv_packet_copy(msv_packet *to, const msv_packet *from) {
-    to->kind = from->kind;
-    to->slot = from->slot;
-    to->length = from->length;
-    to->site = from->site;
-    to->source = from->source;
-    to->tag = from->tag;
-    to->total_low = from->total_low;
-    to->total_high = from->total_high;
-    to->type = from->type;
+MSV_INLINE msv_packet msv_packet_copy(const msv_packet *from) {
+    return (msv_packet){from->kind, from->slot,      from->length,     from->site, from->source,
+                        from->tag,  from->total_low, from->total_high, from->type};
 }
 
 #endif

@@ -19,15 +19,14 @@ typedef struct msv_signature {
 
 /* A flag that one rank raises holds for all. */
 enum {
-    MSV_RECORD_FAILED = 1 << 0,      /* its own arguments or allocations failed */
-    MSV_RECORD_MISMATCH = 1 << 1,    /* signatures differ */
-    MSV_RECORD_NO_DATA = 1 << 2,     /* its data did not fit */
-    MSV_RECORD_NO_COUNTS = 1 << 3,   /* nor did its counts */
-    MSV_RECORD_POLLS = 1 << 4,       /* it may not block inside MPI, and may leave before peers are done */
-    MSV_RECORD_RETURNS = 1 << 5,     /* an error would not end the job */
-    MSV_RECORD_SENT_BY_MPI = 1 << 6, /* it has sent packets through MPI */
-    MSV_RECORD_FREES = 1 << 8,       /* it closes the communicator for good */
-    MSV_RECORD_APART = 1 << 7        /* it is not in place, and MPI works in place only if all ranks are */
+    MSV_RECORD_FAILED = 1 << 0,    /* its own arguments or allocations failed */
+    MSV_RECORD_MISMATCH = 1 << 1,  /* signatures differ */
+    MSV_RECORD_NO_DATA = 1 << 2,   /* its data did not fit */
+    MSV_RECORD_NO_COUNTS = 1 << 3, /* nor did its counts */
+    MSV_RECORD_POLLS = 1 << 4,     /* it may not block inside MPI, and may leave before peers are done */
+    MSV_RECORD_RETURNS = 1 << 5,   /* an error would not end the job */
+    MSV_RECORD_FREES = 1 << 6,     /* it closes the communicator for good */
+    MSV_RECORD_APART = 1 << 7      /* it is not in place, and MPI works in place only if all ranks are */
 };
 
 enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240 };
@@ -53,13 +52,8 @@ static inline size_t msv_record_size(const msv_record *record) {
     return (size_t)(msv_record_payload(record) - (const char *)record) + record->length;
 }
 
-/* A plain assignment would wait for the stores that have just built it. */
-MSV_INLINE void msv_signature_copy(msv_signature *to, const msv_signature *from) {
-    to->operation = from->operation;
-    to->root = from->root;
-    to->fingerprint = from->fingerprint;
-    to->type = from->type;
-    to->bytes = from->bytes;
+MSV_INLINE msv_signature msv_signature_copy(const msv_signature *from) {
+    return (msv_signature){from->operation, from->root, from->fingerprint, from->type, from->bytes};
 }
 
 /* Fills the wildcards of `into`, and says whether the two agree. */

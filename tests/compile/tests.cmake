@@ -23,6 +23,7 @@ foreach(standard c++17 gnu++20)
 endforeach()
 
 add_test(NAME compile.layers COMMAND ${here}/layers ${PROJECT_SOURCE_DIR})
+add_test(NAME compile.copies COMMAND ${here}/copies ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER})
 add_test(NAME compile.settings COMMAND ${here}/settings ${PROJECT_SOURCE_DIR})
 
 # The sanitizers add symbols of their own.

@@ -87,8 +87,8 @@ static void drop_capabilities(void) {
     require(syscall(SYS_capset, &header, none) == 0);
 }
 
-/* The errno of handshake the arena in a child that has become `user`; 0 if it opens. */
-static int error_handshake_as(uid_t user, bool through_own_descriptor) {
+/* The errno of opening the arena in a child that has become `user`; 0 if it opens. */
+static int error_opening_as(uid_t user, bool through_own_descriptor) {
     const arena_census arenas = count_arenas();
     require(arenas.count == 1);
     char path[64];
@@ -111,8 +111,8 @@ static int error_handshake_as(uid_t user, bool through_own_descriptor) {
 static void others_stay_out(msv_comm *world) {
     enum { ROOT = 0, NOBODY = 65534 };
     (void)world;
-    require(error_handshake_as(ROOT, false) == 0 && error_handshake_as(ROOT, true) == 0);
-    require(error_handshake_as(NOBODY, false) == EACCES && error_handshake_as(NOBODY, true) == EACCES);
+    require(error_opening_as(ROOT, false) == 0 && error_opening_as(ROOT, true) == 0);
+    require(error_opening_as(NOBODY, false) == EACCES && error_opening_as(NOBODY, true) == EACCES);
 }
 
 /* Ranks 0 and 1 use up their slots, while the others have plenty. */

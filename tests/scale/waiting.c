@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 WRAP(msv_net_send);
+WRAP(msv_net_send_synchronously);
 WRAP(msv_net_receive);
 WRAP(msv_net_receive_again);
 WRAP(msv_net_test);
@@ -68,6 +69,12 @@ static void sleep_until_one_is_done(void) {
 void wrapped_msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
                           msv_net_request *request) {
     real_msv_net_send(net, peer, tag, data, bytes, request);
+    remember(request);
+}
+
+void wrapped_msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data,
+                                        size_t bytes, msv_net_request *request) {
+    real_msv_net_send_synchronously(net, peer, tag, data, bytes, request);
     remember(request);
 }
 

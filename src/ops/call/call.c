@@ -1,13 +1,11 @@
 #include "ops/call/call.h"
 
-#include "ops/check/checksum.h"
-#include "ops/comm/life.h"
-#include "ops/profile/profile.h"
-
 #include <stdio.h>
 #include <string.h>
 
-enum { SCRATCH_MIN = 4096, SCRATCH_KEPT = 1 << 20, FILE_TAIL = 120 };
+enum { FILE_TAIL = 120 };
+
+msv_context *_Atomic msv_process_context;
 
 bool msv_call_check_thread(msv_call *call, const msv_context *context) {
     return context->locks || context->thread == msv_thread_id() ||
@@ -48,9 +46,7 @@ bool msv_call_enter_guarded(msv_call *call) {
         return false;
     }
     call->guard = context;
-    msv_checksums_on_entering(context);
-    if (comm->settings.profile)
-        msv_profile_enter(call);
+    context->hooks->enter(call);
     return true;
 }
 
@@ -66,12 +62,8 @@ void msv_call_enter_alone(msv_call *call, const char *name, msv_site site) {
 
 void msv_call_leave_guarded(msv_call *call, size_t bytes) {
     msv_context *context = call->guard;
-    if (call->comm) {
-        msv_profile_leave(context, bytes);
-        msv_checksums_on_leaving(context);
-        if (context->outlives_stop)
-            msv_comms_quiesce(context);
-    }
+    if (call->comm)
+        context->hooks->leave(context, bytes);
     if (context->serial_call == call)
         context->serial_call = NULL;
     msv_context_unlock(context);
@@ -131,23 +123,4 @@ void msv_site_describe(msv_site site, char *text, size_t capacity) {
 void msv_call_describe(const msv_call *call, char *text, size_t capacity) {
     msv_text_append(text, capacity, "%s", call->name);
     msv_site_describe(call->site, text, capacity);
-}
-
-char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes) {
-    if (scratch->data && bytes <= scratch->capacity)
-        return scratch->data;
-    msv_free(scratch->data);
-    bytes = msv_max_size(bytes, SCRATCH_MIN);
-    scratch->data = msv_allocate_aligned(bytes, MSV_LINE);
-    scratch->capacity = scratch->data ? bytes : 0;
-    if (!scratch->data)
-        msv_call_out_of_memory(call, bytes);
-    return scratch->data;
-}
-
-void msv_scratch_trim(msv_scratch *scratch) {
-    if (scratch->capacity <= SCRATCH_KEPT)
-        return;
-    msv_free(scratch->data);
-    *scratch = (msv_scratch){0};
 }

@@ -65,19 +65,17 @@ MSV_INLINE bool msv_call_enter_to_ask(msv_call *call, msv_comm *comm, const char
  * start operations get to see the unfinished ones. */
 void msv_call_enter_alone(msv_call *call, const char *name, msv_site site);
 
-/* For an operation that outlives its call. A plain assignment would wait for the stores that have just filled
- * it. */
-MSV_INLINE void msv_call_keep(msv_call *kept, const msv_call *call) {
-    kept->comm = call->comm;
-    kept->name = call->name;
-    kept->site.file = call->site.file;
-    kept->site.line = call->site.line;
-    kept->subject = call->subject;
-    kept->guard = NULL;
-    kept->fingerprint = call->fingerprint;
-    kept->error = call->error;
-    kept->abandoned = call->abandoned;
-    kept->only_asks = false;
+/* For an operation that outlives its call. */
+MSV_INLINE msv_call msv_call_copy(const msv_call *call) {
+    return (msv_call){call->comm,
+                      call->name,
+                      {call->site.file, call->site.line},
+                      call->subject,
+                      NULL,
+                      call->fingerprint,
+                      call->error,
+                      call->abandoned,
+                      false};
 }
 
 MSV_INLINE void msv_call_end(msv_call *call) {
@@ -85,7 +83,6 @@ MSV_INLINE void msv_call_end(msv_call *call) {
         msv_call_leave_guarded(call, 0);
 }
 
-/* Member by member, for the same reason. */
 MSV_INLINE msv_status msv_status_copy(const msv_status *status) {
     return (msv_status){status->count, status->bytes, status->source,
                         status->tag,   status->error, status->cancelled};
@@ -133,10 +130,5 @@ MSV_INLINE bool msv_call_check_rank(msv_call *call, const char *what, int rank) 
            msv_call_fail(call, MSV_ERR_ARGUMENT, "%s %d is out of range: \"%s\" has %d ranks", what, rank,
                          call->comm->name, call->comm->size);
 }
-
-/* Grows a communicator's scratch memory, without keeping its content. Raises the error and gives NULL. */
-char *msv_scratch_take(msv_call *call, msv_scratch *scratch, size_t bytes);
-/* Frees it if it is large. */
-void msv_scratch_trim(msv_scratch *scratch);
 
 #endif

@@ -10,6 +10,7 @@
 
 typedef struct msv_member {
     msv_link *link;      /* NULL for this rank, and for one on another node until it is first needed */
+    msv_ring *ring;      /* of that link, if the rank is on this node */
     msv_list posted;     /* receives that name it */
     msv_list unexpected; /* its messages that no receive has matched */
     int slot; /* its slot, which names the communicator in packets; -1 if it is reached through MPI */
@@ -49,10 +50,11 @@ struct msv_comm {
     /* The one thread whose calls need no guard; 0 if it locks, is checked, is profiled or is closed. */
     uintptr_t plain_thread;
     bool spans;        /* some rank is reached through MPI */
-    bool flat;         /* all ranks meet in one step, on one node */
+    bool flat;         /* all ranks read each other's cells, on one node */
     bool direct;       /* collectives skip the handshake and go straight to MPI */
     bool polls_always; /* some rank has threads, which a blocking call of MPI's would lock out */
     bool in_order;     /* each node's ranks are consecutive */
+    bool has_remote_links;
     bool closed, closed_leniently;
     uint16_t flags; /* that this rank raises in every handshake */
     int rank, size;
@@ -89,7 +91,7 @@ struct msv_comm {
     int slot;       /* in the arena, or -1 */
     bool from_init; /* msv_init made it or an ancestor */
     bool allocated;
-    struct msv_farewell *farewell; /* what closing needs, so that it cannot run out of memory */
+    struct msv_closing *closing; /* what closing needs, so that it cannot run out of memory */
     msv_list in_context, in_eager_queues, in_collecting;
     char name[MSV_NAME_BYTES];
     msv_errors errors;
@@ -98,6 +100,11 @@ struct msv_comm {
 /* Where errors are kept: for NULL, with this thread's calls that have no communicator. */
 static inline msv_errors *msv_errors_of(const msv_comm *comm) {
     return comm ? msv_unconst(&comm->errors) : msv_thread_errors();
+}
+
+/* NULL if the rank is this one, or is reached through MPI, or is MSV_ANY or MSV_NOBODY. */
+static inline msv_wait_state *msv_wait_state_of(const msv_comm *comm, int rank) {
+    return rank >= 0 && comm->members[rank].ring ? &comm->members[rank].ring->peer->wait_state : NULL;
 }
 
 typedef enum msv_table {
@@ -115,7 +122,16 @@ static inline size_t *msv_comm_table(const msv_comm *comm, msv_table table) {
 }
 
 /* Tags below 0 are Missive's own, and no receive of the program's matches them. */
-enum { MSV_TAG_COLLECTIVE = -1, MSV_TAG_FIRST = -2, MSV_TAG_LAST = INT_MIN + 16 };
+enum {
+    MSV_TAG_COLLECTIVE = -1,
+    MSV_TAG_FIRST = -2,
+    MSV_TAG_LAST = INT_MIN + 16,
+    /* Each call that uses one of these takes exactly the messages meant for it. */
+    MSV_TAG_EXCHANGE = MSV_TAG_LAST - 1,
+    MSV_TAG_NEIGHBOUR = MSV_TAG_LAST - 2,
+    MSV_TAG_VERDICT = MSV_TAG_LAST - 3,
+    MSV_TAG_CONSENSUS = MSV_TAG_LAST - 4
+};
 
 /* A tag that no other recent pattern has. Ranks get the same one if they ask in the same order. */
 static inline int msv_comm_new_tag(msv_comm *comm) {

@@ -6,32 +6,31 @@
 #include "base/pool.h"
 #include "base/settings.h"
 #include "base/tree.h"
-#include "ops/profile/table.h"
 #include "transport/net.h"
-#include "transport/node/arena.h"
+#include "transport/node/ring.h"
 
 #include <pthread.h>
 
 typedef struct msv_link msv_link;
 
-enum { MSV_FILES = 1024, MSV_PROFILE_GROUPS = 16 };
+typedef struct msv_context msv_context;
+struct msv_call;
 
-/* Ranks whose profiles make one table. */
-typedef struct msv_profile_group {
-    msv_net net;
-    uint32_t order;
-} msv_profile_group;
+enum { MSV_FILES = 1024 };
 
-typedef struct msv_profile {
-    msv_profile_table table;
-    msv_profile_group circles[MSV_PROFILE_GROUPS];
-    size_t circle_count, enrolling;
-    uint32_t enrolments;
-} msv_profile;
+/* What the folders above do for this one. */
+typedef struct msv_context_hooks {
+    void (*progress)(msv_context *context); /* advances everything a little */
+    bool (*link_is_busy)(const msv_link *link);
+    /* Around a guarded call, under the lock. */
+    void (*enter)(const struct msv_call *call);
+    void (*leave)(msv_context *context, size_t bytes);
+} msv_context_hooks;
 
 typedef enum msv_pin_kind { MSV_PIN_READ, MSV_PIN_WRITTEN, MSV_PIN_FILLED, MSV_PIN_KINDS } msv_pin_kind;
 
-typedef struct msv_context {
+struct msv_context {
+    const msv_context_hooks *hooks;
     msv_job job;
     msv_settings settings;
     bool locks;      /* any thread may call; otherwise only `thread` */
@@ -59,6 +58,7 @@ typedef struct msv_context {
     bool arena_failed;
     msv_comm *by_slot[MSV_SLOTS];
     msv_link *node_links[MSV_NODE_RANKS];
+    msv_ring *rings[MSV_NODE_RANKS]; /* of those links */
     size_t node_link_count;
     size_t node_peers_expected; /* sizes the rings; 0 until the first communicator */
 
@@ -70,12 +70,8 @@ typedef struct msv_context {
     struct {
         msv_list to_take, until_entering, until_polling;
     } checksums;
-    msv_profile profile;
-} msv_context;
-
-void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
-/* Frees what it holds. Its communicators must be gone; it can then serve new ones. */
-void msv_context_release(msv_context *context);
+    struct msv_profile *profile; /* NULL where ranks are threads */
+};
 
 /* The process's own, or NULL before its first communicator. */
 extern msv_context *_Atomic msv_process_context;

@@ -1,7 +1,5 @@
 #include "ops/call/operand.h"
 
-#include "ops/call/pins.h"
-
 static bool check_descriptor(msv_call *call, const char *what, const msv_buffer *buffer) {
     const msv_type type = {buffer->size, buffer->kind, buffer->row};
     if (buffer->form == MSV_FORM_NO_LAYOUT)

@@ -2,8 +2,8 @@
 #ifndef MSV_OPS_CALL_OPERAND_H
 #define MSV_OPS_CALL_OPERAND_H
 
-#include "data/region.h"
-#include "ops/call/call.h"
+#include "ops/call/pins.h"
+#include "ops/call/scratch.h"
 
 #include <missive/buffer.h>
 
@@ -104,6 +104,9 @@ bool msv_source_stage(msv_call *call, msv_region *source, msv_scratch *scratch);
 static inline bool msv_buffer_given(const msv_buffer *buffer) {
     return buffer->form != MSV_FORM_NONE;
 }
+
+/* Whether a buffer among options, which may be NULL, is given. */
+#define MSV_GIVEN(options, member) ((options) && msv_buffer_given(&(options)->member))
 
 static inline bool msv_buffer_is_vector(const msv_buffer *buffer) {
     return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;

@@ -2,8 +2,6 @@
 
 #include "ops/call/integers.h"
 
-#define GIVEN(options, member) ((options) && msv_buffer_given(&(options)->member))
-
 bool msv_operator_bind(msv_call *call, msv_op op, const msv_reduce_options *options, const msv_region *source,
                        msv_reducer *reducer) {
     const msv_type type = source->type;
@@ -11,7 +9,7 @@ bool msv_operator_bind(msv_call *call, msv_op op, const msv_reduce_options *opti
     msv_combine *combine = options ? options->combine : NULL;
     if (!msv_op_name(op))
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%d is not an operator", (int)op);
-    if (!has_owners && (GIVEN(options, owners) || GIVEN(options, index)))
+    if (!has_owners && (MSV_GIVEN(options, owners) || MSV_GIVEN(options, index)))
         return msv_call_fail(call, MSV_ERR_ARGUMENT,
                              ".owners and .index need MSV_MINLOC or MSV_MAXLOC, not %s", msv_op_name(op));
     if ((op == MSV_CUSTOM) != (combine != NULL))
@@ -34,7 +32,7 @@ bool msv_operator_bind(msv_call *call, msv_op op, const msv_reduce_options *opti
 
 bool msv_index_resolve(msv_call *call, const msv_reduce_options *options, size_t count, msv_region *index) {
     *index = msv_no_region();
-    if (!GIVEN(options, index))
+    if (!MSV_GIVEN(options, index))
         return true;
     if (!msv_integers_resolve(call, ".index", &options->index, index))
         return false;

@@ -1,7 +1,5 @@
 #include "ops/call/pins.h"
 
-#include "ops/call/active.h"
-
 typedef struct msv_pin {
     msv_tree in_tree;
     struct msv_pin *next; /* of the same operation */
@@ -18,12 +16,13 @@ struct msv_pinning {
 
 static void add(msv_pinning *pinning, uintptr_t address, msv_pin_kind kind) {
     msv_active_op *active = pinning->active;
-    msv_context *context = active->call->comm->context;
+    msv_context *context = active->request->call->comm->context;
     msv_pin *pin = msv_pool_take(&context->pool, sizeof *pin);
     pinning->failed |= !pin;
     if (!pin)
         return;
-    *pin = (msv_pin){.in_tree.key = address, .next = active->pins, .call = active->call, .kind = kind};
+    *pin =
+        (msv_pin){.in_tree.key = address, .next = active->pins, .call = active->request->call, .kind = kind};
     msv_tree_insert(&context->pins[kind], &pin->in_tree);
     active->pins = pin;
 }
@@ -70,12 +69,12 @@ static void retire(msv_pin *keeper, char *storage, size_t bytes) {
 }
 
 void msv_pins_remove(msv_active_op *active) {
-    msv_context *context = active->call->comm->context;
+    msv_context *context = active->request->call->comm->context;
     while (active->pins) {
         msv_pin *pin = active->pins;
         active->pins = pin->next;
         msv_tree_remove(&context->pins[pin->kind], &pin->in_tree);
-        retire(find(context, MSV_PIN_READ, pin->retired, pin->retired_bytes, active->call, false),
+        retire(find(context, MSV_PIN_READ, pin->retired, pin->retired_bytes, active->request->call, false),
                pin->retired, pin->retired_bytes);
         msv_pool_give(&context->pool, pin, sizeof *pin);
     }
@@ -92,7 +91,7 @@ static bool pin_all(msv_context *context) {
         msv_pinning pinning = {.active = MSV_CONTAINER(node, msv_active_op, in_context)};
         pinning.active->pins = NULL;
         pinning.active->is_pinned = true;
-        pinning.active->list_buffers(pinning.active->owner, &pinning);
+        pinning.active->request->kind->list_buffers(pinning.active->request, &pinning);
         if (pinning.failed) {
             msv_pins_remove(pinning.active);
             return false;

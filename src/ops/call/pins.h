@@ -8,14 +8,14 @@
 #define MSV_OPS_CALL_PINS_H
 
 #include "data/region.h"
-#include "ops/call/call.h"
-
-typedef struct msv_pinning msv_pinning;
+#include "ops/call/request.h"
 
 /* For an operation that lists its buffers. Each ignores what is empty, and takes wrong descriptors too. */
 void msv_pin_vector(msv_pinning *pinning, const msv_any_vec *vector);
 void msv_pin_region(msv_pinning *pinning, const msv_region *region, msv_pin_kind kind);
 void msv_pin_buffer(msv_pinning *pinning, const msv_buffer *buffer, msv_pin_kind kind);
+/* For an operation that is finished. */
+void msv_pins_remove(msv_active_op *active);
 
 /* ---- Each raises its error and gives false. `unit` is the size of the vector's elements. ---- */
 

@@ -1,19 +1,16 @@
 #include "ops/check/checksum.h"
 
-#include "ops/coll/engine.h"
-#include "ops/p2p/message.h"
-
 enum { LANES = 4, PIECE_WORDS = 512 };
 
 typedef struct msv_checksum {
     struct msv_checksum *next;
     msv_list in_context; /* while it is a destination's that is to be taken or checked */
+    const msv_call *call;
     const char *what;
     msv_region region;
-    const msv_request *request;  /* that will write the region, */
-    const msv_transfer *receive; /* or the receive that will */
-    uint64_t digest, events;     /* of the context, when it was taken */
-    bool lasts;                  /* until the active is closed */
+    msv_writer writer;
+    uint64_t digest, events; /* of the context, when it was taken */
+    bool lasts;              /* until the operation is finished */
     bool is_broken;
 } msv_checksum;
 
@@ -40,10 +37,11 @@ static uint64_t digest_of(const msv_region *region) {
 
 static msv_checksum *attach(msv_active_op *active, const char *what, const msv_region *region) {
     msv_checksum *checksum =
-        region->bytes ? msv_pool_take(&active->call->comm->context->pool, sizeof *checksum) : NULL;
+        region->bytes ? msv_pool_take(&active->request->call->comm->context->pool, sizeof *checksum) : NULL;
     if (!checksum)
         return NULL;
-    *checksum = (msv_checksum){.next = active->checksums, .what = what, .region = *region};
+    *checksum = (msv_checksum){
+        .next = active->checksums, .call = active->request->call, .what = what, .region = *region};
     msv_list_init(&checksum->in_context);
     return active->checksums = checksum;
 }
@@ -56,22 +54,18 @@ void msv_checksum_steady(msv_active_op *active, const char *what, const msv_regi
     }
 }
 
-static void add_deferred(msv_active_op *active, const char *what, const msv_region *region,
-                         const msv_request *request, const msv_transfer *receive) {
+void msv_checksum_until_written(msv_active_op *active, const char *what, const msv_region *region,
+                                msv_writer writer) {
     msv_checksum *checksum = attach(active, what, region);
     if (checksum) {
-        checksum->request = request;
-        checksum->receive = receive;
-        msv_list_append(&active->call->comm->context->checksums.to_take, &checksum->in_context);
+        checksum->writer = writer;
+        msv_list_append(&active->request->call->comm->context->checksums.to_take, &checksum->in_context);
     }
 }
 
-void msv_checksum_receive(msv_active_op *active, const msv_transfer *receive) {
-    add_deferred(active, "the destination", &receive->data.region, NULL, receive);
-}
-
-void msv_checksum_request(msv_request *request, const msv_buffer *source, const msv_buffer *destination) {
-    msv_active_op *active = msv_request_active(request);
+void msv_checksum_buffers(msv_active_op *active, const msv_buffer *source, const msv_buffer *destination,
+                          msv_writer writer) {
+    const msv_request *request = active->request;
     /* A call that has failed raises nothing more. The operation itself reports a wrong buffer. */
     msv_call quiet = {.comm = request->call->comm, .error = MSV_ERR_ARGUMENT};
     msv_region from = {0};
@@ -86,23 +80,21 @@ void msv_checksum_request(msv_request *request, const msv_buffer *source, const 
     if (to.vector)
         return;
     if (meet)
-        add_deferred(active, "the source", &from, request, NULL);
-    add_deferred(active, "the destination", &to.region, request, NULL);
+        msv_checksum_until_written(active, "the source", &from, writer);
+    msv_checksum_until_written(active, "the destination", &to.region, writer);
+}
+
+static msv_next_write next_write(const msv_checksum *checksum) {
+    return checksum->writer.next_write(checksum->writer.owner);
 }
 
 static void take(msv_checksum *checksum, msv_context *context) {
-    const msv_request *request = checksum->request;
-    if (request && request->call->error)
-        return;
-    if (request && request->kind == &msv_message_kind)
-        checksum->receive = &((const msv_message *)request)->receive;
-    /* Data that has begun to move may be with MPI, which writes whenever it likes. */
-    if (checksum->receive ? checksum->receive->done : request && !request->pending)
+    const msv_next_write next = checksum->call->error ? MSV_WRITE_ANY_TIME : next_write(checksum);
+    if (next == MSV_WRITE_NEVER)
         checksum->lasts = true;
-    else if (checksum->receive && checksum->receive->stamp)
+    else if (next == MSV_WRITE_ON_MATCH)
         msv_list_append(&context->checksums.until_polling, &checksum->in_context);
-    else if (!checksum->receive && request && !context->concurrent &&
-             ((const msv_coll *)request)->phase <= MSV_PHASE_HANDSHAKE)
+    else if (next == MSV_WRITE_ON_EVENT && !context->concurrent)
         msv_list_append(&context->checksums.until_entering, &checksum->in_context);
     else
         return;
@@ -122,7 +114,7 @@ static void check_and_drop(const msv_context *context, msv_list *checksums) {
         msv_checksum *checksum = MSV_CONTAINER(node, msv_checksum, in_context);
         msv_list_remove(node);
         const bool is_untouched =
-            checksum->receive ? checksum->receive->stamp != 0 : checksum->events == context->events;
+            next_write(checksum) == MSV_WRITE_ON_MATCH || checksum->events == context->events;
         checksum->is_broken = is_untouched && digest_of(&checksum->region) != checksum->digest;
     }
 }
@@ -136,7 +128,7 @@ void msv_checksums_on_polling(msv_context *context) {
 }
 
 void msv_checksums_remove(msv_active_op *active) {
-    msv_call *call = active->call;
+    msv_call *call = active->request->call;
     while (active->checksums) {
         msv_checksum *checksum = active->checksums;
         const msv_region *region = &checksum->region;

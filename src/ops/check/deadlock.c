@@ -1,7 +1,5 @@
 #include "ops/check/deadlock.h"
 
-#include "ops/p2p/link.h"
-
 #include <stdlib.h>
 
 _Static_assert((int)MSV_STALL_PEERS >= (int)MSV_NODE_RANKS && MSV_SLOTS <= 64, "a stall has room for all");
@@ -17,7 +15,7 @@ typedef struct survey {
 } survey;
 
 static const msv_wait_state *wait_state_at(const msv_context *context, size_t index) {
-    return &context->node_links[index]->ring->peer->wait_state;
+    return &context->rings[index]->peer->wait_state;
 }
 
 /* Its `peer_count` if it has no such peer. */
@@ -32,7 +30,7 @@ static void read_peers(survey *all) {
     const msv_context *context = all->context;
     all->own.peer_count = (uint32_t)context->node_link_count;
     for (size_t i = 0; i < context->node_link_count; i++) {
-        all->own.peers[i].identity = context->node_links[i]->ring->peer_address.identity;
+        all->own.peers[i].identity = context->rings[i]->peer_address.identity;
         msv_stall theirs;
         if (!msv_wait_state_read(wait_state_at(context, i), &theirs))
             continue;
@@ -47,8 +45,9 @@ static void read_peers(survey *all) {
 /* A poll also finds nothing to do if a ring is full, or if a packet has to wait for memory. */
 static void forget_busy_peers(survey *all) {
     for (size_t i = 0; i < all->own.peer_count; i++) {
-        const msv_link *link = all->context->node_links[i];
-        if (!link->ring->in || msv_ring_peek(link->ring) || !msv_list_empty(&link->in_busy))
+        const msv_context *context = all->context;
+        if (!context->rings[i]->in || msv_ring_peek(context->rings[i]) ||
+            context->hooks->link_is_busy(context->node_links[i]))
             all->own.peers[i].number = 0;
     }
 }
@@ -62,9 +61,9 @@ typedef struct inquiry {
 
 static bool add_holder(const survey *all, const msv_edge *edge, int rank, msv_peer_set *set) {
     const msv_member *member = &edge->comm->members[rank];
-    if (!member->link || !member->link->ring)
+    if (!member->ring)
         return false;
-    const size_t index = find_peer(&all->own, member->link->ring->peer_address.identity);
+    const size_t index = find_peer(&all->own, member->ring->peer_address.identity);
     if (!msv_peer_set_has(&all->settled, index) || all->own.peers[index].number == 0 ||
         (edge->kind == MSV_EDGE_JOINING && all->busy_slots[index] >> member->slot & 1))
         return false;
@@ -103,7 +102,7 @@ static msv_holders find_holders(const survey *all, const msv_waiting *waiting) {
             continue;
         inquiry asked = {.all = all};
         if (waiting->requests[i]->pending)
-            msv_edges_visit(waiting->requests[i], consider, &asked);
+            waiting->requests[i]->kind->list_edges(waiting->requests[i], consider, &asked);
         bool is_held = asked.holders.has_choice;
         for (size_t word = 0; word < MSV_LENGTH(united.one_of.bits); word++) {
             is_held = is_held || asked.holders.all.bits[word];
@@ -211,7 +210,7 @@ static _Noreturn void end_job(const survey *all, const graph *waits) {
     for (size_t i = next_stuck(waits, -1); i < waits->count; i = next_stuck(waits, waits->job_ranks[i])) {
         msv_stall stall = all->own;
         ranks++;
-        /* Its wait_state is being written only for a moment. */
+        /* Its wait state is being written only for a moment. */
         bool is_read = i == all->own.peer_count;
         for (int tries = 0; tries < 1000 && !is_read; tries++)
             is_read = msv_wait_state_read(wait_state_at(all->context, i), &stall);
@@ -269,7 +268,7 @@ void msv_deadlock_look(msv_stalling *stalling, const msv_waiting *waiting) {
     }
     survey all = {.context = context, .own = {.number = stalling->number, .job_rank = context->job.rank}};
     read_peers(&all);
-    msv_progress(context);
+    context->hooks->progress(context);
     if (context->events != stalling->events)
         return;
     forget_busy_peers(&all);

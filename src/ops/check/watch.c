@@ -14,11 +14,11 @@ typedef struct notice {
 } notice;
 
 static void hint_about(notice *told, const msv_edge *edge, int rank) {
-    const msv_shared *arena = msv_arena_of(edge->comm, rank);
-    const bool is_away = arena && atomic_load_explicit(&arena->wait_state.has_active, memory_order_relaxed) &&
-                         !msv_wait_state_is_recent(&arena->wait_state);
+    const msv_wait_state *peer = msv_wait_state_of(edge->comm, rank);
+    const bool is_away = peer && atomic_load_explicit(&peer->has_active, memory_order_relaxed) &&
+                         !msv_wait_state_is_recent(peer);
     /* Between nodes, only a message that has stopped halfway shows it. */
-    if (arena ? !is_away : edge->kind != MSV_EDGE_DATA)
+    if (peer ? !is_away : edge->kind != MSV_EDGE_DATA)
         return;
     const int job_rank = edge->comm->members[rank].job_rank;
     for (size_t i = 0; i < told->hint_count; i++)
@@ -28,7 +28,7 @@ static void hint_about(notice *told, const msv_edge *edge, int rank) {
         return;
     told->hinted[told->hint_count++] = job_rank;
     msv_text_append(told->text, sizeof told->text, "\n  rank %d %s outside Missive with a request pending",
-                    job_rank, arena ? "is" : "may be");
+                    job_rank, peer ? "is" : "may be");
 }
 
 static void hint(void *state, const msv_edge *edge) {

@@ -1,35 +1,35 @@
 /* Once a handshake has shown that ranks disagree, or that one has failed, a second one collects who did
  * what, and where. */
-#include "ops/coll/engine.h"
+#include "ops/coll/disagreement.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 /* Signatures leave the type or the count open in four ways, so among five that differ, two conflict. */
-enum { WITNESSES = 5 };
+enum { ENTRIES = 5 };
 
-typedef struct witness {
+typedef struct entry {
     msv_signature signature;
     int32_t rank, others; /* how many more ranks are like it */
     char text[400];
-} witness;
+} entry;
 
-typedef struct testimony {
+typedef struct report {
     int32_t count;
-    int32_t failed; /* the witnesses are ranks that failed, which explains more than any disagreement */
-    witness seen[WITNESSES];
-} testimony;
+    int32_t failed; /* the entries are ranks that failed, which explains more than any disagreement */
+    entry seen[ENTRIES];
+} report;
 
-_Static_assert(sizeof(testimony) <= MSV_RECORD_CAPACITY, "a handshake must carry it");
+_Static_assert(sizeof(report) <= MSV_RECORD_CAPACITY, "a handshake must carry it");
 
 static bool same_signature(const msv_signature *a, const msv_signature *b) {
     return a->operation == b->operation && a->root == b->root && a->fingerprint == b->fingerprint &&
            a->type == b->type && a->bytes == b->bytes;
 }
 
-static void add_witness(testimony *all, const witness *another) {
-    for (witness *known = all->seen; known < all->seen + all->count; known++) {
+static void add_entry(report *all, const entry *another) {
+    for (entry *known = all->seen; known < all->seen + all->count; known++) {
         if (!all->failed && !same_signature(&known->signature, &another->signature))
             continue;
         const int32_t others = known->others + another->others + 1;
@@ -38,25 +38,24 @@ static void add_witness(testimony *all, const witness *another) {
         known->others = others;
         return;
     }
-    if (all->count < WITNESSES)
+    if (all->count < ENTRIES)
         all->seen[all->count++] = *another;
 }
 
-static void merge_testimony(const void *left, void *right, size_t count, void *context) {
+static void merge_report(const void *left, void *right, size_t count, void *context) {
     (void)count, (void)context;
-    const testimony *from = left;
-    testimony *into = right;
+    const report *from = left;
+    report *into = right;
     if (from->failed > into->failed)
         *into = *from;
     else if (from->failed == into->failed)
         for (int32_t i = 0; i < from->count; i++)
-            add_witness(into, &from->seen[i]);
+            add_entry(into, &from->seen[i]);
 }
 
-static const msv_reducer testimony_reducer = {.combine = merge_testimony, .size = sizeof(testimony)};
+static const msv_reducer report_reducer = {.combine = merge_report, .size = sizeof(report)};
 
-static void describe_arguments(const msv_coll *collective, char *text, size_t capacity) {
-    const msv_signature *signature = &collective->signature;
+static void describe_arguments(const msv_signature *signature, char *text, size_t capacity) {
     const msv_op op = (msv_op)(signature->operation >> 8 & 0xff);
     const msv_type type = msv_type_decode(signature->type);
     if (op)
@@ -70,13 +69,12 @@ static void describe_arguments(const msv_coll *collective, char *text, size_t ca
         msv_text_append(text, capacity, "%sroot %d", text[0] ? ", " : "", signature->root);
 }
 
-static void testify(const msv_coll *collective, testimony *own) {
-    const msv_call *call = collective->request.call;
+static void write_report(const msv_call *call, const msv_signature *signature, report *own) {
     memset(own, 0, sizeof *own);
     own->count = 1;
     own->failed = call->error != MSV_OK;
-    witness *self = own->seen;
-    self->signature = collective->signature;
+    entry *self = own->seen;
+    self->signature = *signature;
     self->rank = call->comm->rank;
     if (own->failed) {
         msv_text_append(self->text, sizeof self->text, "%s", call->comm->errors.text + strlen("missive: "));
@@ -86,24 +84,24 @@ static void testify(const msv_coll *collective, testimony *own) {
     if (call->subject)
         call->subject->describe(call->subject, arguments, sizeof arguments);
     else
-        describe_arguments(collective, arguments, sizeof arguments);
+        describe_arguments(signature, arguments, sizeof arguments);
     msv_text_append(self->text, sizeof self->text, "%s(%s)", call->name, arguments);
     msv_site_describe(call->site, self->text, sizeof self->text);
 }
 
 static int by_rank(const void *a, const void *b) {
-    return ((const witness *)a)->rank - ((const witness *)b)->rank;
+    return ((const entry *)a)->rank - ((const entry *)b)->rank;
 }
 
-static void collect(const msv_comm *comm, const msv_handshake *handshake, testimony *all) {
+static void collect(const msv_comm *comm, const msv_handshake *handshake, report *all) {
     memcpy(all, handshake->result ? msv_record_payload(handshake->result) : msv_handshake_part(comm, 0).data,
            sizeof *all);
     for (int rank = 1; !handshake->result && rank < comm->size; rank++)
-        merge_testimony(msv_handshake_part(comm, rank).data, all, 1, NULL);
+        merge_report(msv_handshake_part(comm, rank).data, all, 1, NULL);
     qsort(all->seen, (size_t)all->count, sizeof *all->seen, by_rank);
 }
 
-static void raise_verdict(msv_call *call, const testimony *all) {
+static void raise_error(msv_call *call, const report *all) {
     msv_comm *comm = call->comm;
     const unsigned long long number = comm->collective_count;
     /* All ranks have the same text. Rank 0 ends the job with it; the others speak only if it does not. */
@@ -115,7 +113,7 @@ static void raise_verdict(msv_call *call, const testimony *all) {
         return;
     }
     char lines[MSV_ERROR_TEXT] = "";
-    for (const witness *one = all->seen; one < all->seen + all->count; one++) {
+    for (const entry *one = all->seen; one < all->seen + all->count; one++) {
         msv_text_append(lines, sizeof lines, "\n  rank %d: %s", one->rank, one->text);
         if (one->others)
             msv_text_append(lines, sizeof lines, " (and %d more like it)", one->others);
@@ -125,22 +123,20 @@ static void raise_verdict(msv_call *call, const testimony *all) {
               comm->name, lines);
 }
 
-msv_verdict msv_coll_diagnose(msv_coll *collective) {
-    msv_call *call = collective->request.call;
+bool msv_disagreement_step(msv_call *call, msv_handshake *handshake, const msv_signature *own) {
     msv_comm *comm = call->comm;
-    msv_handshake *handshake = &collective->handshake;
     if (!handshake->diagnosing) {
         handshake->diagnosing = true;
-        testify(collective, (testimony *)(void *)msv_handshake_begin(comm, handshake, sizeof(testimony)));
-        msv_handshake_post(comm, handshake, &(msv_signature){0}, 0, sizeof(testimony), &testimony_reducer);
+        write_report(call, own, (report *)(void *)msv_handshake_begin(comm, handshake, sizeof(report)));
+        msv_handshake_post(comm, handshake, &(msv_signature){0}, 0, sizeof(report), &report_reducer);
         comm->context->events++;
         if (!msv_handshake_poll(comm, handshake))
-            return MSV_PENDING;
+            return false;
     }
-    testimony all;
+    report all;
     collect(comm, handshake, &all);
     call->abandoned = true;
     if (!call->error)
-        raise_verdict(call, &all);
-    return MSV_ABANDONED;
+        raise_error(call, &all);
+    return true;
 }

@@ -71,7 +71,7 @@ void msv_handshake_plan(msv_comm *comm, const int *first_ranks, int nodes) {
             plan_hops(comm, first_ranks, nodes, node);
 }
 
-/* In rank order, each with a run of consecutive locals below it. */
+/* In rank order, each with a run of consecutive local ranks below it. */
 static int list_children(const msv_comm *comm, int *children) {
     const msv_node_group *group = &comm->group;
     const int fan = (int)comm->settings.fan_in;
@@ -172,7 +172,7 @@ static bool start_hop(msv_comm *comm, msv_handshake *handshake, msv_hop hop) {
             return false;
     }
     if (hop.kind != MSV_HOP_GIVE)
-        msv_leaders_expect(comm->leaders, &comm->net, hop.peer, &comm->leaders->stops[handshake->next]);
+        msv_leaders_expect(comm->leaders, &comm->net, hop.peer, &comm->leaders->inboxes[handshake->next]);
     return true;
 }
 
@@ -182,10 +182,10 @@ static bool hop_along(msv_comm *comm, msv_handshake *handshake) {
         if (handshake->stage == MSV_HANDSHAKE_HOP_START && !start_hop(comm, handshake, hop))
             return false;
         handshake->stage = MSV_HANDSHAKE_HOP;
-        msv_stop *stop = &comm->leaders->stops[handshake->next];
-        if (!msv_net_done(&stop->arrival.request))
+        msv_hop_inbox *inbox = &comm->leaders->inboxes[handshake->next];
+        if (!msv_net_done(&inbox->arrival.request))
             return false;
-        handshake->incoming = &stop->record;
+        handshake->incoming = &inbox->record;
         if (hop.kind == MSV_HOP_LEARN) {
             msv_handshake_hear(handshake, handshake->incoming);
             swap_records(handshake);
@@ -247,4 +247,19 @@ bool msv_handshake_climb(msv_comm *comm, msv_handshake *handshake) {
     }
     return handshake->stage == MSV_HANDSHAKE_OVER ||
            (hop_along(comm, handshake) && announce_result(comm, handshake, handshake->current));
+}
+
+void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handshake, msv_edge_visitor *visit,
+                              void *state) {
+    const msv_node_group *group = &comm->group;
+    bool has_absentees = false;
+    for (int local = 0; local < group->size; local++) {
+        if (local == group->me || msv_group_has(group, msv_group_cell(group, local)))
+            continue;
+        has_absentees = has_absentees || local != 0;
+        visit(state, &(msv_edge){MSV_EDGE_JOINING, comm, group->locals[local].rank, 0, true, NULL});
+    }
+    const int heard = handshake->stage == MSV_HANDSHAKE_HOP ? comm->hops[handshake->next].peer : MSV_NOBODY;
+    if (comm->spans && !has_absentees)
+        visit(state, &(msv_edge){MSV_EDGE_NODES, comm, heard, 0, true, NULL});
 }

@@ -1,12 +1,11 @@
 /* The step that opens every collective. Ranks compare signatures and carry small data, so that a small
- * collective is this step alone. Few ranks on one node read each other's cells. More meet through a tree,
- * and several nodes through a round of MPI messages among their first ranks. */
+ * collective is this step alone. It has up to three levels: up a tree in each node group, recursive doubling
+ * among the nodes' leaders, and back from the leader. A few ranks on one node just read each other's cells.
+ */
 #ifndef MSV_OPS_COLL_HANDSHAKE_H
 #define MSV_OPS_COLL_HANDSHAKE_H
 
-#include "ops/call/call.h"
-
-typedef enum msv_verdict { MSV_PENDING, MSV_AGREED, MSV_ABANDONED } msv_verdict;
+#include "ops/call/request.h"
 
 typedef enum msv_handshake_stage {
     MSV_HANDSHAKE_FLAT,
@@ -22,7 +21,7 @@ typedef struct msv_handshake {
     uint16_t flags;
     uint8_t stage;
     bool diagnosing;
-    int next; /* local or hop */
+    int next; /* local rank or hop */
     const msv_reducer
         *reducer;     /* lets the tree and the round combine the data; otherwise all of it is kept */
     msv_record *cell; /* A peer that reads it may take it out of this rank's cache. */
@@ -48,8 +47,9 @@ bool msv_handshake_climb(msv_comm *comm, msv_handshake *handshake);
 MSV_INLINE void msv_handshake_post(msv_comm *comm, msv_handshake *handshake, const msv_signature *signature,
                                    unsigned flags, size_t length, const msv_reducer *reducer) {
     msv_record *cell = handshake->cell;
-    msv_signature_copy(&cell->signature, signature);
-    msv_signature_copy(&handshake->agreed, signature);
+    MSV_ASSERT(length <= MSV_RECORD_CAPACITY);
+    cell->signature = msv_signature_copy(signature);
+    handshake->agreed = msv_signature_copy(signature);
     cell->flags = handshake->flags = (uint16_t)(flags | comm->flags);
     cell->length = (uint16_t)length;
     handshake->next = 0;
@@ -83,7 +83,7 @@ MSV_INLINE bool msv_handshake_poll(msv_comm *comm, msv_handshake *handshake) {
         const msv_record *cell = msv_group_cell(group, local);
         if (!msv_group_has(group, cell)) {
             handshake->next = local;
-            /* The misses of the remaining locals then overlap. */
+            /* The misses of the remaining local ranks then overlap. */
             for (local++; local < group->size; local++)
                 __builtin_prefetch(msv_group_cell(group, local));
             return false;
@@ -108,6 +108,14 @@ MSV_INLINE msv_contribution msv_handshake_part(const msv_comm *comm, int rank) {
     const msv_record *cell = msv_group_cell(&comm->group, rank);
     return (msv_contribution){msv_record_payload(cell), cell->length, comm->group.round};
 }
+
+/* Whether all ranks are inside a blocking call, and so may block inside MPI. */
+static inline bool msv_handshake_may_block(const msv_comm *comm, const msv_handshake *handshake) {
+    return !(handshake->flags & MSV_RECORD_POLLS) && (comm->spans || !comm->host.crowded);
+}
+
+void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handshake, msv_edge_visitor *visit,
+                              void *state);
 
 size_t msv_handshake_most_hops(int ranks);
 /* Sets what the communicator's handshakes carry, and this rank's hops among the nodes' first ranks. */

@@ -1,136 +1,131 @@
-/* The less common arguments of reductions: own operators, owners, views, overlap and scattered results. */
+#include "ops/coll/reduction_operands.h"
+
 #include "ops/call/integers.h"
 #include "ops/call/operator.h"
-#include "ops/coll/reduction.h"
 
-#define GIVEN(reduction, option) ((reduction)->options && msv_buffer_given(&(reduction)->options->option))
-
-static msv_call *call_of(const msv_reduction *reduction) {
-    return reduction->base.request.call;
+bool msv_reduction_bind_slowly(msv_coll *coll) {
+    const msv_reduce_options *options = coll->args.options;
+    coll->data.commutes = coll->args.op != MSV_CUSTOM || (options && options->commutes);
+    return (!options || !coll->data.receives ||
+            msv_check_apart(coll->request.call, ".owners", &options->owners, "the destination",
+                            coll->args.recv)) &&
+           msv_operator_bind(coll->request.call, coll->args.op, options, &coll->data.send,
+                             &coll->data.reducer);
 }
 
-bool msv_reduction_bind_slowly(msv_reduction *reduction) {
-    const msv_reduce_options *options = reduction->options;
-    reduction->commutes = reduction->op != MSV_CUSTOM || (options && options->commutes);
-    return (!options || !reduction->receives ||
-            msv_check_apart(call_of(reduction), ".owners", &options->owners, "the destination",
-                            reduction->recv_buffer)) &&
-           msv_operator_bind(call_of(reduction), reduction->op, options, &reduction->send,
-                             &reduction->reducer);
-}
-
-static bool make_pairs(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
-    const size_t pair_size = reduction->reducer.size;
+static bool make_pairs(msv_coll *coll) {
+    msv_call *call = coll->request.call;
+    const size_t pair_size = coll->data.reducer.size;
     msv_region index;
-    if (!msv_index_resolve(call, reduction->options, reduction->count, &index))
+    if (!msv_index_resolve(call, coll->args.options, coll->data.count, &index))
         return false;
-    if (reduction->count > PTRDIFF_MAX / pair_size)
+    if (coll->data.count > PTRDIFF_MAX / pair_size)
         return msv_call_fail(call, MSV_ERR_COUNT, "the size of %zu values with their owners overflows",
-                             reduction->count);
-    char *pair = msv_scratch_take(call, &call->comm->staged_in, reduction->count * pair_size);
+                             coll->data.count);
+    char *pair = msv_scratch_take(call, &call->comm->staged_in, coll->data.count * pair_size);
     if (!pair)
         return false;
-    reduction->in = memset(pair, 0, reduction->count * pair_size);
-    return msv_pairs_join(call, &reduction->send, &index, pair);
+    coll->data.in = memset(pair, 0, coll->data.count * pair_size);
+    return msv_pairs_join(call, &coll->data.send, &index, pair);
 }
 
-bool msv_reduction_stage_input(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
-    if (msv_has_owners(reduction->op))
-        return make_pairs(reduction);
-    if (!msv_source_stage(call, &reduction->send, &call->comm->staged_in))
+bool msv_reduction_stage_input(msv_coll *coll) {
+    msv_call *call = coll->request.call;
+    if (msv_has_owners(coll->args.op))
+        return make_pairs(coll);
+    if (!msv_source_stage(call, &coll->data.send, &call->comm->staged_in))
         return false;
-    reduction->in = reduction->send.base;
+    coll->data.in = coll->data.send.base;
     return true;
 }
 
-bool msv_reduction_settle_overlap(msv_reduction *reduction) {
-    const msv_target *recv = &reduction->recv;
-    const msv_region *send = &reduction->send;
+bool msv_reduction_settle_overlap(msv_coll *coll) {
+    const msv_target *recv = &coll->data.recv;
+    const msv_region *send = &coll->data.send;
     if (recv->vector) {
         const bool stays = !recv->appends && recv->vector->data == send->base;
-        return stays || msv_has_owners(reduction->op) || msv_reduction_stage_input(reduction);
+        return stays || msv_has_owners(coll->args.op) || msv_reduction_stage_input(coll);
     }
-    const bool is_own_part = recv->region.base == send->base + reduction->first * reduction->base.type.size;
+    const bool is_own_part = recv->region.base == send->base + coll->data.first * coll->data.type.size;
     return is_own_part || msv_overlap_is_legal(recv, send) ||
-           msv_buffers_overlap(call_of(reduction), send, &recv->region);
+           msv_buffers_overlap(coll->request.call, send, &recv->region);
 }
 
-bool msv_reduction_stage_output(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
-    reduction->staged = true;
-    reduction->owners_mark =
-        GIVEN(reduction, owners) ? msv_mark_of(&reduction->options->owners) : (msv_mark){0};
-    reduction->out =
-        msv_scratch_take(call, &call->comm->staged_out, reduction->wanted * reduction->reducer.size);
-    return reduction->out &&
-           (!GIVEN(reduction, owners) || msv_integers_target(call, ".owners", &reduction->options->owners,
-                                                             reduction->wanted, &reduction->owners));
+bool msv_reduction_stage_output(msv_coll *coll) {
+    msv_call *call = coll->request.call;
+    coll->data.staged = true;
+    if (MSV_GIVEN(coll->args.options, owners))
+        msv_coll_mark(coll, &coll->args.options->owners);
+    coll->data.out =
+        msv_scratch_take(call, &call->comm->staged_out, coll->data.wanted * coll->data.reducer.size);
+    return coll->data.out && (!MSV_GIVEN(coll->args.options, owners) ||
+                              msv_integers_target(call, ".owners", &coll->args.options->owners,
+                                                  coll->data.wanted, &coll->data.owners));
 }
 
-void msv_reduction_finish_slowly(msv_reduction *reduction) {
-    const msv_op op = reduction->op;
-    const msv_type type = reduction->base.type;
-    if (reduction->wanted == 0)
+void msv_reduction_finish_slowly(msv_coll *coll) {
+    const msv_op op = coll->args.op;
+    const msv_type type = coll->data.type;
+    if (coll->data.wanted == 0)
         return;
-    if (reduction->last < 0)
-        msv_fill_identity(op, type, reduction->out, reduction->wanted);
-    else if (reduction->last == 0 && (op == MSV_LAND || op == MSV_LOR || op == MSV_LXOR))
-        msv_kernel_for(MSV_LOR, type)(reduction->out, reduction->out, reduction->out, reduction->wanted);
+    if (coll->data.last < 0)
+        msv_fill_identity(op, type, coll->data.out, coll->data.wanted);
+    else if (coll->data.last == 0 && (op == MSV_LAND || op == MSV_LOR || op == MSV_LXOR))
+        msv_kernel_for(MSV_LOR, type)(coll->data.out, coll->data.out, coll->data.out, coll->data.wanted);
     if (msv_has_owners(op))
-        (void)msv_pairs_split(call_of(reduction), reduction->out, type, reduction->wanted,
-                              &reduction->recv.region, GIVEN(reduction, owners) ? &reduction->owners : NULL);
-    else if (reduction->staged)
-        msv_region_write(&reduction->recv.region, 0, reduction->out, reduction->wanted * type.size);
+        (void)msv_pairs_split(coll->request.call, coll->data.out, type, coll->data.wanted,
+                              &coll->data.recv.region,
+                              MSV_GIVEN(coll->args.options, owners) ? &coll->data.owners : NULL);
+    else if (coll->data.staged)
+        msv_region_write(&coll->data.recv.region, 0, coll->data.out, coll->data.wanted * type.size);
 }
 
-bool msv_reduction_cut_evenly(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
+bool msv_reduction_cut_evenly(msv_coll *coll) {
+    msv_call *call = coll->request.call;
     const size_t ranks = (size_t)call->comm->size;
-    if (reduction->count % ranks)
-        return msv_cut_is_uneven(call, reduction->send.bytes, reduction->base.type);
-    reduction->wanted = reduction->count / ranks;
-    reduction->first = reduction->wanted * (size_t)call->comm->rank;
+    if (coll->data.count % ranks)
+        return msv_cut_is_uneven(call, coll->data.send.bytes, coll->data.type);
+    coll->data.wanted = coll->data.count / ranks;
+    coll->data.first = coll->data.wanted * (size_t)call->comm->rank;
     size_t *counts = msv_comm_table(call->comm, MSV_IN_BYTES);
     for (size_t rank = 0; rank < ranks; rank++)
-        counts[rank] = reduction->wanted;
+        counts[rank] = coll->data.wanted;
     return true;
 }
 
-bool msv_reduction_own_count(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
+bool msv_reduction_own_count(msv_coll *coll) {
+    msv_call *call = coll->request.call;
     const msv_comm *comm = call->comm;
     size_t *given = msv_comm_table(comm, MSV_OUT_BYTES);
-    if (GIVEN(reduction, recv_counts)) {
-        if (!msv_sizes_read(call, ".recv_counts", &reduction->options->recv_counts, (size_t)comm->size, 1,
+    if (MSV_GIVEN(coll->args.options, recv_counts)) {
+        if (!msv_sizes_read(call, ".recv_counts", &coll->args.options->recv_counts, (size_t)comm->size, 1,
                             given))
             return false;
-        reduction->wanted = given[comm->rank];
-    } else if (reduction->recv.vector) {
-        reduction->wanted = msv_even_share(reduction->count, (size_t)comm->size, (size_t)comm->rank);
+        coll->data.wanted = given[comm->rank];
+    } else if (coll->data.recv.vector) {
+        coll->data.wanted = msv_even_share(coll->data.count, (size_t)comm->size, (size_t)comm->rank);
     } else {
-        reduction->wanted = reduction->recv.region.bytes / reduction->base.type.size;
+        coll->data.wanted = coll->data.recv.region.bytes / coll->data.type.size;
     }
     return true;
 }
 
-bool msv_reduction_check_counts(msv_reduction *reduction) {
-    msv_call *call = call_of(reduction);
+bool msv_reduction_check_counts(msv_coll *coll) {
+    msv_call *call = coll->request.call;
     const msv_comm *comm = call->comm;
     const size_t *counts = msv_comm_table(comm, MSV_IN_BYTES);
     const size_t *given = msv_comm_table(comm, MSV_OUT_BYTES);
     size_t sum = 0;
     for (int rank = 0; rank < comm->size; rank++) {
-        if (GIVEN(reduction, recv_counts) && given[rank] != counts[rank])
+        if (MSV_GIVEN(coll->args.options, recv_counts) && given[rank] != counts[rank])
             return msv_call_fail(call, MSV_ERR_COUNT, ".recv_counts[%d] is %zu, but rank %d takes %zu", rank,
                                  given[rank], rank, counts[rank]);
         if (rank == comm->rank)
-            reduction->first = sum;
+            coll->data.first = sum;
         sum = msv_min_size(sum + counts[rank], PTRDIFF_MAX);
     }
-    return sum == reduction->count ||
+    return sum == coll->data.count ||
            msv_call_fail(call, MSV_ERR_COUNT,
                          "the ranks' counts add up to %zu, but the source has %zu elements", sum,
-                         reduction->count);
+                         coll->data.count);
 }

@@ -1,112 +1,138 @@
-/* Reducing arrays that are too large for the handshake: through streams on a node, and otherwise through
- * MPI's own collectives, in pieces that its counts can hold. */
-#include "ops/coll/reduction.h"
+/* Between nodes: MPI's own collectives, on contiguous data, in pieces that its counts can hold. */
+#include "ops/coll/route.h"
 
-static msv_comm *comm_of(const msv_reduction *reduction) {
-    return reduction->base.request.call->comm;
+static msv_net_collective task_for(const msv_bulk *bulk, const msv_route_state *state) {
+    return (msv_net_collective){.operation = bulk->operation,
+                                .root = bulk->root,
+                                .blocking = msv_handshake_may_block(bulk->call->comm, bulk->handshake),
+                                .in_place = state->mpi.in_place};
 }
 
-static bool is_in_place(const msv_reduction *reduction) {
-    const uintptr_t in = (uintptr_t)reduction->in;
-    const uintptr_t out = (uintptr_t)reduction->out;
-    return reduction->wanted && out >= in && out < in + reduction->count * reduction->reducer.size;
+/* ---- Moving ---- */
+
+static void prepare_move(const msv_bulk *bulk, msv_route_state *state) {
+    const msv_operands *data = bulk->data;
+    msv_comm *comm = bulk->call->comm;
+    const bool copies =
+        (data->sends && data->send.layout) ||
+        (data->in_place && !msv_is_rooted(bulk->operation) && (bulk->handshake->flags & MSV_RECORD_APART));
+    const bool stages = data->receives && (data->recv.region.layout || data->has_gaps);
+    state->mpi.send = data->sends ? data->send : msv_no_region();
+    if (copies)
+        (void)msv_source_stage(bulk->call, &state->mpi.send, &comm->staged_in);
+    state->mpi.staged = stages ? msv_scratch_take(bulk->call, &comm->staged_out, data->arrived) : NULL;
+    state->mpi.in_place = data->in_place && !copies && !stages;
+    state->mpi.handed = 0;
 }
 
-bool msv_reduction_prepare_bulk(msv_reduction *reduction) {
-    reduction->by_mpi = comm_of(reduction)->spans || reduction->reducer.size > MSV_STREAM_ELEMENT;
-    /* Only an allreduce is handed over in place: MPI's other forms have rules of their own, and MPICH's
-     * reduce crashes. */
-    const bool all_in_place = !(reduction->base.handshake.flags & MSV_RECORD_APART);
-    return !reduction->by_mpi || all_in_place || !is_in_place(reduction) ||
-           msv_reduction_stage_input(reduction);
+static void hand_move_over(const msv_bulk *bulk, msv_route_state *state) {
+    const msv_operands *data = bulk->data;
+    const msv_comm *comm = bulk->call->comm;
+    msv_net_collective task = task_for(bulk, state);
+    task.send = state->mpi.send.base;
+    task.recv = state->mpi.staged || !data->receives ? state->mpi.staged : data->recv.region.base;
+    task.count = (size_t)bulk->handshake->agreed.bytes;
+    if (bulk->operation == MSV_BCAST) {
+        char *whole = data->sends ? state->mpi.send.base : task.recv;
+        task.recv = state->mpi.handed ? whole + state->mpi.handed : whole;
+        task.count = msv_min_size(task.count - state->mpi.handed, comm->settings.split_bytes);
+        state->mpi.handed += task.count;
+    } else if (bulk->operation == MSV_ALLGATHERV) {
+        int *counts = (int *)(void *)msv_comm_table(comm, MSV_SPARE);
+        int *displs = counts + comm->size;
+        for (int rank = 0, sum = 0; rank < comm->size; sum += counts[rank++]) {
+            counts[rank] = (int)data->incoming.bytes[rank];
+            displs[rank] = sum;
+        }
+        task.count = data->send.bytes;
+        task.counts = counts;
+        task.displs = displs;
+    }
+    msv_net_collect(&comm->net, &task, &state->mpi.task);
 }
 
-static void start_stream(msv_reduction *reduction) {
-    msv_comm *comm = comm_of(reduction);
-    const size_t size = reduction->reducer.size;
-    const bool prefix = msv_is_prefix(reduction->operation);
-    const size_t wanted = reduction->last < 0 ? 0 : reduction->wanted;
-    reduction->fold =
-        (msv_fold){.in = reduction->in,
-                   .out = reduction->out,
-                   .reducer = &reduction->reducer,
-                   .low = reduction->first * size,
-                   .high = (reduction->first + wanted) * size,
-                   .last = reduction->last,
-                   .prefix = prefix,
-                   .alone = prefix ? comm->rank == comm->size - 1 : reduction->operation != MSV_ALLREDUCE};
-    msv_stream_begin(&reduction->stream, &comm->group, &comm->context->arena, reduction->count * size, size,
-                     reduction->operation == MSV_ALLREDUCE,
-                     reduction->base.handshake.flags & MSV_RECORD_POLLS);
+static bool step_move(const msv_bulk *bulk, msv_route_state *state) {
+    const msv_blocks *blocks = &bulk->data->incoming;
+    for (;; hand_move_over(bulk, state)) {
+        if (!msv_net_collected(&state->mpi.task))
+            return false;
+        if (bulk->operation != MSV_BCAST || state->mpi.handed == bulk->handshake->agreed.bytes)
+            break;
+    }
+    const char *block = state->mpi.staged;
+    if (block && !blocks->bytes)
+        msv_region_write(&bulk->data->recv.region, 0, block, bulk->data->arrived);
+    for (int rank = 0; block && blocks->bytes && rank < bulk->call->comm->size;
+         block += blocks->bytes[rank++])
+        if (blocks->bytes[rank])
+            msv_region_write(&bulk->data->recv.region, blocks->start[rank], block, blocks->bytes[rank]);
+    return true;
+}
+
+const msv_route msv_move_by_mpi = {prepare_move, hand_move_over, step_move};
+
+/* ---- Reducing ---- */
+
+/* Only an allreduce is handed over in place: MPI's other forms have rules of their own, and MPICH's reduce
+ * crashes. */
+static void prepare_reduction(const msv_bulk *bulk, msv_route_state *state) {
+    const msv_operands *data = bulk->data;
+    state->mpi.send = msv_region_of(data->in, data->count * data->reducer.size, MSV_BYTE_TYPE);
+    const bool overlaps = data->wanted && (uintptr_t)data->out - (uintptr_t)data->in < state->mpi.send.bytes;
+    state->mpi.in_place = overlaps && !(bulk->handshake->flags & MSV_RECORD_APART);
+    if (overlaps && !state->mpi.in_place)
+        (void)msv_source_stage(bulk->call, &state->mpi.send, &bulk->call->comm->staged_in);
+    state->mpi.handed = state->mpi.owner_end = 0;
+    state->mpi.owner = -1;
 }
 
 /* A scattered result that is too large for one call is reduced to each rank in turn. */
-static void cut_scattered_piece(msv_reduction *reduction, msv_net_collective *task) {
-    const msv_comm *comm = comm_of(reduction);
+static void cut_scattered_piece(const msv_bulk *bulk, msv_route_state *state, msv_net_collective *task) {
+    const msv_comm *comm = bulk->call->comm;
     const size_t *counts = msv_comm_table(comm, MSV_IN_BYTES);
-    if (task->count == reduction->count) {
+    if (task->count == bulk->data->count) {
         int *narrowed = (int *)(void *)msv_comm_table(comm, MSV_SPARE);
         for (int rank = 0; rank < comm->size; rank++)
             narrowed[rank] = (int)counts[rank];
         task->operation = MSV_REDUCE_SCATTERV;
         task->counts = narrowed;
         /* MPI wants an address even where nothing arrives. */
-        task->recv = reduction->wanted ? reduction->out : (void *)&reduction->owner;
+        task->recv = bulk->data->wanted ? bulk->data->out : (void *)&state->mpi.owner;
         return;
     }
-    while (reduction->handed == reduction->owner_end)
-        reduction->owner_end += counts[++reduction->owner];
+    while (state->mpi.handed == state->mpi.owner_end)
+        state->mpi.owner_end += counts[++state->mpi.owner];
     task->operation = MSV_REDUCE;
-    task->root = reduction->owner;
-    task->count = msv_min_size(task->count, reduction->owner_end - reduction->handed);
+    task->root = state->mpi.owner;
+    task->count = msv_min_size(task->count, state->mpi.owner_end - state->mpi.handed);
 }
 
-static void hand_to_mpi(msv_reduction *reduction) {
-    const msv_comm *comm = comm_of(reduction);
-    const size_t size = reduction->reducer.size;
-    const size_t handed = reduction->handed;
-    const bool is_wanted = handed >= reduction->first && handed < reduction->first + reduction->wanted;
-    msv_net_collective task = {
-        .operation = reduction->operation,
-        .root = reduction->root,
-        .blocking = msv_coll_may_block(&reduction->base),
-        .in_place = is_in_place(reduction),
-        .send = reduction->in + handed * size,
-        .recv = is_wanted ? reduction->out + (handed - reduction->first) * size : NULL,
-        .count = msv_min_size(reduction->count - handed, msv_max_size(comm->settings.split_bytes / size, 1)),
-        .op = reduction->op,
-        .type = reduction->base.type,
-        .commutes = reduction->commutes,
-        .reducer = &reduction->reducer};
-    if (msv_is_scattered(reduction->operation))
-        cut_scattered_piece(reduction, &task);
-    reduction->handed += task.count;
-    msv_net_collect(&comm->net, &task, &reduction->task);
-}
-
-void msv_reduction_start_bulk(msv_reduction *reduction) {
-    if (!reduction->by_mpi) {
-        start_stream(reduction);
+static void hand_reduction_over(const msv_bulk *bulk, msv_route_state *state) {
+    const msv_operands *data = bulk->data;
+    const msv_comm *comm = bulk->call->comm;
+    const size_t size = data->reducer.size;
+    const size_t handed = state->mpi.handed;
+    if (data->count == 0)
         return;
-    }
-    reduction->handed = reduction->owner_end = 0;
-    reduction->owner = -1;
-    if (reduction->count)
-        hand_to_mpi(reduction);
+    msv_net_collective task = task_for(bulk, state);
+    task.send = state->mpi.send.base + handed * size;
+    task.recv = handed - data->first < data->wanted ? data->out + (handed - data->first) * size : NULL;
+    task.count = msv_min_size(data->count - handed, msv_max_size(comm->settings.split_bytes / size, 1));
+    task.op = bulk->op;
+    task.type = data->type;
+    task.commutes = data->commutes;
+    task.reducer = &data->reducer;
+    if (bulk->operation == MSV_REDUCE_SCATTER || bulk->operation == MSV_REDUCE_SCATTERV)
+        cut_scattered_piece(bulk, state, &task);
+    state->mpi.handed += task.count;
+    msv_net_collect(&comm->net, &task, &state->mpi.task);
 }
 
-bool msv_reduction_step_bulk(msv_reduction *reduction) {
-    if (!reduction->by_mpi) {
-        msv_stream *stream = &reduction->stream;
-        const size_t before = stream->written + stream->folded + stream->taken;
-        const bool done = msv_stream_fold(stream, &reduction->fold);
-        comm_of(reduction)->context->events += stream->written + stream->folded + stream->taken != before;
-        return done;
-    }
-    while (reduction->count && msv_net_collected(&reduction->task)) {
-        if (reduction->handed == reduction->count)
+static bool step_reduction(const msv_bulk *bulk, msv_route_state *state) {
+    for (; bulk->data->count && msv_net_collected(&state->mpi.task); hand_reduction_over(bulk, state))
+        if (state->mpi.handed == bulk->data->count)
             return true;
-        hand_to_mpi(reduction);
-    }
-    return reduction->count == 0;
+    return bulk->data->count == 0;
 }
+
+const msv_route msv_reduce_by_mpi = {prepare_reduction, hand_reduction_over, step_reduction};

@@ -1,47 +1,21 @@
 #include "ops/coll/series.h"
 
-#include "ops/coll/move.h"
-#include "ops/coll/reduction.h"
+static bool next_round(msv_coll *coll);
 
-/* Each round takes the place of the last, and so keeps its place in the queue. */
-typedef struct series {
-    union {
-        msv_coll base;
-        msv_move move;
-        msv_reduction reduction;
-    };
-    bool (*step_round)(msv_coll *collective);
-    const msv_round *round, *end;
-    bool blocking;
-} series;
-
-static bool step(msv_coll *collective);
-
-static void begin_round(series *all) {
-    const msv_round *round = all->round;
-    if (round->op)
-        msv_reduction_init(&all->reduction, round, all->blocking);
-    else
-        msv_move_init(&all->move, round, all->blocking);
-    all->step_round = all->base.step;
-    all->base.step = step;
+static void begin_round(msv_series *series, msv_call *call, bool blocking) {
+    const msv_round *round = series->round;
+    msv_coll_init(&series->coll, call, round->op ? &msv_reduction_algorithm : &msv_move_algorithm,
+                  (msv_coll_args){round->operation, round->op, round->options.root, &round->send,
+                                  &round->recv, NULL, round->op ? &round->options : NULL},
+                  blocking);
+    series->coll.again = series->round + 1 < series->end ? next_round : NULL;
 }
 
-static bool step(msv_coll *collective) {
-    series *all = (series *)collective;
-    while (all->step_round(collective)) {
-        if (collective->request.call->abandoned || ++all->round == all->end)
-            return true;
-        begin_round(all);
-    }
-    return false;
-}
-
-static void begin(series *all, const msv_round *rounds, size_t count, bool blocking) {
-    all->round = rounds;
-    all->end = rounds + count;
-    all->blocking = blocking;
-    begin_round(all);
+static bool next_round(msv_coll *coll) {
+    msv_series *series = (msv_series *)coll;
+    series->round++;
+    begin_round(series, coll->request.call, !(coll->flags & MSV_RECORD_POLLS));
+    return true;
 }
 
 void msv_series_run(msv_call *call, const msv_round *rounds, size_t count) {
@@ -50,19 +24,25 @@ void msv_series_run(msv_call *call, const msv_round *rounds, size_t count) {
                              &rounds->options);
         return;
     }
-    series all;
-    all.base.request.call = call;
-    begin(&all, rounds, count, true);
-    msv_coll_block(&all.base);
+    msv_series series;
+    series.round = rounds;
+    series.end = rounds + count;
+    begin_round(&series, call, true);
+    msv_coll_block(&series.coll);
 }
 
-msv_request *msv_series_start(msv_call *call, const msv_round *rounds, size_t count) {
-    series *all = msv_request_new(call, &msv_coll_kind, sizeof *all, 0);
-    if (!all) {
+msv_request *msv_series_start(msv_call *call, const msv_request_kind *kind, void *owner,
+                              const msv_round *rounds, size_t count) {
+    msv_series *series = msv_request_new(call, kind, sizeof *series, 0);
+    if (!series) {
         msv_series_run(call, rounds, count);
         return NULL;
     }
-    begin(all, rounds, count, false);
-    msv_coll_launch(&all->base);
-    return &all->base.request;
+    series->round = rounds;
+    series->end = rounds + count;
+    series->coll.owner = owner;
+    begin_round(series, series->coll.request.call, false);
+    msv_coll_launch(&series->coll, kind);
+    msv_active_open(msv_request_active(&series->coll.request));
+    return &series->coll.request;
 }

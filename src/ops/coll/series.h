@@ -5,13 +5,24 @@
 
 #include "ops/coll/steps.h"
 
-/* There is at least one round. As with the functions of ops/coll/steps.h, an error of the call's fails the
- * first.
- */
+/* The arguments of a reduction, or of a move with equal blocks. */
+typedef struct msv_round {
+    msv_operation operation;
+    msv_op op;             /* 0 for a move */
+    msv_buffer send, recv; /* a broadcast has both */
+    msv_reduce_options options;
+} msv_round;
+
+typedef struct msv_series {
+    msv_coll coll;
+    const msv_round *round, *end;
+} msv_series;
+
+/* There is at least one round. An error of the call's fails the first. */
 void msv_series_run(msv_call *call, const msv_round *rounds, size_t count);
-/* The rounds and their memory must last as long as the request, whose active the caller opens.
- * Without memory for one, it tells the other
- * ranks, which does wait for them, and gives NULL. */
-msv_request *msv_series_start(msv_call *call, const msv_round *rounds, size_t count);
+/* The rounds and their memory must last as long as the request, whose `owner` is set. Without memory for one,
+ * it tells the other ranks, which does wait for them, and gives NULL. */
+msv_request *msv_series_start(msv_call *call, const msv_request_kind *kind, void *owner,
+                              const msv_round *rounds, size_t count);
 
 #endif

@@ -1,63 +1,72 @@
-/* Closing communicators. */
+/* Closing communicators. It is a collective: a handshake, and if any rank has sent through MPI, a flush of
+ * those links and a second handshake. All that was sent is then in a ring or has been taken in. */
 #include "ops/comm/leaks.h"
 #include "ops/comm/life.h"
-#include "ops/p2p/link.h"
+#include "ops/p2p/transfer.h"
 
-static bool letters_have_left(msv_comm *comm) {
-    bool all = true;
-    for (int rank = 0; rank < comm->size; rank++) {
-        msv_link *link = comm->members[rank].link;
-        if (link && !link->ring)
-            all = msv_outbox_idle(&comm->eager, &link->outbox) && all;
-    }
-    return all;
+static void post(msv_coll *coll) {
+    msv_comm *comm = coll->request.call->comm;
+    msv_coll_sign(coll, MSV_SYNC, -1);
+    (void)msv_handshake_begin(comm, &coll->handshake, 0);
+    msv_coll_post(coll, comm->has_remote_links ? MSV_RECORD_NO_DATA : 0, 0, NULL);
 }
 
-/* MPI might hand a letter that is left behind to a later communicator. */
-static void empty_eager_queues(msv_call *call) {
-    msv_comm *comm = call->comm;
-    uint64_t *sent = (uint64_t *)(void *)msv_comm_table(comm, MSV_SPARE);
-    for (int rank = 0; rank < comm->size; rank++) {
-        msv_link *link = comm->members[rank].link;
-        sent[rank] = link && !link->ring ? link->outbox.sent : 0;
-        if (link && !link->ring)
-            link->owed = 0;
-    }
-    msv_context_unlock(comm->context);
-    const uint64_t expected = msv_net_reduce_scatter(&comm->net, sent);
-    msv_context_lock(comm->context);
-    while (!letters_have_left(comm) || comm->eager.received < expected)
-        msv_poll(call);
+static void start_flush(const msv_bulk *bulk, msv_route_state *state) {
+    (void)bulk;
+    state->messages.next_shift = 0;
+}
+
+/* MPI might hand an eager message that is left behind to a later communicator. */
+static bool step_flush(const msv_bulk *bulk, msv_route_state *state) {
+    const msv_comm *comm = bulk->call->comm;
+    int *first = &state->messages.next_shift;
+    for (int rank = *first; rank < comm->size; rank++)
+        if (!comm->members[rank].link || msv_link_flush(comm->members[rank].link))
+            *first += rank == *first;
+    return *first == comm->size;
+}
+
+static void prepare(msv_coll *coll) {
+    static const msv_route flush = {NULL, start_flush, step_flush};
+    coll->route = &flush;
+}
+
+static bool synchronize_after_flush(msv_coll *coll) {
+    const uint16_t flags = coll->flags;
+    if (coll->phase != MSV_PHASE_MOVING)
+        return false;
+    msv_coll_init(coll, coll->request.call, &msv_sync_algorithm, coll->args, false);
+    coll->flags = flags;
+    return true;
 }
 
 static void start_closing(msv_comm *comm, const char *name, msv_site site, bool frees) {
-    msv_farewell *farewell = comm->farewell;
-    farewell->call = (msv_call){.comm = comm, .name = name, .site = site};
+    static const msv_algorithm algorithm = {.post = post, .prepare = prepare};
+    msv_call *call = &comm->closing->call;
+    msv_coll *coll = &comm->closing->coll;
+    *call = (msv_call){.comm = comm, .name = name, .site = site};
     /* One rank may free what another leaves to msv_finalize. */
-    msv_call_mix_text(&farewell->call, "close");
+    msv_call_mix_text(call, "close");
     if (frees)
-        msv_report_requests(&farewell->call);
-    msv_meeting_init(&farewell->meeting, &farewell->call);
-    farewell->meeting.flags |= frees ? MSV_RECORD_FREES : 0;
-    msv_coll_launch(&farewell->meeting);
+        msv_report_requests(call);
+    msv_coll_init(coll, call, &algorithm, (msv_coll_args){.operation = MSV_SYNC}, false);
+    coll->flags |= frees ? MSV_RECORD_FREES : 0;
+    coll->again = synchronize_after_flush;
+    msv_coll_launch(coll, &msv_coll_kind);
 }
 
-/* Once all ranks have met, all that they sent is in a ring or with MPI. Gives the error; unless the
- * communicator is closed by then, all ranks have kept it. */
+/* Gives the error. Unless the communicator is closed by then, all ranks have kept it. */
 static msv_code finish_closing(msv_comm *comm) {
-    msv_farewell *farewell = comm->farewell;
-    msv_call *call = &farewell->call;
-    msv_await(call, &farewell->meeting.request);
+    msv_call *call = &comm->closing->call;
+    msv_await(call, &comm->closing->coll.request);
     while (comm->leaders && !msv_leaders_is_idle(comm->leaders))
         msv_poll(call);
     if (call->abandoned)
         return (msv_code)call->error;
-    if (farewell->meeting.handshake.flags & MSV_RECORD_SENT_BY_MPI)
-        empty_eager_queues(call);
     for (int local = 0; local < comm->group.size; local++)
         while (local != comm->group.me && msv_link_poll(comm->members[comm->group.locals[local].rank].link)) {
         }
-    if (!(farewell->meeting.handshake.flags & MSV_RECORD_FREES))
+    if (!(comm->closing->coll.handshake.flags & MSV_RECORD_FREES))
         return MSV_OK;
     msv_report_requests(call);
     msv_report_messages(call);
@@ -72,7 +81,7 @@ static msv_code finish_closing(msv_comm *comm) {
 msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site) {
     msv_comm *comm = *handle;
     msv_call call;
-    /* The ranks have met already, and those without a later callback are gone. */
+    /* The ranks have shaken hands already, and those without a later callback are gone. */
     if (comm && comm->closed_leniently && msv_net_state() == MSV_JOB_RUNNING)
         return (msv_status){0};
     if (!msv_call_enter(&call, comm, name, site))
@@ -99,12 +108,12 @@ msv_status msv_comm_free_at(msv_comm *comm, const msv_options *options, msv_site
     return comm ? msv_comm_close(&comm, "msv_comm_free", MSV_SITE(options, site)) : (msv_status){0};
 }
 
-static bool is_chosen(const msv_comm *comm, msv_closing which) {
+static bool is_chosen(const msv_comm *comm, msv_close_mode which) {
     return which != MSV_CLOSE_FROM_INIT || (comm->from_init && !comm->closed_leniently);
 }
 
 /* All start at once, so that a rank that waits in a collective on any of them sees the disagreement. */
-void msv_comms_close(msv_context *context, msv_closing which, const char *name, msv_site site) {
+void msv_comms_close(msv_context *context, msv_close_mode which, const char *name, msv_site site) {
     msv_context_lock(context);
     MSV_LIST_EACH (node, &context->comms) {
         msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
@@ -129,17 +138,6 @@ void msv_comms_close(msv_context *context, msv_closing which, const char *name, 
     }
     context->outlives_stop |= which == MSV_CLOSE_LENIENTLY;
     if (context->outlives_stop)
-        msv_comms_quiesce(context);
+        msv_context_quiesce(context);
     msv_context_unlock(context);
-}
-
-void msv_comms_quiesce(msv_context *context) {
-    MSV_LIST_EACH (node, &context->eager_queues) {
-        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_eager_queues);
-        msv_eager_pause(&comm->eager);
-        while (msv_list_empty(&comm->collectives) && !msv_leaders_is_idle(comm->leaders)) {
-        }
-    }
-    if (msv_list_empty(&context->comms))
-        msv_context_release(context);
 }

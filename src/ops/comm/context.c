@@ -1,12 +1,36 @@
-#include "ops/call/context.h"
-
+/* Setting a context up, and wiring the folders of this layer together. */
 #include "ops/comm/life.h"
-#include "ops/p2p/link.h"
+#include "ops/p2p/incoming.h"
+#include "ops/profile/profile.h"
 
-msv_context *_Atomic msv_process_context;
+static void progress(msv_context *context) {
+    msv_links_progress(context);
+    MSV_LIST_EACH (node, &context->collecting)
+        msv_coll_advance(MSV_CONTAINER(node, msv_comm, in_collecting));
+}
+
+static bool link_is_busy(const msv_link *link) {
+    return !msv_list_empty(&link->in_busy);
+}
+
+static void enter(const msv_call *call) {
+    msv_checksums_on_entering(call->guard);
+    if (call->comm->settings.profile)
+        msv_profile_enter(call);
+}
+
+static void leave(msv_context *context, size_t bytes) {
+    msv_profile_leave(context, bytes);
+    msv_checksums_on_leaving(context);
+    if (context->outlives_stop)
+        msv_context_quiesce(context);
+}
+
+static const msv_context_hooks hooks = {progress, link_is_busy, enter, leave};
 
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings) {
-    *context = (msv_context){.job = job,
+    *context = (msv_context){.hooks = &hooks,
+                             .job = job,
                              .settings = *settings,
                              .locks = job.threads >= MSV_THREADS_SERIALIZED,
                              .concurrent = job.threads == MSV_THREADS_MULTIPLE,
@@ -37,4 +61,15 @@ void msv_context_release(msv_context *context) {
         msv_link_free(context->node_links[--context->node_link_count]);
     msv_arena_destroy(&context->arena);
     msv_pool_empty(&context->pool);
+}
+
+void msv_context_quiesce(msv_context *context) {
+    MSV_LIST_EACH (node, &context->eager_queues) {
+        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_eager_queues);
+        msv_eager_pause(&comm->eager);
+        while (msv_list_empty(&comm->collectives) && !msv_leaders_is_idle(comm->leaders)) {
+        }
+    }
+    if (msv_list_empty(&context->comms))
+        msv_context_release(context);
 }

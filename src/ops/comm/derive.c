@@ -1,5 +1,4 @@
 /* The public calls that ask about a communicator, or make one from another. */
-#include "ops/coll/steps.h"
 #include "ops/comm/life.h"
 
 #include <stdio.h>
@@ -23,12 +22,6 @@ const char *msv_transport(const msv_comm *comm) {
     if (!comm->spans)
         return "node";
     return comm->group.size > 1 ? "node+mpi" : "mpi";
-}
-
-void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode) {
-    comm->errors.mode = mode;
-    comm->flags = (uint16_t)((comm->flags & ~MSV_RECORD_RETURNS) |
-                             (mode == MSV_ERRORS_RETURN ? MSV_RECORD_RETURNS : 0));
 }
 
 static msv_errors *lock_errors(const msv_comm *comm) {
@@ -66,7 +59,7 @@ void msv_error_clear(msv_comm *comm) {
     unlock_errors(comm);
 }
 
-/* The meeting comes first because MPI's calls block, and would keep this rank's requests from advancing. */
+/* A handshake comes first because MPI's calls block, and would keep this rank's requests from advancing. */
 static msv_comm *derive(msv_call *call, bool whole, int colour, int key, const char *name) {
     const msv_comm *parent = call->comm;
     msv_call_mix(call, whole);

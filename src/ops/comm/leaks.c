@@ -1,6 +1,6 @@
 #include "ops/comm/leaks.h"
 
-#include "ops/p2p/match.h"
+#include "ops/p2p/incoming.h"
 
 enum { LEAKS_LISTED = 6 };
 
@@ -15,7 +15,7 @@ static bool describe_requests(const msv_comm *comm, char *text, size_t capacity)
     char lines[MSV_ERROR_TEXT] = "";
     size_t count = 0;
     MSV_LIST_EACH (node, &comm->context->active) {
-        const msv_call *call = MSV_CONTAINER(node, msv_active_op, in_context)->call;
+        const msv_call *call = MSV_CONTAINER(node, msv_active_op, in_context)->request->call;
         if (call->comm != comm || count++ >= LEAKS_LISTED)
             continue;
         msv_text_append(lines, sizeof lines, "\n  rank %d: ", comm->rank);

@@ -4,10 +4,14 @@
 
 #include "ops/coll/engine.h"
 
-typedef struct msv_farewell {
+typedef struct msv_closing {
     msv_call call;
-    msv_coll meeting;
-} msv_farewell;
+    msv_coll coll;
+} msv_closing;
+
+void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
+/* Frees what it holds. Its communicators must be gone; it can then serve new ones. */
+void msv_context_release(msv_context *context);
 
 typedef struct msv_comm_seed {
     msv_context *context;
@@ -25,7 +29,10 @@ typedef struct msv_comm_seed {
  * NULL on all ranks or on none, with MSV_ERR_MEMORY or MSV_ERR_PEER in `*problem`. */
 msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem);
 
-/* What that problem is, in words. */
+/* msv_split as a step of a larger call. NULL for a negative colour, or on failure. */
+msv_comm *msv_split_step(msv_call *call, int colour, int key, const char *name);
+
+/* msv_comm_make's problem, in words. */
 const char *msv_comm_problem(msv_code problem);
 
 void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode);
@@ -38,18 +45,18 @@ void msv_comm_dismantle(msv_comm *comm);
 /* msv_comm_free, as a whole call of that name. It sets the handle to NULL unless the communicator is kept. */
 msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site);
 
-typedef enum msv_closing {
+typedef enum msv_close_mode {
     MSV_CLOSE_FROM_INIT, /* those that come from msv_init */
     MSV_CLOSE_ALL,
-    /* All ranks meet on each, as in closing. But it stays open unless another rank frees it, since callbacks
-     * of the program's may still follow in MPI_Finalize. */
+    /* All ranks shake hands on each, as in closing. But it stays open unless another rank frees it, since
+     * callbacks of the program's may still follow in MPI_Finalize. */
     MSV_CLOSE_LENIENTLY
-} msv_closing;
+} msv_close_mode;
 
 /* Closes a context's communicators, collectively. They stay as markers, so that a later call on one gets a
  * message. */
-void msv_comms_close(msv_context *context, msv_closing which, const char *name, msv_site site);
+void msv_comms_close(msv_context *context, msv_close_mode which, const char *name, msv_site site);
 /* Leaves no request with MPI, which may stop after any call. */
-void msv_comms_quiesce(msv_context *context);
+void msv_context_quiesce(msv_context *context);
 
 #endif

@@ -9,11 +9,11 @@
 enum { QUICK_POLLS = 512 };
 
 /* What each rank tells all the others. */
-typedef struct card {
+typedef struct rank_info {
     msv_arena_address arena;
     int32_t host, job_rank, slot, concurrent;
     msv_settings settings;
-} card;
+} rank_info;
 
 typedef struct placement {
     uint64_t node;
@@ -21,7 +21,7 @@ typedef struct placement {
 } placement;
 
 typedef struct workspace {
-    card *cards;
+    rank_info *infos;
     placement *order; /* by node, then by rank */
     int *first_ranks;
     int nodes;
@@ -31,22 +31,28 @@ typedef struct workspace {
 
 static bool allocate_parts(msv_comm *comm, workspace *work) {
     const size_t ranks = (size_t)comm->size;
-    work->cards = msv_allocate(ranks, sizeof *work->cards);
+    work->infos = msv_allocate(ranks, sizeof *work->infos);
     work->order = msv_allocate(ranks, sizeof *work->order);
     work->first_ranks = msv_allocate(ranks, sizeof *work->first_ranks);
     comm->members = msv_allocate_zeroed(ranks, sizeof *comm->members);
     comm->tables = msv_allocate(ranks * MSV_TABLES, sizeof *comm->tables);
-    comm->farewell = msv_allocate(1, sizeof *comm->farewell);
+    comm->closing = msv_allocate(1, sizeof *comm->closing);
     comm->group.locals = msv_allocate(msv_min_size(ranks, MSV_NODE_RANKS), sizeof *comm->group.locals);
     /* Whether these are needed shows only after the ranks' last chance to say that they failed. */
-    comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_APART);
+    comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_LINE_PAIR);
     comm->record = msv_allocate_aligned(sizeof(msv_record), MSV_LINE);
     comm->leaders = msv_leaders_new(msv_handshake_most_hops(comm->size));
     comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
     comm->spare_link = msv_allocate(1, sizeof(msv_link));
-    return msv_eager_open(&comm->eager, &comm->net) && work->cards && work->order && work->first_ranks &&
-           comm->members && comm->tables && comm->farewell && comm->group.locals && comm->group.own &&
+    return msv_eager_open(&comm->eager, &comm->net) && work->infos && work->order && work->first_ranks &&
+           comm->members && comm->tables && comm->closing && comm->group.locals && comm->group.own &&
            comm->record && comm->leaders && comm->parts && comm->spare_link;
+}
+
+void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode) {
+    comm->errors.mode = mode;
+    comm->flags = (uint16_t)((comm->flags & ~MSV_RECORD_RETURNS) |
+                             (mode == MSV_ERRORS_RETURN ? MSV_RECORD_RETURNS : 0));
 }
 
 static void init(msv_comm *comm, const msv_comm_seed *seed) {
@@ -99,15 +105,16 @@ static void return_slot(msv_comm *comm) {
 
 /* Ranks may have been started with different environments. Rank 0's counts, and anyone may insist on MPI,
  * on checks or on a profile. */
-static void agree_on_settings(msv_comm *comm, const card *cards) {
-    comm->settings = cards[0].settings;
+static void agree_on_settings(msv_comm *comm, const rank_info *infos) {
+    comm->settings = infos[0].settings;
     for (int rank = 0; rank < comm->size; rank++) {
-        comm->settings.transport |= cards[rank].settings.transport;
-        comm->settings.check |= cards[rank].settings.check;
-        comm->settings.profile |= cards[rank].settings.profile;
-        comm->polls_always |= cards[rank].concurrent != 0;
-        comm->members[rank].job_rank = cards[rank].job_rank;
+        comm->settings.transport |= infos[rank].settings.transport;
+        comm->settings.check |= infos[rank].settings.check;
+        comm->settings.profile |= infos[rank].settings.profile;
+        comm->polls_always |= infos[rank].concurrent != 0;
+        comm->members[rank].job_rank = infos[rank].job_rank;
     }
+    comm->settings.profile &= comm->context->profile != NULL;
     const uint32_t first = comm->group.round = comm->settings.first_sequence;
     comm->next_tag = first ? MSV_TAG_LAST + (int)(~first % 1024) : MSV_TAG_FIRST;
 }
@@ -124,7 +131,7 @@ static int ascending(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
 
-static uint64_t node_of(const msv_comm *comm, const card *rank) {
+static uint64_t node_of(const msv_comm *comm, const rank_info *rank) {
     const uint32_t node_size = comm->settings.node_size;
     return (uint64_t)rank->host << 32 | (node_size ? (uint32_t)rank->job_rank / node_size : 0);
 }
@@ -132,7 +139,7 @@ static uint64_t node_of(const msv_comm *comm, const card *rank) {
 static void find_nodes(msv_comm *comm, workspace *work) {
     placement *order = work->order;
     for (int rank = 0; rank < comm->size; rank++)
-        order[rank] = (placement){node_of(comm, &work->cards[rank]), rank};
+        order[rank] = (placement){node_of(comm, &work->infos[rank]), rank};
     const uint64_t own = order[comm->rank].node;
     qsort(order, (size_t)comm->size, sizeof *order, by_placement);
     comm->in_order = true;
@@ -156,18 +163,19 @@ static bool open_node(msv_comm *comm, const workspace *work) {
     if (work->own_node_size > MSV_NODE_RANKS)
         return false;
     for (int local = 0; local < work->own_node_size; local++)
-        if (work->cards[work->own_node[local].rank].slot < 0)
+        if (work->infos[work->own_node[local].rank].slot < 0)
             return false;
     msv_context *context = comm->context;
     for (int local = 0; local < work->own_node_size; local++) {
         const int rank = work->own_node[local].rank;
-        const card *peer = &work->cards[rank];
+        const rank_info *peer = &work->infos[rank];
         msv_shared *arena = context->arena.shared;
         if (rank != comm->rank) {
             const msv_link *link = comm->members[rank].link =
                 msv_link_on_node(context, &peer->arena, comm->group.round);
             if (!link)
                 return false;
+            comm->members[rank].ring = link->ring;
             arena = link->ring->peer;
         }
         comm->members[rank].slot = peer->slot;
@@ -177,7 +185,7 @@ static bool open_node(msv_comm *comm, const workspace *work) {
     return true;
 }
 
-static void sit_together(msv_comm *comm, int locals) {
+static void form_node_group(msv_comm *comm, int locals) {
     msv_node_group *group = &comm->group;
     msv_free(group->own);
     group->size = locals;
@@ -191,12 +199,13 @@ static void sit_together(msv_comm *comm, int locals) {
     group->own = group->locals[group->me].slot;
 }
 
-static void sit_alone(msv_comm *comm) {
+static void form_group_of_one(msv_comm *comm) {
     if (comm->slot >= 0)
         msv_slot_offer(&comm->context->arena.shared->slots[comm->slot], 0, 0);
     return_slot(comm);
     for (int rank = 0; rank < comm->size; rank++) {
         comm->members[rank].link = NULL;
+        comm->members[rank].ring = NULL;
         comm->members[rank].slot = -1;
     }
     msv_slot_offer(comm->group.own, comm->group.round, 1);
@@ -207,9 +216,9 @@ static void sit_alone(msv_comm *comm) {
 static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
     msv_context *context = comm->context;
     if (shares_memory && work->own_node_size > 1)
-        sit_together(comm, work->own_node_size);
+        form_node_group(comm, work->own_node_size);
     else
-        sit_alone(comm);
+        form_group_of_one(comm);
     if (!shares_memory) {
         comm->in_order = true;
         for (work->nodes = 0; work->nodes < comm->size; work->nodes++)
@@ -241,7 +250,7 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
         msv_list_init(&comm->members[rank].posted);
         msv_list_init(&comm->members[rank].unexpected);
     }
-    card mine;
+    rank_info mine;
     memset(&mine, 0, sizeof mine); /* Its padding is sent too. */
     msv_context_lock(context);
     if (comm->size > 1 && comm->host.ranks > 1 && settings->transport == MSV_SETTING_AUTO)
@@ -253,9 +262,9 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     mine.slot = comm->slot;
     mine.concurrent = context->concurrent;
     mine.settings = *settings;
-    msv_net_allgather(&comm->net, &mine, work->cards, sizeof mine);
+    msv_net_allgather(&comm->net, &mine, work->infos, sizeof mine);
 
-    agree_on_settings(comm, work->cards);
+    agree_on_settings(comm, work->infos);
     find_nodes(comm, work);
     bool shares_memory = comm->settings.transport == MSV_SETTING_AUTO;
     if (shares_memory) {
@@ -278,7 +287,7 @@ msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
     const bool all_ready = !msv_net_allreduce_or(&seed->net, !ready || seed->failed) && ready;
     if (all_ready)
         connect_ranks(comm, &work, seed->settings);
-    msv_free(work.cards);
+    msv_free(work.infos);
     msv_free(work.order);
     msv_free(work.first_ranks);
     if (all_ready)
@@ -325,7 +334,7 @@ void msv_comm_dismantle(msv_comm *comm) {
         msv_free(comm->group.own);
     return_slot(comm);
     void *const blocks[] = {
-        comm->members, comm->tables,     comm->farewell,       comm->group.locals,    comm->record,
+        comm->members, comm->tables,     comm->closing,        comm->group.locals,    comm->record,
         comm->parts,   comm->spare_link, comm->staged_in.data, comm->staged_out.data, comm->transfers.data};
     for (size_t i = 0; i < MSV_LENGTH(blocks); i++)
         msv_free(blocks[i]);

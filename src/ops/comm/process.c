@@ -19,6 +19,7 @@ static struct {
     bool started_mpi, has_world;
     msv_call stopping; /* msv_finalize, or else MPI_Finalize */
     msv_context context;
+    msv_profile profile;
     msv_comm world;
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER, .stopping.name = "MPI_Finalize"};
 
@@ -59,6 +60,7 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
     (void)pthread_mutex_lock(&process.lock);
     if (!msv_process_context) {
         msv_context_init(&process.context, job, &settings);
+        process.context.profile = &process.profile;
         msv_process_context = &process.context;
         msv_set_job(job.rank, msv_net_abort);
         msv_net_on_stop(on_mpi_stop);

@@ -1,5 +1,4 @@
-/* What a link receives. */
-#include "ops/p2p/match.h"
+#include "ops/p2p/incoming.h"
 
 #include <stdio.h>
 
@@ -7,13 +6,14 @@ enum { PACKETS_IN_A_POLL = 16, STARVED_SECONDS = 1 };
 
 typedef enum outcome {
     TAKEN,
-    NOTABLE, /* taken, and the caller should look: a receive is done, or a grant is due */
+    NOTABLE, /* taken, and the caller should look: a receive is done, or a CTS is due */
     LEFT     /* there is no memory for it now */
 } outcome;
 
 msv_envelope_text msv_envelope_describe(const msv_comm *comm, const msv_link *link,
                                         const msv_packet *envelope) {
-    const msv_site site = msv_site_decode(comm->context, link, envelope->site);
+    const msv_site site = link ? msv_site_decode(envelope->site, link->peer_files.data, link->peer_files.len)
+                               : msv_site_decode(envelope->site, comm->context->files, MSV_FILES);
     char tag[32] = "";
     if (envelope->tag >= 0)
         (void)snprintf(tag, sizeof tag, " with tag %d", envelope->tag);
@@ -143,6 +143,7 @@ MSV_INLINE outcome take_more(msv_link *link, const msv_packet *packet, const cha
 
 MSV_INLINE outcome take_envelope(msv_link *link, msv_comm *comm, const msv_packet *envelope,
                                  const char *payload, uint32_t serial) {
+    MSV_ASSERT(comm && !link->arriving && !link->arriving_unexpected && envelope->source < comm->size);
     msv_transfer *transfer = msv_match_envelope(comm, envelope->source, envelope->tag);
     if (MSV_LIKELY(transfer)) {
         accept_envelope(transfer, link, envelope, serial);
@@ -158,6 +159,7 @@ MSV_INLINE outcome take_envelope(msv_link *link, msv_comm *comm, const msv_packe
 }
 
 static outcome take_body(msv_link *link, const msv_packet *packet, const char *payload) {
+    MSV_ASSERT(!msv_list_empty(&link->receiving));
     msv_transfer *transfer = MSV_CONTAINER(link->receiving.next, msv_transfer, in_rendezvous);
     msv_receive_take(transfer, payload, packet->length);
     if (transfer->moved < transfer->total)
@@ -248,6 +250,25 @@ bool msv_eager_poll(msv_comm *comm) {
         comm->context->events++;
     }
     return taken > 0;
+}
+
+static void take_bodies(msv_link *link) {
+    MSV_LIST_EACH (node, &link->receiving) {
+        msv_transfer *transfer = MSV_CONTAINER(node, msv_transfer, in_rendezvous);
+        if (!msv_link_move_body(link, &link->body_in, transfer, msv_body_receive))
+            return;
+        msv_list_remove(node);
+        msv_transfer_complete(transfer);
+    }
+}
+
+void msv_links_pump(msv_context *context) {
+    MSV_LIST_EACH (node, &context->busy_links) {
+        msv_link *link = MSV_CONTAINER(node, msv_link, in_busy);
+        msv_link_pump(link);
+        if (!link->ring)
+            take_bodies(link);
+    }
 }
 
 void msv_links_progress(msv_context *context) {

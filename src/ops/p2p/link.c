@@ -1,4 +1,3 @@
-/* Making links, and naming call sites across them. */
 #include "ops/p2p/link.h"
 
 static void init(msv_link *link, msv_context *context) {
@@ -29,6 +28,7 @@ msv_link *msv_link_on_node(msv_context *context, const msv_arena_address *peer, 
     }
     init(&made->link, context);
     made->link.ring = &made->ring;
+    context->rings[count] = &made->ring;
     context->node_links[context->node_link_count++] = &made->link;
     return &made->link;
 }
@@ -43,7 +43,7 @@ msv_link *msv_link_between_nodes(msv_comm *comm, int peer) {
     link->comm = comm;
     link->peer = peer;
     comm->members[peer].link = link;
-    comm->flags |= MSV_RECORD_SENT_BY_MPI;
+    comm->has_remote_links = true;
     return link;
 }
 
@@ -54,26 +54,21 @@ void msv_link_free(msv_link *link) {
     else if (!msv_outbox_idle(&link->comm->eager, &link->outbox))
         return; /* Only after an error: MPI may still read the message, and write the request. */
     for (size_t i = 0; i < link->peer_files.len; i++)
-        msv_free(link->peer_files.data[i]);
+        msv_free(msv_unconst(link->peer_files.data[i]));
     msv_vec_release(&link->peer_files);
     msv_free(link);
 }
 
-/* The last index stands for any file that found no room. */
-uint32_t msv_site_encode_slowly(msv_context *context, const msv_site *site) {
-    size_t file = 0;
-    while (file < context->file_count && context->files[file] != site->file)
-        file++;
-    if (file == context->file_count && file < MSV_FILES - 1)
-        context->files[context->file_count++] = site->file;
-    context->latest_file = file;
-    return msv_site_code(file, site->line);
-}
-
-msv_site msv_site_decode(const msv_context *context, const msv_link *link, uint32_t code) {
-    const size_t file = code >> MSV_LINE_BITS;
-    const char *name = context->files[file];
-    if (link)
-        name = file < link->peer_files.len ? link->peer_files.data[file] : NULL;
-    return (msv_site){name ? name : "?", (int)(code & ((1U << MSV_LINE_BITS) - 1))};
+bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes) {
+    msv_scratch *kept = transfer->kept;
+    if (kept && bytes <= kept->capacity) {
+        transfer->staging = kept->data;
+        return true;
+    }
+    transfer->staging = msv_allocate_aligned(bytes, MSV_LINE);
+    if (kept && transfer->staging) {
+        msv_free(kept->data);
+        *kept = (msv_scratch){transfer->staging, bytes};
+    }
+    return transfer->staging;
 }

@@ -1,22 +1,45 @@
-/* The message protocol between two ranks, over a ring on the node or a eager between nodes.
+/* The message protocol between two ranks, over a ring on the node or an eager queue between nodes.
  *
  * An envelope brings the start of its message along, as long as the sender has credit: that bounds what a
- * receiver must keep for messages that come early. The rest moves once the receiver has matched the
- * envelope and granted it. On a node, the grant comes back while the start is still being copied. */
+ * receiver must keep for unexpected messages. The rest moves once the receiver has matched the
+ * envelope and sent its clear-to-send (CTS). On a node, that comes back while the start is still being
+ * copied. */
 #ifndef MSV_OPS_P2P_LINK_H
 #define MSV_OPS_P2P_LINK_H
 
-#include "ops/p2p/transfer.h"
+#include "ops/call/operand.h"
+#include "ops/p2p/site.h"
 #include "transport/body.h"
-#include "transport/node/ring.h"
 
 enum {
     MSV_NODE_EAGER = 2 * MSV_RING_MAX_PIECE,
     MSV_CREDIT = 1 << 20,
     MSV_CREDIT_RETURNED = MSV_CREDIT / 4, /* at a time */
-    MSV_ENVELOPE_CHARGE = 256,
-    MSV_LINE_BITS = 22 /* of a site; the file's index has the rest */
+    MSV_ENVELOPE_CHARGE = 256
 };
+
+typedef struct msv_transfer {
+    /* Set by the caller, most simply through msv_transfer_init. */
+    msv_call *call;
+    size_t *pending;
+    msv_target data; /* a send uses the region alone */
+    size_t offset;   /* within a layout: where the region's `bytes` start, in packed order */
+    int peer, tag;   /* of a receive, once it is done: the message's */
+    msv_scratch
+        *kept; /* may be NULL; holds any staging from one message to the next, and is the caller's to free */
+
+    size_t total; /* bytes in the message */
+    bool done, failed;
+
+    bool synchronous, announced, awaits_cts;
+    bool holds; /* a receive collects pieces in `staging`, for a layout that wants longer ones */
+
+    uint32_t serial;
+    size_t eager, moved, piece;
+    uint64_t stamp; /* orders posted receives; 0 once matched */
+    char *staging;
+    msv_list in_queue, in_rendezvous;
+} msv_transfer;
 
 typedef struct msv_unexpected msv_unexpected;
 
@@ -28,24 +51,25 @@ struct msv_link {
     size_t credit;
     msv_list announcing; /* sends whose envelope or eager part is not out yet */
     msv_list awaiting_cts;
-    msv_list sending; /* in the order granted */
+    msv_list sending; /* in the order of their CTS */
 
     size_t owed;
-    msv_list owing_cts; /* matched receives whose grant is not out yet */
-    msv_list receiving; /* in the order granted */
+    msv_list owing_cts; /* matched receives whose CTS is not out yet */
+    msv_list receiving; /* in the order of their CTS */
     /* Where the rest of the latest eager part goes: to one of these, or nowhere. */
     msv_transfer *arriving;
     msv_unexpected *arriving_unexpected;
     msv_starvation starvation;
 
     uint64_t files_told[MSV_FILES / 64];
-    msv_vec(char *) peer_files;
+    msv_vec(const char *) peer_files;
 
     /* Between nodes, where a link belongs to one communicator. */
     msv_comm *comm;
     int peer;
     uint32_t eager_received;
     msv_outbox outbox;
+    uint64_t flushed; /* what it had sent after its latest flush */
     msv_body body_out, body_in;
 };
 
@@ -54,20 +78,6 @@ msv_link *msv_link_on_node(msv_context *context, const msv_arena_address *peer, 
 /* Makes the link to a rank that is reached through MPI; or gives NULL. */
 msv_link *msv_link_between_nodes(msv_comm *comm, int peer);
 void msv_link_free(msv_link *link);
-
-/* A site in 32 bits, and the name of its file at the other end of `link`, which is NULL for this rank. */
-uint32_t msv_site_encode_slowly(msv_context *context, const msv_site *site);
-msv_site msv_site_decode(const msv_context *context, const msv_link *link, uint32_t code);
-
-static inline uint32_t msv_site_code(size_t file, int line) {
-    return (uint32_t)file << MSV_LINE_BITS | ((uint32_t)line & ((1U << MSV_LINE_BITS) - 1));
-}
-
-static inline uint32_t msv_site_encode(msv_context *context, const msv_site *site) {
-    return MSV_LIKELY(site->file && context->files[context->latest_file] == site->file)
-               ? msv_site_code(context->latest_file, site->line)
-               : msv_site_encode_slowly(context, site);
-}
 
 static inline size_t msv_link_eager(const msv_link *link, size_t total) {
     if (link->ring)
@@ -89,9 +99,13 @@ static inline void msv_link_owe(msv_link *link, unsigned flags, size_t eager) {
         msv_link_wake(link);
 }
 
+/* Sets `staging`, or gives false. It raises no error. */
+bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes);
+
 static inline void msv_transfer_complete(msv_transfer *transfer) {
     if (MSV_UNLIKELY(transfer->staging) && !transfer->kept)
         msv_free(transfer->staging);
+    MSV_ASSERT(!transfer->done && *transfer->pending > 0);
     transfer->done = true;
     --*transfer->pending;
     msv_context *context = transfer->call->comm->context;
@@ -107,38 +121,19 @@ static inline bool msv_transfer_complete_if_whole(msv_transfer *transfer) {
     return true;
 }
 
-/* ---- Outgoing ---- */
-
-void msv_link_send(msv_link *link, msv_transfer *transfer);
-/* Sends what can be sent now. */
-void msv_link_pump(msv_link *link);
-
-static inline void msv_links_pump(msv_context *context) {
-    MSV_LIST_EACH (node, &context->busy_links)
-        msv_link_pump(MSV_CONTAINER(node, msv_link, in_busy));
-}
-
-/* ---- Incoming. Each takes packets until one finishes a receive, and says whether it took any. ---- */
-
-bool msv_link_poll(msv_link *link);
-bool msv_eager_poll(msv_comm *comm);
-
-/* Polls and pumps all links. */
-void msv_links_progress(msv_context *context);
-
-/* Binds a receive to an envelope: checks it, and asks for the rest. `link` is NULL for this rank's own. */
-void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet *envelope, uint32_t serial);
-
-/* Writes the next bytes of a receive's message, unless it has failed. */
-static inline void msv_receive_take(msv_transfer *transfer, const char *payload, size_t bytes) {
-    const msv_region *region = &transfer->data.region;
-    const size_t start = transfer->offset;
-    if (MSV_UNLIKELY(transfer->holds))
-        msv_layout_write_held(region->layout, region->base, start, start + transfer->total, transfer->staging,
-                              start + transfer->moved, payload, bytes);
-    else if (MSV_LIKELY(!transfer->failed))
-        msv_region_write(region, start + transfer->moved, payload, bytes);
-    transfer->moved += bytes;
+/* Between nodes only. A body is free while it has no region. */
+static inline bool msv_link_move_body(msv_link *link, msv_body *body, msv_transfer *transfer,
+                                      bool (*step)(msv_body *, const msv_net *, int)) {
+    if (!body->region)
+        *body = (msv_body){.region = &transfer->data.region,
+                           .offset = transfer->offset,
+                           .bytes = transfer->total - transfer->moved,
+                           .piece = transfer->piece,
+                           .staging = transfer->staging};
+    if (!step(body, &link->comm->net, link->peer))
+        return false;
+    body->region = NULL;
+    return true;
 }
 
 #endif

@@ -43,7 +43,7 @@ MSV_INLINE msv_transfer *msv_match_envelope(msv_comm *comm, int source, int tag)
     return receive;
 }
 
-/* The oldest early message that matches, if any. */
+/* The oldest unexpected message that matches, if any. */
 MSV_INLINE msv_unexpected *msv_match_receive(msv_comm *comm, int source, int tag) {
     const bool any = source == MSV_ANY;
     msv_list *list = any ? &comm->unexpected : &comm->members[source].unexpected;
@@ -73,15 +73,7 @@ static inline void msv_unexpected_free(msv_comm *comm, msv_unexpected *unexpecte
         unexpected->link->arriving_unexpected = NULL;
     msv_list_remove(&unexpected->in_member);
     msv_list_remove(&unexpected->in_comm);
-    msv_pool_give(&comm->context->pool, early, sizeof *unexpected + unexpected->capacity);
+    msv_pool_give(&comm->context->pool, unexpected, sizeof *unexpected + unexpected->capacity);
 }
-
-typedef struct msv_envelope_text {
-    char text[400];
-} msv_envelope_text;
-
-/* "rank 0: sent 10 x double with tag 7 at solver.c:88" */
-msv_envelope_text msv_envelope_describe(const msv_comm *comm, const msv_link *link,
-                                        const msv_packet *envelope);
 
 #endif

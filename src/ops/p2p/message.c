@@ -1,10 +1,14 @@
 /* The public calls on messages. */
-#include "ops/p2p/message.h"
-
-#include "ops/check/checksum.h"
-#include "ops/p2p/link.h"
+#include "ops/p2p/transfer.h"
 
 #include <missive/message.h>
+
+typedef struct msv_message {
+    msv_request request;
+    bool sends, receives, cancelled;
+    void *copy; /* of a source that the receive may overwrite */
+    msv_transfer send, receive;
+} msv_message;
 
 typedef struct side {
     const msv_buffer *buffer; /* NULL if the call lacks this side */
@@ -46,7 +50,34 @@ static msv_status finish_message(msv_request *request) {
     return message_status((const msv_message *)request);
 }
 
-const msv_request_kind msv_message_kind = {advance_message, finish_message};
+static void list_buffers(const msv_request *request, msv_pinning *pinning) {
+    const msv_message *message = (const msv_message *)request;
+    if (message->sends && message->send.peer != MSV_NOBODY)
+        msv_pin_region(pinning, &message->send.data.region, MSV_PIN_READ);
+    if (!message->receives || message->receive.peer == MSV_NOBODY)
+        return;
+    if (message->receive.data.vector)
+        msv_pin_vector(pinning, message->receive.data.vector);
+    else
+        msv_pin_region(pinning, &message->receive.data.region, MSV_PIN_WRITTEN);
+}
+
+static void list_edges(const msv_request *request, msv_edge_visitor *visit, void *state) {
+    const msv_message *message = (const msv_message *)request;
+    if (message->receives)
+        msv_transfer_list_edge(&message->receive, false, visit, state);
+    if (message->sends)
+        msv_transfer_list_edge(&message->send, true, visit, state);
+}
+
+static bool cancel(msv_request *request) {
+    msv_message *message = (msv_message *)request;
+    message->cancelled = !message->sends && message->receives && msv_transfer_cancel(&message->receive);
+    return !message->sends;
+}
+
+static const msv_request_kind message_kind = {advance_message, list_edges, list_buffers, finish_message,
+                                              cancel};
 
 /* MPI's own wildcards are small negative numbers, which differ between MPIs. */
 MSV_COLD static bool refuse_peer(msv_call *call, int peer) {
@@ -145,7 +176,7 @@ MSV_INLINE msv_status run(msv_comm *comm, const char *name, msv_site site, side 
     if (!msv_call_enter(&call, comm, name, site))
         return msv_call_refused();
     msv_message message;
-    message.request.kind = &msv_message_kind;
+    message.request.kind = &message_kind;
     message.request.call = &call;
     start(&message, out, in, synchronous);
     msv_advance_others(&call, message.request.pending);
@@ -155,56 +186,36 @@ MSV_INLINE msv_status run(msv_comm *comm, const char *name, msv_site site, side 
     return msv_call_leave(&call, message_status(&message));
 }
 
-static void list_buffers(const void *owner, msv_pinning *pinning) {
-    const msv_message *message = owner;
-    if (message->sends && message->send.peer != MSV_NOBODY)
-        msv_pin_region(pinning, &message->send.data.region, MSV_PIN_READ);
-    if (!message->receives || message->receive.peer == MSV_NOBODY)
-        return;
-    if (message->receive.data.vector)
-        msv_pin_vector(pinning, message->receive.data.vector);
-    else
-        msv_pin_region(pinning, &message->receive.data.region, MSV_PIN_WRITTEN);
-}
-
 MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, side out, side in,
                                bool synchronous) {
     msv_call call;
     if (!msv_call_enter(&call, comm, name, site))
         return NULL;
-    msv_message *message = msv_request_new(&call, &msv_message_kind, sizeof *message,
-                                           out.buffer ? msv_keep_bytes(out.buffer, MSV_KEEP_SOURCE) : 0);
+    msv_message *message = msv_request_new(&call, &message_kind, sizeof *message,
+                                           out.buffer ? msv_keep_bytes(out.buffer, MSV_KEEP_DATA) : 0);
     if (message) {
         msv_buffer kept_out;
         msv_buffer kept_in;
         if (out.buffer) {
             kept_out = *out.buffer;
-            msv_request_keep(&message->request, &kept_out, MSV_KEEP_SOURCE);
+            msv_request_keep(&message->request, &kept_out, MSV_KEEP_DATA);
             out.buffer = &kept_out;
         }
         if (in.buffer) {
             kept_in = *in.buffer;
-            msv_request_keep(&message->request, &kept_in, MSV_KEEP_TARGET);
+            msv_request_keep(&message->request, &kept_in, MSV_KEEP_DATA);
             in.buffer = &kept_in;
         }
         if (MSV_UNLIKELY(comm->settings.check))
-            msv_checksum_request(&message->request, out.peer == MSV_NOBODY ? NULL : out.buffer,
-                                 in.peer == MSV_NOBODY ? NULL : in.buffer);
+            msv_checksum_buffers(msv_request_active(&message->request),
+                                 out.peer == MSV_NOBODY ? NULL : out.buffer,
+                                 in.peer == MSV_NOBODY ? NULL : in.buffer,
+                                 (msv_writer){msv_transfer_next_write, &message->receive});
         start(message, out, in, synchronous);
-        msv_active_open(msv_request_active(&message->request), list_buffers, message);
+        msv_active_open(msv_request_active(&message->request));
     }
     msv_call_end(&call);
     return (msv_request *)message;
-}
-
-bool msv_message_cancel(msv_call *call, msv_request *request) {
-    msv_message *message = (msv_message *)request;
-    if (request->kind != &msv_message_kind || message->sends)
-        return msv_call_fail(call, MSV_ERR_ARGUMENT,
-                             "only a receive can be cancelled, and this is the %s at %s:%d",
-                             request->call->name, request->call->site.file, request->call->site.line);
-    message->cancelled = message->receives && msv_transfer_cancel(&message->receive);
-    return true;
 }
 
 msv_status msv_send_at(msv_comm *comm, msv_buffer data, int to, const msv_tag_options *options,
@@ -254,6 +265,12 @@ msv_request *msv_isendrecv_at(msv_comm *comm, msv_buffer send, int to, msv_buffe
                   (side){&recv, from, options ? options->recv_tag : 0}, false);
 }
 
+typedef struct probe_request {
+    msv_request request;
+    int peer, tag;
+    msv_status status;
+} probe_request;
+
 static bool probe_now(msv_comm *comm, int peer, int tag, msv_status *status) {
     *status = msv_no_message();
     return peer == MSV_NOBODY || msv_transfer_probe(comm, peer, tag, status);
@@ -261,7 +278,7 @@ static bool probe_now(msv_comm *comm, int peer, int tag, msv_status *status) {
 
 /* Nothing that arrives knows of a probe, so the wait has to look each time. */
 static void advance_probe(msv_request *request) {
-    msv_probe_request *probe = (msv_probe_request *)request;
+    probe_request *probe = (probe_request *)request;
     msv_comm *comm = request->call->comm;
     msv_links_progress(comm->context);
     if (probe_now(comm, probe->peer, probe->tag, &probe->status)) {
@@ -270,13 +287,18 @@ static void advance_probe(msv_request *request) {
     }
 }
 
-const msv_request_kind msv_probe_kind = {advance_probe, NULL};
+static void list_probe_edge(const msv_request *request, msv_edge_visitor *visit, void *state) {
+    const probe_request *probe = (const probe_request *)request;
+    visit(state, &(msv_edge){MSV_EDGE_MESSAGE, request->call->comm, probe->peer, probe->tag, false, NULL});
+}
+
+static const msv_request_kind probe_kind = {.advance = advance_probe, .list_edges = list_probe_edge};
 
 msv_status msv_probe_at(msv_comm *comm, int from, const msv_tag_options *options, msv_site site) {
     msv_call call;
     if (!msv_call_enter(&call, comm, "msv_probe", MSV_SITE(options, site)))
         return msv_call_refused();
-    msv_probe_request probe = {.request = {&msv_probe_kind, &call, 1}, .peer = from, .tag = TAG(options)};
+    probe_request probe = {.request = {&probe_kind, &call, 1}, .peer = from, .tag = TAG(options)};
     if (check_address(&call, from, probe.tag, true))
         msv_await(&call, &probe.request);
     return msv_call_leave(&call, probe.status);

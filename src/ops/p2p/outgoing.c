@@ -1,5 +1,4 @@
-/* What a link sends: envelopes, eager parts, bodies, grants and credit. */
-#include "ops/p2p/link.h"
+#include "ops/p2p/outgoing.h"
 
 enum { MIN_PIECE = 8192, PIECES = 4, FILE_NAME_BYTES = 255 };
 
@@ -12,7 +11,7 @@ MSV_INLINE void commit(msv_link *link, const msv_packet *packet, const char *pay
     if (link->ring)
         msv_ring_commit(link->ring, packet, payload);
     else
-        msv_outbox_commit(&link->comm->eager, &link->outbox, link->peer, packet);
+        msv_outbox_commit(&link->comm->eager, &link->outbox, link->peer, packet, false);
     link->context->events++;
 }
 
@@ -126,10 +125,6 @@ MSV_INLINE bool announce(msv_link *link, msv_transfer *transfer) {
 }
 
 void msv_link_send(msv_link *link, msv_transfer *transfer) {
-    /* A rank that only sends would never see its credit come back. */
-    if (MSV_UNLIKELY(link->credit < MSV_NODE_EAGER + MSV_ENVELOPE_CHARGE))
-        while (link->ring ? msv_link_poll(link) : msv_eager_poll(link->comm)) {
-        }
     transfer->announced = false;
     msv_list_init(&transfer->in_queue);
     if (!msv_list_empty(&link->announcing) || !announce(link, transfer)) {
@@ -166,37 +161,13 @@ static void put_announcements(msv_link *link) {
     }
 }
 
-/* Between nodes only. A body is free while it has no region. */
-static bool move_body(msv_link *link, msv_body *body, msv_transfer *transfer,
-                      bool (*step)(msv_body *, const msv_net *, int)) {
-    if (!body->region)
-        *body = (msv_body){.region = &transfer->data.region,
-                           .offset = transfer->offset,
-                           .bytes = transfer->total - transfer->moved,
-                           .piece = transfer->piece,
-                           .staging = transfer->staging};
-    if (!step(body, &link->comm->net, link->peer))
-        return false;
-    body->region = NULL;
-    return true;
-}
-
 static void put_bodies(msv_link *link) {
     MSV_LIST_EACH (node, &link->sending) {
         msv_transfer *transfer = MSV_CONTAINER(node, msv_transfer, in_rendezvous);
         const bool is_announcing = !msv_list_empty(&transfer->in_queue);
-        if (is_announcing || !(link->ring ? put_pieces(link, transfer, MSV_PACKET_BODY, transfer->total)
-                                          : move_body(link, &link->body_out, transfer, msv_body_send)))
-            return;
-        msv_list_remove(node);
-        msv_transfer_complete(transfer);
-    }
-}
-
-static void take_bodies(msv_link *link) {
-    MSV_LIST_EACH (node, &link->receiving) {
-        msv_transfer *transfer = MSV_CONTAINER(node, msv_transfer, in_rendezvous);
-        if (!move_body(link, &link->body_in, transfer, msv_body_receive))
+        if (is_announcing ||
+            !(link->ring ? put_pieces(link, transfer, MSV_PACKET_BODY, transfer->total)
+                         : msv_link_move_body(link, &link->body_out, transfer, msv_body_send)))
             return;
         msv_list_remove(node);
         msv_transfer_complete(transfer);
@@ -209,10 +180,21 @@ void msv_link_pump(msv_link *link) {
         link->owed = 0;
     put_announcements(link);
     put_bodies(link);
-    if (!link->ring)
-        take_bodies(link);
     if (msv_list_empty(&link->owing_cts) && msv_list_empty(&link->announcing) &&
         msv_list_empty(&link->sending) && link->owed < MSV_CREDIT_RETURNED &&
         (link->ring || msv_list_empty(&link->receiving)) && has_left(link))
         msv_list_remove(&link->in_busy);
+}
+
+/* An empty packet goes synchronously. The peer takes packets in order, one receive at a time. */
+bool msv_link_flush(msv_link *link) {
+    link->owed = link->ring ? link->owed : 0;
+    if (link->ring || link->flushed == link->outbox.sent)
+        return has_left(link);
+    if (msv_outbox_reserve(&link->comm->eager, &link->outbox)) {
+        msv_outbox_commit(&link->comm->eager, &link->outbox, link->peer,
+                          &(msv_packet){.kind = MSV_PACKET_CREDIT}, true);
+        link->flushed = link->outbox.sent;
+    }
+    return false;
 }

@@ -1,7 +1,4 @@
-/* Starting a send or a receive. */
-#include "ops/p2p/match.h"
-
-const msv_request_kind msv_counting_request = {NULL, NULL};
+#include "ops/p2p/transfer.h"
 
 /* Says whether there is anything to do. */
 MSV_INLINE bool begin(msv_transfer *transfer) {
@@ -13,20 +10,6 @@ MSV_INLINE bool begin(msv_transfer *transfer) {
     *transfer->pending += !transfer->done;
     transfer->call->comm->context->transfers += !transfer->done;
     return !transfer->done;
-}
-
-bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes) {
-    msv_scratch *kept = transfer->kept;
-    if (kept && bytes <= kept->capacity) {
-        transfer->staging = kept->data;
-        return true;
-    }
-    transfer->staging = msv_allocate_aligned(bytes, MSV_LINE);
-    if (kept && transfer->staging) {
-        msv_free(kept->data);
-        *kept = (msv_scratch){transfer->staging, bytes};
-    }
-    return transfer->staging;
 }
 
 size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes) {
@@ -111,6 +94,10 @@ void msv_transfer_send(msv_transfer *transfer, bool synchronous) {
     }
     transfer->synchronous |= comm->settings.check && transfer->tag >= 0;
     msv_link *link = comm->members[transfer->peer].link;
+    /* A rank that only sends would never see its credit come back. */
+    if (MSV_UNLIKELY(link && link->credit < MSV_NODE_EAGER + MSV_ENVELOPE_CHARGE))
+        while (link->ring ? msv_link_poll(link) : msv_eager_poll(comm)) {
+        }
     if (MSV_LIKELY(link && (link->ring || !transfer->data.region.layout)))
         msv_link_send(link, transfer);
     else
@@ -130,7 +117,7 @@ static void receive_unexpected(msv_comm *comm, msv_transfer *receive, msv_unexpe
     }
     msv_unexpected_free(comm, unexpected);
     if (link && !msv_list_empty(&link->in_busy))
-        msv_link_pump(link);
+        msv_links_pump(comm->context);
 }
 
 void msv_transfer_receive(msv_transfer *transfer) {
@@ -184,3 +171,51 @@ bool msv_transfer_probe(msv_comm *comm, int peer, int tag, msv_status *status) {
     status->tag = unexpected->envelope.tag;
     return true;
 }
+
+/* ---- For waits and checks ---- */
+
+static void give_edge(const msv_transfer *transfer, msv_edge_kind kind, msv_edge_visitor *visit,
+                      void *state) {
+    visit(state,
+          &(msv_edge){kind, transfer->call->comm, transfer->peer, transfer->tag, false, &transfer->peer});
+}
+
+void msv_transfer_list_edge(const msv_transfer *transfer, bool sends, msv_edge_visitor *visit, void *state) {
+    if (transfer->done)
+        return;
+    const msv_link *link = sends ? transfer->call->comm->members[transfer->peer].link : NULL;
+    if (sends)
+        give_edge(transfer, link && !msv_list_empty(&link->sending) ? MSV_EDGE_DATA : MSV_EDGE_RECEIVE, visit,
+                  state);
+    else
+        give_edge(transfer, transfer->stamp ? MSV_EDGE_MESSAGE : MSV_EDGE_DATA, visit, state);
+}
+
+msv_next_write msv_transfer_next_write(const void *receive) {
+    const msv_transfer *transfer = receive;
+    if (transfer->done)
+        return MSV_WRITE_NEVER;
+    return transfer->stamp ? MSV_WRITE_ON_MATCH : MSV_WRITE_ANY_TIME;
+}
+
+/* Searches the queues for the transfers that count towards the request. */
+static void list_counted(const msv_request *request, msv_edge_visitor *visit, void *state) {
+    const msv_comm *comm = request->call->comm;
+#define VISIT(queue, member, kind)                                                   \
+    MSV_LIST_EACH (node, queue)                                                      \
+        if (MSV_CONTAINER(node, msv_transfer, member)->pending == &request->pending) \
+    give_edge(MSV_CONTAINER(node, msv_transfer, member), kind, visit, state)
+    VISIT(&comm->posted_any, in_queue, MSV_EDGE_MESSAGE);
+    for (const msv_member *member = comm->members; member < comm->members + comm->size; member++) {
+        VISIT(&member->posted, in_queue, MSV_EDGE_MESSAGE);
+        if (!member->link)
+            continue;
+        VISIT(&member->link->awaiting_cts, in_rendezvous, MSV_EDGE_RECEIVE);
+        VISIT(&member->link->announcing, in_queue, MSV_EDGE_DATA);
+        VISIT(&member->link->sending, in_rendezvous, MSV_EDGE_DATA);
+        VISIT(&member->link->receiving, in_rendezvous, MSV_EDGE_DATA);
+    }
+#undef VISIT
+}
+
+const msv_request_kind msv_counting_request = {.list_edges = list_counted};

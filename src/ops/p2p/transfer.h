@@ -3,31 +3,8 @@
 #ifndef MSV_OPS_P2P_TRANSFER_H
 #define MSV_OPS_P2P_TRANSFER_H
 
-#include "ops/call/operand.h"
+#include "ops/p2p/incoming.h"
 #include "ops/request/request.h"
-
-typedef struct msv_transfer {
-    /* Set by the caller, most simply through msv_transfer_init. */
-    msv_call *call;
-    size_t *pending;
-    msv_target data; /* a send uses the region alone */
-    size_t offset;   /* within a layout: where the region's `bytes` start, in packed order */
-    int peer, tag;   /* of a receive, once it is done: the message's */
-    msv_scratch
-        *kept; /* may be NULL; holds any staging from one message to the next, and is the caller's to free */
-
-    size_t total; /* bytes in the message */
-    bool done, failed;
-
-    bool synchronous, announced, awaits_cts;
-    bool holds; /* a receive collects pieces in `staging`, for a layout that wants longer ones */
-
-    uint32_t serial;
-    size_t eager, moved, piece;
-    uint64_t stamp; /* orders posted receives; 0 once matched */
-    char *staging;
-    msv_list in_queue, in_rendezvous;
-} msv_transfer;
 
 /* Leaves `data` to the caller. */
 MSV_INLINE void msv_transfer_init(msv_transfer *transfer, msv_call *call, size_t *pending, int peer,
@@ -53,8 +30,6 @@ static inline void msv_transfer_slice(msv_transfer *transfer, const msv_region *
 void msv_transfer_send(msv_transfer *transfer, bool synchronous);
 void msv_transfer_receive(msv_transfer *transfer);
 
-/* Sets `staging`, or gives false. It raises no error. */
-bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes);
 /* The staging that a message through a layout needs, if the peer is on another node. */
 size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes);
 
@@ -73,6 +48,11 @@ static inline msv_status msv_transfer_status(const msv_transfer *transfer) {
                         .source = transfer->peer,
                         .tag = transfer->tag};
 }
+
+/* Gives the transfer's edge, unless it is done. */
+void msv_transfer_list_edge(const msv_transfer *transfer, bool sends, msv_edge_visitor *visit, void *state);
+/* Of a receive, for its checksum. */
+msv_next_write msv_transfer_next_write(const void *receive);
 
 /* For requests that only count transfers, and are never handed to the program. */
 extern const msv_request_kind msv_counting_request;

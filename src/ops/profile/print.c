@@ -28,7 +28,7 @@ static int by_parent_then_time(const void *a, const void *b) {
     const msv_profile_row *second = b;
     if (first->parent != second->parent)
         return first->parent < second->parent ? -1 : 1;
-    return (first->greatest < second->greatest) - (first->greatest > second->greatest);
+    return (first->max < second->max) - (first->max > second->max);
 }
 
 static size_t first_child(const msv_profile_table *table, uint64_t parent) {
@@ -46,8 +46,8 @@ static size_t first_child(const msv_profile_table *table, uint64_t parent) {
 /* Negative if it is not known. */
 static int latest_rank(const msv_profile_row *row) {
     /* If all ranks here waited about as long, the late one made its call elsewhere, or they took turns. */
-    const bool stands_out = row->least_late.seconds < row->late / row->ranks / 2;
-    msv_rank_seconds worst = {row->unexplained, stands_out ? row->least_late.rank : -1};
+    const bool stands_out = row->min_late.seconds < row->late / row->ranks / 2;
+    msv_rank_seconds worst = {row->unexplained, stands_out ? row->min_late.rank : -1};
     for (size_t i = 0; i < MSV_ROW_CULPRITS; i++)
         if (row->culprits[i].seconds > worst.seconds)
             worst = row->culprits[i];
@@ -63,7 +63,7 @@ static void put_row(page *out, const msv_profile_row *row, int depth) {
         msv_text_append(culprit, sizeof culprit, "%d", rank);
     char line[LINE_BYTES] = "";
     msv_text_append(line, sizeof line, "%6d %10" PRIu64 " %13" PRIu64 " %11.6f %11.6f %11.6f %11.6f %6s  %*s",
-                    row->ranks, row->calls, row->bytes, row->least, row->seconds / row->ranks, row->greatest,
+                    row->ranks, row->calls, row->bytes, row->min, row->seconds / row->ranks, row->max,
                     row->late / row->ranks, culprit, 2 * depth, "");
     msv_text_append(line, sizeof line, row->is_timer ? "[%s] at %s:%d%s" : "%s at %s:%d%s", row->name,
                     row->file, row->line, row->never_ended ? " (never ended)" : "");

@@ -34,14 +34,14 @@ static MSV_COLD void add_row(msv_profile_table *table, uint64_t key, const char 
                    file + length - msv_min_size(length, sizeof row.file - 1));
     (void)snprintf(row.name, sizeof row.name, "%s", name);
     /* A row is one line. */
-    for (char *message = row.name; *message; letter++)
+    for (char *letter = row.name; *letter; letter++)
         if ((unsigned char)*letter < ' ')
-            *message = ' ';
+            *letter = ' ';
     (void)msv_profile_add(table, &row);
 }
 
 static span open_span(msv_context *context, const char *name, msv_site site, bool is_timer) {
-    msv_profile_table *table = &context->profile.table;
+    msv_profile_table *table = &context->profile->table;
     const uint64_t key = msv_profile_key(innermost(running.depth), name, is_timer ? (msv_site){0} : site);
     if (!msv_profile_find(table, key))
         add_row(table, key, name, site, is_timer);
@@ -50,7 +50,7 @@ static span open_span(msv_context *context, const char *name, msv_site site, boo
 
 static msv_profile_row *close_span(msv_context *context, span ended) {
     const double now = msv_time();
-    msv_profile_row *row = msv_profile_find(&context->profile.table, ended.key);
+    msv_profile_row *row = msv_profile_find(&context->profile->table, ended.key);
     if (row) {
         row->calls++;
         row->seconds += now - ended.start;
@@ -74,7 +74,7 @@ uint64_t msv_profile_current(void) {
 }
 
 void msv_profile_add_bytes(msv_context *context, uint64_t key, size_t bytes) {
-    msv_profile_row *row = msv_profile_find(&context->profile.table, key);
+    msv_profile_row *row = msv_profile_find(&context->profile->table, key);
     if (row)
         row->bytes += bytes;
 }
@@ -105,11 +105,11 @@ void msv_lateness_turn(msv_lateness *lateness, const msv_request *first) {
         lateness->is_known = false;
     } else if (!lateness->is_known) {
         lateness->is_late = false;
-        msv_edges_visit(first, note_edge, lateness);
+        first->kind->list_edges(first, note_edge, lateness);
         lateness->is_known = true;
-    } else if (lateness->is_late && !lateness->edge.transfer) {
+    } else if (lateness->is_late && !lateness->edge.sender) {
         /* Ranks join a collective without any event here. */
-        msv_edges_visit(first, note_edge, lateness);
+        first->kind->list_edges(first, note_edge, lateness);
     }
     if (lateness->is_known && lateness->is_late)
         lateness->seconds += now - lateness->since;
@@ -120,7 +120,7 @@ void msv_lateness_turn(msv_lateness *lateness, const msv_request *first) {
 static int late_rank(const msv_edge *edge) {
     const msv_comm *comm = edge->comm;
     /* A receive from any rank knows its sender by now. */
-    int rank = edge->transfer ? edge->transfer->peer : edge->peer;
+    int rank = edge->sender ? *edge->sender : edge->peer;
     /* In a tree and between nodes, the rank that is heard last may only be passing the delay on. */
     if (edge->kind == MSV_EDGE_NODES || (edge->kind == MSV_EDGE_JOINING && !comm->flat))
         rank = comm->size == 2 ? 1 - comm->rank : MSV_NOBODY;
@@ -129,7 +129,7 @@ static int late_rank(const msv_edge *edge) {
 
 /* All of the time goes to the rank that came last, without which the wait would not have ended sooner. */
 void msv_lateness_end(const msv_lateness *lateness, msv_context *context) {
-    msv_profile_row *row = msv_profile_find(&context->profile.table, running.call.key);
+    msv_profile_row *row = msv_profile_find(&context->profile->table, running.call.key);
     if (row && lateness->seconds > 0)
         msv_profile_blame(row, late_rank(&lateness->edge), lateness->seconds);
 }
@@ -151,7 +151,7 @@ static bool end_timer(msv_call *call, const char *name) {
         return msv_call_fail(call, MSV_ERR_STATE, "the timer \"%.100s\" ends, but no timer is running", name);
     const span timer = running.timers[running.depth - 1];
     if (timer.key != msv_profile_key(innermost(running.depth - 1), name, (msv_site){0})) {
-        const msv_profile_row *row = msv_profile_find(&context->profile.table, timer.key);
+        const msv_profile_row *row = msv_profile_find(&context->profile->table, timer.key);
         return msv_call_fail(call, MSV_ERR_STATE,
                              "the timer \"%.100s\" ends, but the innermost is \"%s\", begun at %s:%d", name,
                              row ? row->name : "?", row ? row->file : "?", row ? row->line : 0);

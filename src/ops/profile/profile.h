@@ -3,7 +3,23 @@
 #ifndef MSV_OPS_PROFILE_PROFILE_H
 #define MSV_OPS_PROFILE_PROFILE_H
 
-#include "ops/check/wait_text.h"
+#include "ops/call/request.h"
+#include "ops/profile/table.h"
+
+enum { MSV_PROFILE_GROUPS = 16 };
+
+/* Ranks whose profiles make one table. */
+typedef struct msv_profile_group {
+    msv_net net;
+    uint32_t order;
+} msv_profile_group;
+
+typedef struct msv_profile {
+    msv_profile_table table;
+    msv_profile_group groups[MSV_PROFILE_GROUPS];
+    size_t group_count, enrolling;
+    uint32_t enrolments;
+} msv_profile;
 
 /* Around a call, under the context's lock. */
 void msv_profile_enter(const msv_call *call);

@@ -104,8 +104,8 @@ void msv_profile_close(msv_profile_table *table, int rank) {
     for (size_t i = table->rows.len; i-- > 0;) {
         msv_profile_row *row = &table->rows.data[i];
         row->ranks = 1;
-        row->least = row->greatest = row->seconds;
-        row->least_late = (msv_rank_seconds){row->late, rank};
+        row->min = row->max = row->seconds;
+        row->min_late = (msv_rank_seconds){row->late, rank};
         if (row->parent)
             add_traffic(msv_profile_find(table, row->parent), row);
     }
@@ -121,10 +121,10 @@ void msv_profile_merge(msv_profile_table *table, const msv_profile_row *row) {
     sum->ranks += row->ranks;
     sum->calls += row->calls;
     sum->seconds += row->seconds;
-    sum->least = fmin(sum->least, row->least);
-    sum->greatest = fmax(sum->greatest, row->greatest);
-    if (row->least_late.seconds < sum->least_late.seconds)
-        sum->least_late = row->least_late;
+    sum->min = fmin(sum->min, row->min);
+    sum->max = fmax(sum->max, row->max);
+    if (row->min_late.seconds < sum->min_late.seconds)
+        sum->min_late = row->min_late;
     add_traffic(sum, row);
 }
 

@@ -21,11 +21,11 @@ typedef struct msv_profile_row {
     bool is_timer, never_ended;
     int ranks;
     uint64_t calls, bytes;
-    double seconds, least, greatest;             /* the sum over ranks, and the extremes */
+    double seconds, min, max;                    /* the sum over ranks, and the extremes */
     double late;                                 /* of `seconds`, spent waiting for a late rank */
     msv_rank_seconds culprits[MSV_ROW_CULPRITS]; /* those waited for most, as far as they are known */
     double unexplained;                          /* of `late`, spent waiting for an unknown rank */
-    msv_rank_seconds least_late;                 /* who waited least, and so came last to a collective */
+    msv_rank_seconds min_late;                   /* who waited least, and so came last to a collective */
 } msv_profile_row;
 
 typedef struct msv_profile_table {

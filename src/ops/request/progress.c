@@ -1,8 +1,8 @@
 /* Advancing what is under way, and how a rank spends a wait. */
+#include "ops/request/progress.h"
+
 #include "ops/check/checksum.h"
 #include "ops/check/watch.h"
-#include "ops/coll/engine.h"
-#include "ops/p2p/link.h"
 #include "ops/profile/profile.h"
 
 #include <sched.h>
@@ -13,16 +13,10 @@ enum {
     TESTS_FOR_A_REST = 64
 };
 
-void msv_progress(msv_context *context) {
-    msv_links_progress(context);
-    MSV_LIST_EACH (node, &context->collecting)
-        msv_coll_advance(MSV_CONTAINER(node, msv_comm, in_collecting));
-}
-
 void msv_progress_in(const msv_call *call) {
     if (call->guard)
         msv_checksums_on_polling(call->guard);
-    msv_progress(call->comm->context);
+    call->comm->context->hooks->progress(call->comm->context);
 }
 
 /* The peer may be waiting for this core, or for the program's own MPI traffic to advance. */
@@ -68,7 +62,7 @@ void msv_await_many(msv_call *call, msv_request *const *requests, size_t count, 
         if (focused)
             first->kind->advance(first);
         if (!focused || (first->pending && (turn % FOCUSED_POLLS == 0 || idle == spins)))
-            msv_progress(context);
+            context->hooks->progress(context);
         if (context->events != events) {
             idle = 0;
         } else if (idle < spins) {

@@ -1,5 +1,5 @@
 /* The public calls that finish requests. */
-#include "ops/p2p/message.h"
+#include "ops/request/request.h"
 
 #include <missive/request.h>
 
@@ -144,7 +144,10 @@ msv_status msv_cancel_at(msv_request **request, const msv_options *options, msv_
     msv_status status = entered == REFUSED ? msv_call_refused() : msv_no_message();
     if (entered != ENTERED)
         return status;
-    if (msv_message_cancel(&call, *request)) {
+    const msv_call *start = (*request)->call;
+    if (((*request)->kind->cancel && (*request)->kind->cancel(*request)) ||
+        msv_call_fail(&call, MSV_ERR_ARGUMENT, "only a receive can be cancelled, and this is the %s at %s:%d",
+                      start->name, start->site.file, start->site.line)) {
         msv_await(&call, *request);
         (void)finish(request, &status);
     }

@@ -107,9 +107,3 @@ uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags) {
     MPI_Allreduce(&flags, &all, 1, MPI_UINT32_T, MPI_BOR, msv_comm_handle(&net->own));
     return all;
 }
-
-uint64_t msv_net_reduce_scatter(const msv_net *net, const uint64_t *for_each_rank) {
-    uint64_t mine = 0;
-    MPI_Reduce_scatter_block(for_each_rank, &mine, 1, MPI_UINT64_T, MPI_SUM, msv_comm_handle(&net->own));
-    return mine;
-}

@@ -8,6 +8,13 @@ void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *dat
     request->active = true;
 }
 
+void msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+                                msv_net_request *request) {
+    MPI_Issend(data, (int)bytes, MPI_BYTE, peer, (int)tag, msv_comm_handle(&net->own),
+               msv_request_handle(request));
+    request->active = true;
+}
+
 void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
                      msv_net_request *request) {
     MPI_Irecv(data, (int)capacity, MPI_BYTE, peer == MSV_ANY ? MPI_ANY_SOURCE : peer, (int)tag,

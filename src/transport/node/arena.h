@@ -16,25 +16,23 @@ enum {
     MSV_RING_SPACE = 528 << 10,
     MSV_CHUNK_BYTES = 16 << 10,
     MSV_CHUNKS = 32,
-    MSV_STAGING_BYTES = 384 << 10,
-    /* Some processors fetch lines in pairs, so what has one writer keeps this far from the rest. */
-    MSV_APART = 2 * MSV_LINE
+    MSV_STAGING_BYTES = 384 << 10
 };
 
 /* How far a rank is in its communicator's large collectives, in bytes since the communicator was made. */
 typedef struct msv_cursors {
-    _Alignas(MSV_APART) _Atomic uint64_t written;
+    _Alignas(MSV_LINE_PAIR) _Atomic uint64_t written;
     uint32_t staging, window; /* where in its arena the rank writes this time, and how much fits */
-    _Alignas(MSV_APART) _Atomic uint64_t folded;
-    _Alignas(MSV_APART) _Atomic uint64_t consumed;
+    _Alignas(MSV_LINE_PAIR) _Atomic uint64_t folded;
+    _Alignas(MSV_LINE_PAIR) _Atomic uint64_t consumed;
 } msv_cursors;
 
 /* One rank's part of a communicator. */
 typedef struct msv_slot {
     msv_record cells[MSV_CELLS];
     msv_cursors cursors;
-    _Alignas(MSV_APART) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
-    _Alignas(MSV_APART) char spare_staging[MSV_SPARE_STAGING];
+    _Alignas(MSV_LINE_PAIR) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
+    _Alignas(MSV_LINE_PAIR) char spare_staging[MSV_SPARE_STAGING];
 } msv_slot;
 
 typedef struct msv_ring_entry {
@@ -42,6 +40,14 @@ typedef struct msv_ring_entry {
     uint32_t offset, bytes;
 } msv_ring_entry;
 
+/*  directory   which ring is for which peer
+ *  slots       one for each communicator: cells for handshakes, cursors and a small area for streams
+ *  wait state  what this process waits for, once a wait is long
+ *  rings       one for each peer, shared by all communicators
+ *  chunks      long pieces of messages, for any ring
+ *  staging     the stream of one large collective
+ *
+ * Only the owner writes, but for a ring's `consumed` and a slot's `readers`. */
 typedef struct msv_shared {
     uint64_t identity;
     msv_ring_entry directory[MSV_NODE_RANKS];

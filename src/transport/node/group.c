@@ -21,6 +21,7 @@ int msv_slot_take(msv_arena *arena) {
 }
 
 void msv_slot_return(msv_arena *arena, int index) {
+    MSV_ASSERT(arena->slot_taken[index]);
     arena->slot_taken[index] = false;
 }
 

@@ -1,4 +1,4 @@
-/* Where the ranks of a communicator on one node meet: a slot each, written by its owner and read by all.
+/* A node group: the ranks of a communicator on one node. Each has a slot, which it writes and all read.
  * A rank posts round k + 1 only after it has read round k, and nobody finishes a round before all have
  * posted it, so two cells would do. With more, a rank can own the next one's lines before it needs them. */
 #ifndef MSV_TRANSPORT_NODE_GROUP_H
@@ -10,7 +10,7 @@
 typedef struct msv_local_rank {
     msv_slot *slot;
     msv_shared *arena; /* NULL for a rank alone, whose slot is private memory */
-    int rank;          /* in the communicator; locals are in this order */
+    int rank;          /* in the communicator; local ranks are in this order */
 } msv_local_rank;
 
 typedef struct msv_node_group {

@@ -14,7 +14,7 @@ bool msv_ring_open(msv_ring *ring, msv_arena *arena, const msv_arena_address *pe
                    uint32_t first_sequence) {
     const size_t left = MSV_RING_SPACE - arena->ring_bytes;
     /* One share is held back, for more ranks than the estimate. */
-    const size_t share = left / (peers_to_come + 2) / MSV_APART * MSV_APART;
+    const size_t share = left / (peers_to_come + 2) / MSV_LINE_PAIR * MSV_LINE_PAIR;
     const size_t bytes = msv_max_size(MIN_RING, msv_min_size(share, MAX_RING));
     if (bytes > left || arena->ring_count == MSV_NODE_RANKS)
         return false;
@@ -64,6 +64,7 @@ void msv_ring_close(msv_ring *ring) {
 static void reclaim(msv_ring *ring) {
     msv_arena *arena = ring->arena;
     const uint32_t consumed = atomic_load_explicit(&ring->out->consumed, memory_order_acquire);
+    MSV_ASSERT(consumed - ring->reclaimed <= ring->sent - ring->reclaimed);
     for (; ring->reclaimed != consumed; ring->reclaimed++) {
         const struct msv_ring_hold held = ring->holds[ring->reclaimed & ring->out_mask];
         ring->data_free += held.data_bytes;
@@ -114,6 +115,7 @@ static char *take_chunks(msv_ring *ring, size_t *bytes) {
         return NULL;
     const int first = __builtin_ctz(starts);
     const uint32_t run = ((1U << count) - 1) << first;
+    MSV_ASSERT(!(arena->busy_chunks & run));
     if (!ring->chunks)
         msv_list_append(&arena->rings_with_chunks, &ring->holding_chunks);
     ring->chunks |= run;

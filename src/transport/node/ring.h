@@ -28,8 +28,8 @@ typedef struct msv_ring_header {
 _Static_assert(sizeof(msv_ring_header) == MSV_LINE, "a header is one line");
 
 typedef struct msv_ring_memory {
-    _Alignas(MSV_APART) _Atomic uint32_t consumed; /* the receiver's */
-    _Alignas(MSV_APART) msv_ring_header headers[];
+    _Alignas(MSV_LINE_PAIR) _Atomic uint32_t consumed; /* the receiver's */
+    _Alignas(MSV_LINE_PAIR) msv_ring_header headers[];
 } msv_ring_memory;
 
 typedef struct msv_ring {
@@ -71,9 +71,10 @@ MSV_INLINE char *msv_ring_reserve(msv_ring *ring, size_t *bytes) {
 
 MSV_INLINE void msv_ring_commit(msv_ring *ring, const msv_packet *packet, const char *payload) {
     msv_ring_header *header = &ring->out->headers[ring->sent & ring->out_mask];
+    MSV_ASSERT(ring->sent - ring->reclaimed <= ring->out_mask);
     if (packet->length > MSV_RING_INLINE)
         header->offset = (uint32_t)(payload - (const char *)ring->arena->shared);
-    msv_packet_copy(&header->packet, packet);
+    header->packet = msv_packet_copy(packet);
     atomic_store_explicit(&header->sequence, ++ring->sent, memory_order_release);
     /* For a burst: far enough ahead that the receiver is not yet looking at it. */
     msv_cpu_own_line(&ring->out->headers[(ring->sent + MSV_RING_AHEAD) & ring->out_mask]);

@@ -73,6 +73,7 @@ void msv_stream_commit(msv_stream *stream, size_t bytes) {
         cursors->window = (uint32_t)stream->window;
     }
     stream->written += bytes;
+    MSV_ASSERT(stream->written <= stream->writable && stream->written <= stream->length);
     msv_cursor_set(stream, &cursors->written, stream->written);
 }
 
@@ -114,7 +115,7 @@ static void read_piece(msv_stream *stream, const msv_spread *spread) {
     }
     if (end == stream->taken)
         return;
-    /* Each rank starts with a different local, so that they do not all pull from one cache. */
+    /* Each rank starts with a different local rank, so that they do not all pull from one cache. */
     const int locals = spread->last - spread->first + 1;
     for (int step = 0; step < locals; step++) {
         const int local = spread->first + (me + step) % locals;

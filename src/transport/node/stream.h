@@ -31,7 +31,8 @@ typedef struct msv_stream {
 void msv_stream_begin(msv_stream *stream, msv_node_group *group, msv_arena *arena, size_t length, size_t unit,
                       bool all_write, bool lingers);
 
-/* Copies the streams of locals `first` to `last`, but not this rank's own, into their blocks of `target`. */
+/* Copies the streams of local ranks `first` to `last`, but not this rank's own, into their blocks of
+ * `target`. */
 typedef struct msv_spread {
     const msv_region *source; /* NULL if this rank has no stream */
     const msv_region *target; /* NULL if it reads none */
@@ -40,8 +41,8 @@ typedef struct msv_spread {
     bool copies_own; /* its own block too, while the source is in the cache */
 } msv_spread;
 
-/* Combines the streams of locals 0 to `last`, in that order, and gives this rank the positions from `low` up
- * to `high`. `in` and `out` may overlap if `out` starts no later than position `low` of `in`. */
+/* Combines the streams of local ranks 0 to `last`, in that order, and gives this rank the positions from
+ * `low` up to `high`. `in` and `out` may overlap if `out` starts no later than position `low` of `in`. */
 typedef struct msv_fold {
     const char *in;
     char *out;
@@ -73,12 +74,13 @@ MSV_INLINE void msv_cursor_set(const msv_stream *stream, _Atomic uint64_t *curso
 
 /* This rank needs nothing before `position` of any stream any more. */
 MSV_INLINE void msv_stream_consume(msv_stream *stream, size_t position) {
+    MSV_ASSERT(position >= stream->consumed && position <= stream->length);
     if (position != stream->consumed)
         msv_cursor_set(stream, &stream->group->own->cursors.consumed, position);
     stream->consumed = position;
 }
 
-/* Where a position of a local's stream lies. `*bytes` is cut to what is contiguous there. */
+/* Where a position of a local rank's stream lies. `*bytes` is cut to what is contiguous there. */
 MSV_INLINE char *msv_stream_at(const msv_stream *stream, int local, size_t position, size_t *bytes) {
     const msv_cursors *cursors = msv_stream_cursors(stream, local);
     const size_t offset = position < cursors->window ? position : position % cursors->window;

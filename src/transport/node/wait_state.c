@@ -2,7 +2,15 @@
  * version that came before it. */
 #include "transport/node/wait_state.h"
 
+#include <missive/comm.h>
 #include <string.h>
+
+enum { RECENT_MILLISECONDS = 500 };
+
+bool msv_wait_state_is_recent(const msv_wait_state *wait_state) {
+    const uint64_t waited_at = atomic_load_explicit(&wait_state->waited_at, memory_order_relaxed);
+    return (double)(waited_at + RECENT_MILLISECONDS) > 1e3 * msv_time();
+}
 
 static size_t words_for(size_t peers) {
     return (offsetof(msv_stall, peers) + peers * sizeof(struct msv_stall_peer)) / sizeof(uint64_t);

@@ -45,11 +45,14 @@ typedef struct msv_stall {
 } msv_stall;
 
 typedef struct msv_wait_state {
-    _Alignas(2 * MSV_LINE) _Atomic uint64_t waited_at; /* the latest time in a long wait, in milliseconds */
-    _Atomic bool has_active;                           /* operations that the program has yet to finish */
-    _Atomic uint64_t version;                          /* odd while the stall is being written */
+    _Alignas(MSV_LINE_PAIR) _Atomic uint64_t waited_at; /* the latest time in a long wait, in milliseconds */
+    _Atomic bool has_active;                            /* operations that the program has yet to finish */
+    _Atomic uint64_t version;                           /* odd while the stall is being written */
     _Atomic uint64_t stall[sizeof(msv_stall) / sizeof(uint64_t)];
 } msv_wait_state;
+
+/* Whether the process is in a long wait, or keeps testing. */
+bool msv_wait_state_is_recent(const msv_wait_state *wait_state);
 
 void msv_wait_state_post(msv_wait_state *wait_state, const msv_stall *stall);
 /* Copies the latest stall, which may be over by now. Gives false if there is none, or it is being written. */

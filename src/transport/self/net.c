@@ -74,10 +74,6 @@ uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags) {
     return flags;
 }
 
-uint64_t msv_net_reduce_scatter(const msv_net *net, const uint64_t *for_each_rank) {
-    return for_each_rank[net->rank];
-}
-
 void msv_net_poke(const msv_net *net) {
     (void)net;
 }
@@ -92,6 +88,11 @@ void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *dat
                   msv_net_request *request) {
     (void)net, (void)peer, (void)tag, (void)data, (void)bytes, (void)request;
     abort();
+}
+
+void msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+                                msv_net_request *request) {
+    msv_net_send(net, peer, tag, data, bytes, request);
 }
 
 void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,

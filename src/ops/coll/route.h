@@ -1,0 +1,117 @@
+/* A route takes data that is too large for the handshake. It reads the operands and changes only its own
+ * state. Every rank chooses the same one, from what the handshake has made common. */
+#ifndef MSV_OPS_COLL_ROUTE_H
+#define MSV_OPS_COLL_ROUTE_H
+
+#include "ops/coll/handshake.h"
+#include "ops/request/request.h"
+#include "transport/node/stream.h"
+
+MSV_INLINE bool msv_from_root(msv_operation operation) {
+    return operation == MSV_BCAST || operation == MSV_SCATTER || operation == MSV_SCATTERV;
+}
+
+MSV_INLINE bool msv_to_root(msv_operation operation) {
+    return operation == MSV_GATHER || operation == MSV_GATHERV || operation == MSV_REDUCE;
+}
+
+MSV_INLINE bool msv_is_rooted(msv_operation operation) {
+    return msv_from_root(operation) || msv_to_root(operation);
+}
+
+/* Each receiver gets a block of its own. */
+MSV_INLINE bool msv_is_personal(msv_operation operation) {
+    return operation == MSV_SCATTER || operation == MSV_SCATTERV || operation == MSV_ALLTOALL ||
+           operation == MSV_ALLTOALLV;
+}
+
+MSV_INLINE bool msv_is_variable(msv_operation operation) {
+    return operation >= MSV_GATHERV && operation <= MSV_ALLTOALLV;
+}
+
+MSV_INLINE bool msv_is_prefix(msv_operation operation) {
+    return operation == MSV_SCAN || operation == MSV_EXSCAN;
+}
+
+MSV_INLINE bool msv_rank_sends(msv_operation operation, bool is_root) {
+    return operation != MSV_BARRIER && (!msv_from_root(operation) || is_root);
+}
+
+MSV_INLINE bool msv_rank_receives(msv_operation operation, bool is_root) {
+    return operation != MSV_BARRIER &&
+           (msv_to_root(operation) ? is_root : operation != MSV_BCAST || !is_root);
+}
+
+/* What a collective's arguments have been resolved to. */
+typedef struct msv_operands {
+    bool sends, receives;
+    msv_type type;  /* of the status */
+    size_t arrived; /* bytes */
+    msv_region send;
+    msv_target recv;
+    union {
+        struct {           /* if data only moves */
+            bool placed;   /* the destination is sized and checked */
+            bool in_place; /* this rank's own block is already where it belongs */
+            bool has_gaps; /* the blocks that arrive may not follow each other */
+            msv_blocks outgoing, incoming;
+        };
+        /* If it is combined: this rank wants one range of the combination of ranks 0 to `last`. The arrays
+         * are contiguous, so views, and values with their owners, are staged. */
+        struct {
+            bool commutes;
+            bool staged; /* `out` is not the destination */
+            int last;    /* -1 for rank 0 of an exclusive scan */
+            msv_reducer reducer;
+            size_t count;         /* elements in `in` */
+            size_t first, wanted; /* the range of them that `out` gets */
+            const char *in;
+            char *out;
+            msv_region owners;
+        };
+    };
+} msv_operands;
+
+typedef struct msv_bulk {
+    msv_call *call;
+    msv_operation operation;
+    msv_op op;
+    int root;
+    const msv_handshake *handshake;
+    const msv_operands *data;
+} msv_bulk;
+
+typedef union msv_route_state {
+    struct {
+        msv_stream stream;
+        union {
+            msv_spread spread;
+            msv_fold fold;
+        };
+    } node;
+    struct {
+        size_t sends_pending, receives_pending, own_copied;
+        int next_shift;
+    } messages;
+    struct {
+        msv_net_task task;
+        msv_region send; /* contiguous */
+        char *staged;    /* takes the place of the destination */
+        bool in_place;
+        size_t handed;    /* bytes of a broadcast, or elements of a reduction, that MPI has been given */
+        int owner;        /* of a scattered result: whose block that has reached, */
+        size_t owner_end; /* and where it ends */
+    } mpi;
+} msv_route_state;
+
+typedef struct msv_route {
+    /* May be NULL. Takes memory, while the other ranks can still be told that there is none. */
+    void (*prepare)(const msv_bulk *bulk, msv_route_state *state);
+    void (*start)(const msv_bulk *bulk, msv_route_state *state);
+    bool (*step)(const msv_bulk *bulk, msv_route_state *state); /* says whether it is done */
+} msv_route;
+
+extern const msv_route msv_move_by_stream, msv_move_by_messages, msv_move_by_mpi;
+extern const msv_route msv_reduce_by_stream, msv_reduce_by_mpi;
+
+#endif
