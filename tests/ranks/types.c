@@ -67,7 +67,8 @@ static void other_formats_travel_but_are_not_reduced(void **state) {
     huge value = msv_rank(comm) ? 0 : (huge)1 << 70;
     msv_bcast(comm, msv_one(value));
     assert_true(value == (huge)1 << 70);
-    assert_int_equal(msv_allreduce(comm, msv_one(value), msv_one(value), MSV_SUM).error, MSV_ERR_TYPE);
+    if (collectives_are_checked())
+        assert_int_equal(msv_allreduce(comm, msv_one(value), msv_one(value), MSV_SUM).error, MSV_ERR_TYPE);
     assert_type(msv_value((lanes){0}), MSV_KIND_OPAQUE, 16);
 #ifdef __x86_64__
     assert_type(msv_value((__float128)1), MSV_KIND_OPAQUE, 16);
