@@ -3,7 +3,7 @@
 #ifndef MSV_TRANSPORT_BODY_H
 #define MSV_TRANSPORT_BODY_H
 
-#include "data/region.h"
+#include "data/layout/region.h"
 #include "transport/net.h"
 
 enum { MSV_BODY_WINDOW = 3, MSV_BODY_STAGED_PIECE = 128 * 1024 };

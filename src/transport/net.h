@@ -2,8 +2,8 @@
 #ifndef MSV_TRANSPORT_NET_H
 #define MSV_TRANSPORT_NET_H
 
-#include "data/layout.h"
-#include "data/reduce.h"
+#include "data/layout/layout.h"
+#include "data/reduce/reduce.h"
 
 #include <missive/comm.h>
 

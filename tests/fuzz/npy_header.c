@@ -1,5 +1,5 @@
 /* The libFuzzer target of the .npy header's parser. */
-#include "data/npy.h"
+#include "pattern/io/npy_header.h"
 
 #include <stdlib.h>
 #include <string.h>

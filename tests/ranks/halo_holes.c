@@ -1,6 +1,6 @@
 /* msv_plan_halo_of on domains that are no box: some places of a grid of tiles have a rank, and others none.
  */
-#include "pattern/axes.h"
+#include "pattern/array/axes.h"
 #include "support/darrays.h"
 #include "support/exchanges.h"
 

@@ -1,4 +1,4 @@
-#include "pattern/slabs.h"
+#include "pattern/io/slabs.h"
 #include "support/darrays.h"
 #include "support/ranks.h"
 

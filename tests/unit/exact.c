@@ -1,5 +1,5 @@
 /* Exact sums against MPFR, at every instruction set and in every floating-point environment. */
-#include "data/exact.h"
+#include "data/reduce/exact.h"
 #include "support/exact.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "pattern/grid.h"
+#include "pattern/array/grid.h"
 
 #include "support/test.h"
 

@@ -1,6 +1,7 @@
 /* Making layouts: their facts, their canonical form, overlap, and mistakes. */
+#include "data/layout/layout.h"
 #include "base/error.h"
-#include "data/layout_shape.h"
+#include "data/layout/state.h"
 #include "data/type.h"
 #include "support/layouts.h"
 

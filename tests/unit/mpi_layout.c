@@ -1,6 +1,6 @@
 /* Import and export of datatypes, with MPI_Pack as the oracle. */
 #include "base/error.h"
-#include "data/layout.h"
+#include "data/layout/layout.h"
 #include "support/layouts.h"
 
 #include <missive/mpi_layout.h>

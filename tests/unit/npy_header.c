@@ -1,4 +1,4 @@
-#include "data/npy.h"
+#include "pattern/io/npy_header.h"
 
 #include "support/test.h"
 

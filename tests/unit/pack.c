@@ -1,5 +1,6 @@
 /* Every set of kernels against the reference loop, between guard pages, whole and in pieces. */
-#include "data/layout_shape.h"
+#include "data/layout/layout.h"
+#include "data/layout/state.h"
 #include "support/layouts.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Every reduction kernel, at every instruction set, against one plain reference. */
-#include "data/reduce.h"
+#include "data/reduce/reduce.h"
 #include "base/compiler.h"
 #include "support/test.h"
 

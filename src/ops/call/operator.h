@@ -3,7 +3,7 @@
 #ifndef MSV_OPS_CALL_OPERATOR_H
 #define MSV_OPS_CALL_OPERATOR_H
 
-#include "data/reduce.h"
+#include "data/reduce/reduce.h"
 #include "ops/call/operand.h"
 
 #include <missive/reduce.h>

@@ -7,7 +7,7 @@
 #ifndef MSV_OPS_CALL_PINS_H
 #define MSV_OPS_CALL_PINS_H
 
-#include "data/region.h"
+#include "data/layout/region.h"
 #include "ops/call/request.h"
 
 /* For an operation that lists its buffers. Each ignores what is empty, and takes wrong descriptors too. */

@@ -4,7 +4,7 @@
 #ifndef MSV_OPS_COLL_COUNT_EXCHANGE_H
 #define MSV_OPS_COLL_COUNT_EXCHANGE_H
 
-#include "data/region.h"
+#include "data/layout/region.h"
 #include "ops/call/workspace.h"
 
 typedef struct msv_share {

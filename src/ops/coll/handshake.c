@@ -1,7 +1,7 @@
 /* The handshake where ranks are many, or on several nodes. */
 #include "ops/coll/handshake.h"
 
-#include "data/copy.h"
+#include "data/pack/copy.h"
 
 /* Between nodes, data that is not combined travels as frames, which start in the record's first line. */
 typedef struct frame {

@@ -1,7 +1,7 @@
 /* Layouts from and to MPI's datatypes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "data/layout_shape.h"
+#include "data/layout/state.h"
 #include "data/type.h"
 #include "transport/mpi/named_type.h"
 

@@ -6,8 +6,8 @@
 #define MSV_TRANSPORT_NODE_STREAM_H
 
 #include "data/blocks.h"
-#include "data/reduce.h"
-#include "data/region.h"
+#include "data/layout/region.h"
+#include "data/reduce/reduce.h"
 #include "transport/node/group.h"
 
 /* The largest element that can be reduced: two must fit the spare staging area. */

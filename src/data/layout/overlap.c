@@ -1,0 +1,322 @@
+/* Whether a shape names some byte twice. Bounds and gaps settle nearly every layout. For the rest, the
+ * shape is cut into boxes (a run of bytes repeated along strided axes), a sweep finds the pairs that come
+ * near each other, and each pair is a bounded linear equation in integers. */
+#include "data/layout/shape.h"
+
+#include "base/compiler.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+enum { MOST_BOXES = 1 << 24, BASE_STEPS = 1 << 20, STEPS_PER_BOX = 64, DIGIT_BITS = 8, FEW_KEYS = 24 };
+
+typedef struct keyed {
+    size_t key, value;
+} keyed;
+
+static void sort_few(keyed *list, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        const keyed entry = list[i];
+        size_t at = i;
+        for (; at > 0 && list[at - 1].key > entry.key; at--)
+            list[at] = list[at - 1];
+        list[at] = entry;
+    }
+}
+
+/* A radix sort. `list` has room for twice `count`. */
+static void sort(keyed *list, size_t count) {
+    size_t varying = 0;
+    bool ascending = true;
+    for (size_t i = 1; i < count; i++) {
+        varying |= list[i].key ^ list[0].key;
+        ascending &= list[i - 1].key <= list[i].key;
+    }
+    if (ascending || count <= FEW_KEYS) {
+        sort_few(list, count);
+        return;
+    }
+    const size_t mask = ((size_t)1 << DIGIT_BITS) - 1;
+    while (varying) {
+        const int shift = __builtin_ctzll(varying);
+        size_t next[(1 << DIGIT_BITS) + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(list[i].key >> shift & mask) + 1]++;
+        for (size_t digit = 0; digit < mask; digit++)
+            next[digit + 1] += next[digit];
+        for (size_t i = 0; i < count; i++)
+            list[count + next[list[i].key >> shift & mask]++] = list[i];
+        memcpy(list, list + count, count * sizeof *list);
+        varying &= ~(mask << shift);
+    }
+}
+
+static size_t span_of(const msv_shape *shape, size_t bytes) {
+    return shape ? (size_t)(shape->high - shape->low) : bytes;
+}
+
+/* Levels may be taken in any order. They are apart if each steps over all those with smaller gaps. */
+static msv_overlap survey_levels(const msv_shape *shape) {
+    keyed levels[MSV_LAYOUT_DEPTH];
+    size_t count = 0;
+    size_t span = 0;
+    for (; shape && shape->kind != MSV_SHAPE_JOINED; shape = shape->item) {
+        if (shape->gap == 0 || (shape->item && shape->item->overlap == MSV_OVERLAPPING))
+            return MSV_OVERLAPPING;
+        span = span_of(shape->item, shape->item_bytes);
+        levels[count++] = (keyed){shape->gap, span_of(shape, 0) - span};
+    }
+    if (shape && shape->overlap != MSV_APART)
+        return shape->overlap;
+    sort_few(levels, count);
+    for (size_t i = 0; i < count; span += levels[i++].value)
+        if (levels[i].key < span)
+            return MSV_OVERLAP_UNKNOWN;
+    return MSV_APART;
+}
+
+static msv_overlap survey_parts(const msv_shape *shape, keyed *list) {
+    msv_overlap worst = MSV_APART;
+    for (size_t i = 0; i < shape->count; i++) {
+        const msv_shape_part *part = &shape->parts[i];
+        const ptrdiff_t low = part->offset + (part->shape ? part->shape->low : 0);
+        list[i] = (keyed){(size_t)(low - shape->low), span_of(part->shape, msv_part_bytes(part))};
+        if (part->shape && part->shape->overlap > worst)
+            worst = part->shape->overlap;
+    }
+    sort(list, shape->count);
+    for (size_t i = 1; i < shape->count && worst == MSV_APART; i++)
+        if (list[i].key - list[i - 1].key < list[i - 1].value)
+            worst = MSV_OVERLAP_UNKNOWN;
+    return worst;
+}
+
+static size_t least_gap(const msv_shape *shape, keyed *list) {
+    for (size_t i = 0; i < shape->count; i++)
+        list[i] = (keyed){(size_t)(msv_item_offset(shape, i) - shape->low), 0};
+    sort(list, shape->count);
+    size_t gap = SIZE_MAX;
+    for (size_t i = 1; i < shape->count; i++)
+        gap = msv_min_size(gap, list[i].key - list[i - 1].key);
+    return gap;
+}
+
+bool msv_shape_survey(msv_shape *shape) {
+    if (shape->kind == MSV_SHAPE_STRIDED) {
+        shape->gap = msv_magnitude(shape->stride);
+        shape->overlap = survey_levels(shape);
+    } else {
+        keyed *list = msv_allocate(shape->count, 2 * sizeof *list);
+        if (!list)
+            return false;
+        if (shape->kind == MSV_SHAPE_INDEXED)
+            shape->gap = least_gap(shape, list);
+        shape->overlap = shape->parts ? survey_parts(shape, list) : survey_levels(shape);
+        msv_free(list);
+    }
+    if (shape->bytes > span_of(shape, 0))
+        shape->overlap = MSV_OVERLAPPING;
+    return true;
+}
+
+/* `stride` times a whole number from 0 to `most`. */
+typedef struct term {
+    ptrdiff_t stride, most;
+} term;
+
+/* Can the terms add up to something from `low` to `high`? They are sorted, smallest stride first. */
+typedef struct equation {
+    term terms[2 * MSV_LAYOUT_DEPTH];
+    size_t count;
+    ptrdiff_t low, high;
+} equation;
+
+/* Adds `stride` times a whole number from `least` to `most`. */
+static void add_term(equation *sum, ptrdiff_t stride, ptrdiff_t least, ptrdiff_t most) {
+    sum->low -= stride * least;
+    sum->high -= stride * least;
+    size_t at = 0;
+    while (at < sum->count && sum->terms[at].stride < stride)
+        at++;
+    if (at == sum->count || sum->terms[at].stride != stride) {
+        memmove(&sum->terms[at + 1], &sum->terms[at], (sum->count++ - at) * sizeof(term));
+        sum->terms[at] = (term){stride, 0};
+    }
+    sum->terms[at].most += most - least;
+}
+
+static ptrdiff_t modulo(ptrdiff_t value, ptrdiff_t modulus) {
+    return (value % modulus + modulus) % modulus;
+}
+
+/* The least of (start + step * x) mod modulus for x below count, by Euclid's descent: a new least can
+ * only come just after a wrap, and those values form such a progression modulo the step. */
+static ptrdiff_t least_residue(ptrdiff_t count, ptrdiff_t modulus, ptrdiff_t step, ptrdiff_t start) {
+    step %= modulus;
+    start = modulo(start, modulus);
+    const ptrdiff_t wraps = (start + step * (count - 1)) / modulus;
+    if (wraps == 0 || step == 0)
+        return start;
+    const ptrdiff_t later = least_residue(wraps, step, modulus, start - wraps * modulus);
+    return later < start ? later : start;
+}
+
+/* Gives false too when the steps run out. */
+static bool solvable(const term *terms, size_t count, ptrdiff_t low, ptrdiff_t high, ptrdiff_t *steps) {
+    --*steps;
+    for (; count > 0 && terms->stride <= high - low + 1; terms++, count--)
+        low -= terms->stride * terms->most;
+    if (count == 0 || high < 0)
+        return low <= 0 && high >= 0;
+
+    const term top = terms[count - 1];
+    ptrdiff_t rest = 0;
+    size_t divisor = (size_t)top.stride;
+    for (size_t i = 0; i + 1 < count; i++) {
+        rest += terms[i].stride * terms[i].most;
+        divisor = msv_gcd((size_t)terms[i].stride, divisor);
+    }
+    const ptrdiff_t first = low > rest ? (low - rest + top.stride - 1) / top.stride : 0;
+    const ptrdiff_t last = high / top.stride < top.most ? high / top.stride : top.most;
+    if (first > last || high % (ptrdiff_t)divisor > high - low)
+        return false;
+    if (count == 1)
+        return true;
+    if (count == 2)
+        return least_residue(last - first + 1, terms->stride, top.stride, high - last * top.stride) <=
+               high - low;
+    for (ptrdiff_t x = first; x <= last && *steps > 0; x++)
+        if (solvable(terms, count - 1, low - x * top.stride, high - x * top.stride, steps))
+            return true;
+    return false;
+}
+
+/* Axes form chains, which boxes share. Index 0 ends a chain. */
+typedef struct chained_axis {
+    term along;
+    size_t next;
+} chained_axis;
+
+typedef struct box {
+    ptrdiff_t low, run;
+    size_t axis;
+} box;
+
+typedef struct search {
+    msv_vec(chained_axis) axes;
+    box *boxes;
+    size_t count;
+    keyed *order;
+    ptrdiff_t steps;
+} search;
+
+static bool add_axis(search *all, chained_axis axis) {
+    if (!msv_vec_make_room(&all->axes, sizeof axis, all->axes.len + 1))
+        return false;
+    all->axes.data[all->axes.len++] = axis;
+    return true;
+}
+
+static bool collect(search *all, const msv_shape *shape, size_t bytes, ptrdiff_t offset, size_t axis) {
+    if (!shape) {
+        all->boxes[all->count++] = (box){offset, (ptrdiff_t)bytes, axis};
+        return true;
+    }
+    if (shape->kind == MSV_SHAPE_STRIDED) {
+        const term along = {(ptrdiff_t)shape->gap, (ptrdiff_t)shape->count - 1};
+        offset += shape->stride < 0 ? shape->stride * along.most : 0;
+        return add_axis(all, (chained_axis){along, axis}) &&
+               collect(all, shape->item, shape->item_bytes, offset, all->axes.len - 1);
+    }
+    bool fits = true;
+    for (size_t i = 0; i < shape->count && fits; i++) {
+        const msv_child child = msv_child_of(shape, i);
+        fits = collect(all, child.shape, child.bytes, offset + child.offset, axis);
+    }
+    return fits;
+}
+
+/* Two runs of one box differ first along some axis, and in any way along those after it. */
+static bool meets_itself(search *all, const box *a) {
+    const chained_axis *axes = all->axes.data;
+    for (size_t first = a->axis; first; first = axes[first].next) {
+        equation sum = {.low = 1 - a->run, .high = a->run - 1};
+        for (size_t k = first; k; k = axes[k].next)
+            add_term(&sum, axes[k].along.stride, k == first ? 1 : -axes[k].along.most, axes[k].along.most);
+        if (solvable(sum.terms, sum.count, sum.low, sum.high, &all->steps))
+            return true;
+    }
+    return false;
+}
+
+static bool boxes_meet(search *all, const box *a, const box *b) {
+    const chained_axis *axes = all->axes.data;
+    equation sum;
+    sum.count = 0;
+    sum.low = b->low - a->low - a->run + 1;
+    sum.high = b->low - a->low + b->run - 1;
+    for (size_t k = a->axis; k; k = axes[k].next)
+        add_term(&sum, axes[k].along.stride, 0, axes[k].along.most);
+    for (size_t k = b->axis; k; k = axes[k].next)
+        add_term(&sum, axes[k].along.stride, -axes[k].along.most, 0);
+    return solvable(sum.terms, sum.count, sum.low, sum.high, &all->steps);
+}
+
+/* Tries the pairs that meet when addresses are taken modulo `period`. With a matrix's row as the period,
+ * its columns are short and far apart. The answer "no" counts only if steps are left. */
+static bool sweep(search *all, ptrdiff_t period) {
+    const chained_axis *axes = all->axes.data;
+    for (size_t i = 0; i < all->count; i++)
+        all->order[i] = (keyed){(size_t)modulo(all->boxes[i].low, period), i};
+    sort(all->order, all->count);
+    for (size_t i = 0; i < all->count && all->steps > 0; i++) {
+        const box *a = &all->boxes[all->order[i].value];
+        ptrdiff_t length = a->run;
+        for (size_t k = a->axis; k; k = axes[k].next)
+            length += axes[k].along.stride % period * axes[k].along.most;
+        if (meets_itself(all, a))
+            return true;
+        for (size_t j = i + 1; j < i + all->count && all->steps > 0; j++) {
+            const keyed other = all->order[j % all->count];
+            if (other.key + j / all->count * (size_t)period - all->order[i].key >= (size_t)length)
+                break;
+            if (boxes_meet(all, a, &all->boxes[other.value]))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Which period suits is not known, so each gets a few steps before any gets many. */
+static msv_flaw decide(search *all, ptrdiff_t span, bool *overlaps) {
+    const size_t most_steps = BASE_STEPS + STEPS_PER_BOX * all->count;
+    const size_t periods = msv_min_size(all->axes.len, 4);
+    for (size_t steps = 8 * all->count;; steps *= 8) {
+        for (size_t k = 0; k < periods; k++) {
+            all->steps = (ptrdiff_t)msv_min_size(steps, most_steps);
+            *overlaps = sweep(all, k ? all->axes.data[k].along.stride : span);
+            if (*overlaps || all->steps > 0)
+                return MSV_FLAW_NONE;
+        }
+        if (steps >= most_steps)
+            return MSV_FLAW_TANGLED;
+    }
+}
+
+msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps) {
+    *overlaps = shape->overlap == MSV_OVERLAPPING;
+    if (shape->overlap != MSV_OVERLAP_UNKNOWN)
+        return MSV_FLAW_NONE;
+    if (shape->boxes > MOST_BOXES)
+        return MSV_FLAW_TANGLED;
+    search all = {.boxes = msv_allocate(shape->boxes, sizeof(box)),
+                  .order = msv_allocate(shape->boxes, 2 * sizeof(keyed))};
+    msv_flaw flaw = MSV_FLAW_MEMORY;
+    if (all.boxes && all.order && add_axis(&all, (chained_axis){{0, 0}, 0}) &&
+        collect(&all, shape, 0, -shape->low, 0))
+        flaw = decide(&all, shape->high - shape->low, overlaps);
+    msv_free(all.axes.data);
+    msv_free(all.boxes);
+    msv_free(all.order);
+    return flaw;
+}

@@ -1,0 +1,338 @@
+#include "pattern/array/darray.h"
+
+#include "base/memory.h"
+#include "ops/call/integers.h"
+#include "ops/coll/steps.h"
+
+/* The most bytes in an array, margins included. It is within the reach of layouts. */
+#define MOST_BYTES ((size_t)PTRDIFF_MAX / 16)
+#define MOST_ELEMENT ((size_t)256 << 20)
+
+bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_site site) {
+    if (!array) {
+        msv_fail(name, site, MSV_ERR_STATE, "the distributed array is NULL");
+        return false;
+    }
+    if (!msv_grid_enter(call, array->grid, name, site))
+        return false;
+    msv_call_mix(call, msv_darray_state_of(array)->digest);
+    return true;
+}
+
+/* ---- A tile in memory ---- */
+
+/* An empty axis counts as 1, so that strides do not overflow either. */
+static bool check_size(msv_call *call, const char *what, msv_type type, const size_t *shape, int dims) {
+    size_t bytes = type.size;
+    if (bytes == 0 || bytes > MOST_ELEMENT)
+        return msv_call_fail(call, MSV_ERR_TYPE, "an element must have from 1 byte to 256 MiB");
+    for (int axis = 0; axis < dims; axis++)
+        if (__builtin_mul_overflow(bytes, msv_max_size(shape[axis], 1), &bytes) || bytes > MOST_BYTES)
+            return msv_call_fail(call, MSV_ERR_COUNT, "%s, %s of %s, is too large: the limit is 2^59 bytes",
+                                 what, msv_sizes_name(shape, dims).text, msv_type_name(type).text);
+    return true;
+}
+
+static bool check_unused_axes(msv_call *call, const msv_darray_options *options, int dims) {
+    for (int axis = dims; axis < MSV_MOST_DIMS; axis++)
+        if (options->low[axis] || options->high[axis] || options->extent[axis] || options->order[axis] ||
+            msv_buffer_given(&options->counts[axis]))
+            return msv_call_fail(call, MSV_ERR_ARGUMENT, "an option names axis %d, but the array has %d axes",
+                                 axis, dims);
+    return true;
+}
+
+static bool read_ghosts(msv_call *call, struct msv_darray_facts *tile, const msv_darray_options *options,
+                        int cut_dims) {
+    size_t with_margins[MSV_MOST_DIMS] = {0};
+    for (int axis = 0; axis < tile->dims; axis++) {
+        if (options->ghosts && (options->low[axis] || options->high[axis]))
+            return msv_call_fail(call, MSV_ERR_ARGUMENT, "give .ghosts, or .low and .high, but not both");
+        const size_t both = axis < cut_dims ? options->ghosts : 0;
+        tile->low[axis] = options->low[axis] + both;
+        tile->high[axis] = options->high[axis] + both;
+        const size_t widest = msv_max_size(tile->low[axis], tile->high[axis]);
+        if (widest > MOST_BYTES)
+            return msv_call_fail(call, MSV_ERR_ARGUMENT, "the ghost width %td along axis %d is out of range",
+                                 (ptrdiff_t)widest, axis);
+        with_margins[axis] = tile->low[axis] + tile->shape[axis] + tile->high[axis];
+    }
+    return check_size(call, "the array with its ghosts", tile->type, with_margins, tile->dims);
+}
+
+static bool read_order(msv_call *call, const int *given, int dims, int *order) {
+    bool left_out = true;
+    for (int i = 0; i < dims; i++)
+        left_out &= given[i] == 0;
+    bool seen[MSV_MOST_DIMS] = {false};
+    for (int i = 0; i < dims; i++) {
+        order[i] = left_out ? i : given[i];
+        if (order[i] < 0 || order[i] >= dims || seen[order[i]])
+            return msv_call_fail(call, MSV_ERR_ARGUMENT,
+                                 ".order is %s, but must list each axis from 0 to %d once",
+                                 msv_tuple_name(msv_tuple_of_ints(given, dims)).text, dims - 1);
+        seen[order[i]] = true;
+    }
+    return true;
+}
+
+static bool read_extents(msv_call *call, struct msv_darray_facts *tile, const msv_darray_options *options,
+                         int fastest) {
+    if (options->align > MOST_BYTES)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, ".align is %td, which is out of range",
+                             (ptrdiff_t)options->align);
+    for (int axis = 0; axis < tile->dims; axis++) {
+        const size_t needed = tile->low[axis] + tile->count[axis] + tile->high[axis];
+        tile->extent[axis] = options->extent[axis] ? options->extent[axis] : needed;
+        if (tile->extent[axis] < needed || tile->extent[axis] > MOST_BYTES)
+            return msv_call_fail(call, MSV_ERR_ARGUMENT,
+                                 ".extent is %td along axis %d, where the tile and its ghosts take %zu",
+                                 (ptrdiff_t)tile->extent[axis], axis, needed);
+    }
+    tile->extent[fastest] = msv_round_up(tile->extent[fastest], msv_max_size(options->align, 1));
+    return check_size(call, "this rank's memory", tile->type, tile->extent, tile->dims);
+}
+
+/* An axis that lies beyond the grid's, and has no ghosts, holds the components of one cell. */
+msv_frame msv_darray_frame(msv_darray *array, const msv_box *box, const int *order) {
+    msv_frame frame = msv_frame_around(box, order, array->dims);
+    for (int i = array->dims; i-- > 0;) {
+        const int axis = order[i];
+        frame.components = frame.stride[axis];
+        if (array->low[axis] || array->high[axis] || (array->grid && axis < array->grid->dims))
+            break;
+    }
+    return frame;
+}
+
+bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darray_options *options,
+                        int cut_dims) {
+    struct msv_darray_facts *tile = &array->facts;
+    const int dims = tile->dims;
+    if (!check_unused_axes(call, options, dims) || !read_ghosts(call, tile, options, cut_dims) ||
+        !read_order(call, options->order, dims, array->order) ||
+        !read_extents(call, tile, options, array->order[dims - 1]))
+        return false;
+    msv_box memory = {0};
+    bool has_ghosts = false;
+    for (int axis = 0; axis < dims; axis++) {
+        if (tile->grid && tile->grid->spare)
+            tile->extent[axis] = 0;
+        array->owned.low[axis] = (ptrdiff_t)tile->start[axis];
+        array->owned.high[axis] = (ptrdiff_t)(tile->start[axis] + tile->count[axis]);
+        memory.low[axis] = array->owned.low[axis] - (ptrdiff_t)tile->low[axis];
+        memory.high[axis] = memory.low[axis] + (ptrdiff_t)tile->extent[axis];
+        has_ghosts |= tile->low[axis] || tile->high[axis];
+        msv_call_mix(call, tile->low[axis]);
+        msv_call_mix(call, tile->high[axis]);
+        msv_call_mix(call, (uint64_t)array->order[axis]);
+    }
+    array->frame = msv_darray_frame(tile, &memory, array->order);
+    memcpy(tile->stride, array->frame.stride, sizeof tile->stride);
+    tile->elements = array->frame.elements;
+
+    if (has_ghosts)
+        msv_text_append(array->name, sizeof array->name, ", ghosts %s and %s",
+                        msv_sizes_name(tile->low, dims).text, msv_sizes_name(tile->high, dims).text);
+    if (memcmp(array->order, msv_c_order, (size_t)dims * sizeof(int)) != 0)
+        msv_text_append(array->name, sizeof array->name, ", order %s",
+                        msv_tuple_name(msv_tuple_of_ints(array->order, dims)).text);
+    return true;
+}
+
+/* ---- Cutting ---- */
+
+static bool cut_axis(msv_call *call, msv_darray_state *array, int axis, const msv_buffer *counts,
+                     size_t *cuts) {
+    const size_t total = array->facts.shape[axis];
+    const size_t parts = (size_t)array->cutting.parts[axis];
+    const bool is_given = msv_buffer_given(counts);
+    char what[16] = "";
+    msv_text_append(what, sizeof what, ".counts[%d]", axis);
+    if (is_given && !msv_sizes_read(call, what, counts, parts, 1, cuts + 1))
+        return false;
+    if (is_given)
+        msv_text_append(array->name, sizeof array->name, ", axis %d cut %s%s", axis,
+                        msv_sizes_name(cuts + 1, (int)msv_min_size(parts, MSV_MOST_DIMS)).text,
+                        parts > MSV_MOST_DIMS ? " and on" : "");
+    cuts[0] = 0;
+    for (size_t part = 0; part < parts; part++) {
+        const size_t count = is_given ? cuts[part + 1] : msv_even_share(total, parts, part);
+        if (count > total - cuts[part])
+            return msv_call_fail(call, MSV_ERR_COUNT,
+                                 "%s adds up to more than the %zu elements along that axis", what, total);
+        cuts[part + 1] = cuts[part] + count;
+        if (is_given)
+            msv_call_mix(call, count);
+    }
+    return cuts[parts] == total ||
+           msv_call_fail(call, MSV_ERR_COUNT, "%s adds up to %zu, but there are %zu elements along that axis",
+                         what, cuts[parts], total);
+}
+
+/* The cuts follow the description in memory. */
+static bool describe(msv_call *call, msv_darray_state *array, const msv_tuple *shape,
+                     const msv_darray_options *options) {
+    struct msv_darray_facts *tile = &array->facts;
+    msv_grid *grid = tile->grid;
+    if (shape->dims < grid->dims)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "the shape %s has fewer axes than the grid's %d",
+                             msv_tuple_name(*shape).text, grid->dims);
+    tile->dims = array->cutting.dims = shape->dims;
+    for (int axis = 0; axis < tile->dims; axis++)
+        tile->shape[axis] = (size_t)shape->at[axis];
+    if (!check_size(call, "the array", tile->type, tile->shape, tile->dims))
+        return false;
+    msv_text_append(array->name, sizeof array->name, "%s of %s", msv_tuple_name(*shape).text,
+                    msv_type_name(tile->type).text);
+
+    size_t *cuts = (size_t *)(array + 1);
+    for (int axis = 0; axis < tile->dims; axis++) {
+        array->cutting.parts[axis] = axis < grid->dims ? grid->shape[axis] : 1;
+        array->cutting.cuts[axis] = cuts;
+        if (!cut_axis(call, array, axis, &options->counts[axis], cuts))
+            return false;
+        if (!grid->spare) {
+            tile->start[axis] = cuts[grid->coords[axis]];
+            tile->count[axis] = cuts[grid->coords[axis] + 1] - tile->start[axis];
+        }
+        cuts += array->cutting.parts[axis] + 1;
+    }
+    return msv_darray_lay_out(call, array, options, grid->dims);
+}
+
+msv_darray *msv_darray_new_at(msv_grid *grid, msv_type type, msv_buffer shape,
+                              const msv_darray_options *options, msv_site site) {
+    static const msv_darray_options defaults;
+    msv_call call;
+    if (!msv_grid_enter(&call, grid, "msv_darray_new", MSV_SITE(options, site)))
+        return NULL;
+    size_t bytes = sizeof(msv_darray_state) + 2 * MSV_MOST_DIMS * sizeof(size_t);
+    for (int axis = 0; axis < grid->dims; axis++)
+        bytes += (size_t)grid->shape[axis] * sizeof(size_t);
+    msv_darray_state *array = msv_allocate_zeroed(1, bytes);
+    msv_tuple extents;
+    msv_caption caption;
+    if (!array) {
+        msv_call_out_of_memory(&call, bytes);
+    } else if (msv_tuple_read(&call, "the shape", &shape, MSV_SOME_DIMS, &extents) &&
+               msv_tuple_check_sizes(&call, "the shape", &extents)) {
+        array->facts = (struct msv_darray_facts){.grid = grid, .type = type};
+        (void)describe(&call, array, &extents, options ? options : &defaults);
+        msv_call_caption(&call, &caption, "%s", array->name);
+        array->digest = call.fingerprint;
+    }
+    const bool agreed = msv_synchronize(&call) && array;
+    msv_call_end(&call);
+    if (!agreed) {
+        msv_free(array);
+        return NULL;
+    }
+    msv_grid_retain(grid);
+    return &array->facts;
+}
+
+void msv_darray_free(msv_darray *array) {
+    if (!array)
+        return;
+    const msv_darray_state *state = msv_darray_state_of(array);
+    for (size_t i = 0; i < MSV_LENGTH(state->kept); i++)
+        msv_plan_release(state->kept[i].plan);
+    msv_grid_release(array->grid);
+    msv_free(msv_unconst(array));
+}
+
+/* ---- Elements ---- */
+
+static bool read_index(msv_darray *array, const msv_buffer *given, const char *name, msv_site site,
+                       msv_tuple *index) {
+    msv_call call;
+    if (!(array ? msv_grid_enter_to_ask(&call, array->grid, name, site)
+                : msv_darray_enter(&call, array, name, site)))
+        return false;
+    const bool is_inside =
+        msv_tuple_read(&call, "the index", given, array->dims, index) &&
+        msv_tuple_check_inside(&call, "the index", index, msv_tuple_of_sizes(array->shape, array->dims));
+    msv_call_end(&call);
+    return is_inside;
+}
+
+int msv_darray_owner_at(msv_darray *array, msv_buffer index, const msv_options *options, msv_site site) {
+    msv_tuple global;
+    if (!read_index(array, &index, "msv_darray_owner", MSV_SITE(options, site), &global))
+        return 0;
+    const msv_cutting *cutting = &msv_darray_state_of(array)->cutting;
+    int place[MSV_MOST_DIMS];
+    for (int axis = 0; axis < array->dims; axis++)
+        place[axis] = msv_cutting_find(cutting, axis, global.at[axis]);
+    return msv_place_number(place, cutting->parts, array->dims);
+}
+
+size_t msv_darray_offset_at(msv_darray *array, msv_buffer index, const msv_options *options, msv_site site) {
+    msv_tuple global;
+    if (!read_index(array, &index, "msv_darray_offset", MSV_SITE(options, site), &global))
+        return MSV_NO_INDEX;
+    size_t offset = 0;
+    for (int axis = 0; axis < array->dims; axis++) {
+        const size_t local = (size_t)global.at[axis] - array->start[axis];
+        if (local >= array->count[axis])
+            return MSV_NO_INDEX;
+        offset += (array->low[axis] + local) * array->stride[axis];
+    }
+    return offset;
+}
+
+/* ---- Buffers ---- */
+
+static bool check_region(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
+                         const msv_region *region) {
+    if (region->layout)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s must be contiguous, and not a view", what);
+    return msv_frame_check_type(call, what, frame, array->type, region->type);
+}
+
+static bool flatten(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
+                    const msv_region *region, msv_code if_short, msv_buffer *buffer) {
+    if (!msv_frame_check_size(call, what, frame, array->type, region->bytes, if_short))
+        return false;
+    *buffer = msv_buffer_make(MSV_FORM_SPAN, region->base, frame->elements, array->type, false);
+    return true;
+}
+
+bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
+                       msv_buffer *buffer) {
+    msv_region region = msv_region_of(NULL, 0, array->type);
+    return (!msv_buffer_given(buffer) || msv_source_resolve(call, what, buffer, &region)) &&
+           check_region(call, what, array, frame, &region) &&
+           flatten(call, what, array, frame, &region, MSV_ERR_COUNT, buffer);
+}
+
+/* Sizing a vector may free its storage. */
+static bool check_apart(msv_call *call, const msv_target *target, const msv_buffer *source) {
+    msv_region read = msv_no_region();
+    if (source)
+        msv_region_set(&read, source);
+    return !msv_target_meets(target, &read) ||
+           msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
+}
+
+/* Ghosts, padding and margins may be left alone, so a vector keeps what it holds and grows by zeros. */
+static bool size_vector(msv_call *call, msv_target *target, size_t bytes) {
+    const size_t kept = target->appends ? 0 : msv_min_size(target->held * target->unit, bytes);
+    target->keeps = true;
+    if (!msv_target_fit(call, target, bytes))
+        return false;
+    if (bytes > kept)
+        memset(target->region.base + kept, 0, bytes - kept);
+    return true;
+}
+
+bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
+                       const msv_buffer *source, msv_buffer *buffer) {
+    msv_target target = {.region = msv_region_of(NULL, 0, array->type)};
+    return (!msv_buffer_given(buffer) || msv_target_resolve(call, what, buffer, &target)) &&
+           check_region(call, what, array, frame, &target.region) &&
+           (!target.vector || (check_apart(call, &target, source) &&
+                               size_vector(call, &target, frame->elements * array->type.size))) &&
+           flatten(call, what, array, frame, &target.region, MSV_ERR_TRUNCATE, buffer);
+}

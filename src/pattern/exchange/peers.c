@@ -1,0 +1,95 @@
+#include "pattern/exchange/peers.h"
+
+#include "ops/call/integers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool is_peer(const msv_comm *comm, int64_t rank) {
+    return (rank >= 0 && rank < comm->size) || rank == MSV_NOBODY;
+}
+
+MSV_COLD static bool refuse_peer(msv_call *call, const char *what, size_t index, int64_t rank) {
+    return msv_call_fail(call, MSV_ERR_ARGUMENT,
+                         "entry %zu of %s is rank %" PRId64 ", which is out of range: \"%s\" has %d ranks",
+                         index, what, rank, call->comm->name, call->comm->size);
+}
+
+static bool convert(msv_workspace *work, const char *what, const msv_region *integers, msv_peers *peers) {
+    int *ranks = msv_workspace_take(work, peers->count, sizeof *ranks);
+    for (size_t i = 0; ranks && i < peers->count; i++) {
+        int64_t rank = 0;
+        if (!msv_integer_read(work->call, what, integers, i, &rank))
+            return false;
+        if (!is_peer(work->call->comm, rank))
+            return refuse_peer(work->call, what, i, rank);
+        ranks[i] = (int)rank;
+    }
+    peers->ranks = ranks;
+    return ranks;
+}
+
+bool msv_peers_read(msv_workspace *work, const char *what, const msv_buffer *buffer, msv_peers *peers) {
+    msv_call *call = work->call;
+    if (MSV_LIKELY(msv_buffer_is_plain(buffer) && buffer->kind == MSV_KIND_SIGNED &&
+                   buffer->size == sizeof(int))) {
+        *peers = (msv_peers){buffer->data, buffer->count};
+        for (size_t i = 0; i < peers->count; i++)
+            if (MSV_UNLIKELY(!is_peer(call->comm, peers->ranks[i])))
+                return refuse_peer(call, what, i, peers->ranks[i]);
+        return true;
+    }
+    msv_region integers = msv_no_region();
+    if (msv_buffer_given(buffer) && !msv_integers_resolve(call, what, buffer, &integers))
+        return false;
+    peers->count = msv_elements_in(integers.bytes, integers.type);
+    return convert(work, what, &integers, peers);
+}
+
+static int compare_ranked(const void *left, const void *right) {
+    const msv_ranked *a = left;
+    const msv_ranked *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+void msv_ranked_sort(msv_ranked *list, size_t count) {
+    enum { FEW = 32 };
+    if (count > FEW) {
+        qsort(list, count, sizeof *list, compare_ranked);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const msv_ranked entry = list[i];
+        size_t at = i;
+        for (; at > 0 && compare_ranked(&list[at - 1], &entry) > 0; at--)
+            list[at] = list[at - 1];
+        list[at] = entry;
+    }
+}
+
+static bool transfer_now(msv_call *call, int peer, int tag, msv_region data, bool sends) {
+    msv_request request = {&msv_counting_request, call, 0};
+    msv_transfer transfer;
+    msv_transfer_init(&transfer, call, &request.pending, peer, tag);
+    transfer.data.region = data;
+    if (sends)
+        msv_transfer_send(&transfer, false);
+    else
+        msv_transfer_receive(&transfer);
+    msv_await(call, &request);
+    return transfer.failed || transfer.total;
+}
+
+void msv_send_now(msv_call *call, int peer, int tag, msv_region data) {
+    transfer_now(call, peer, tag, data, true);
+}
+
+bool msv_receive_now(msv_call *call, int peer, int tag, msv_region data) {
+    return transfer_now(call, peer, tag, data, false);
+}
+
+bool msv_peer_failed(msv_call *call, int peer) {
+    return msv_call_fail(call, MSV_ERR_PEER, "the call failed on rank %d", peer);
+}

@@ -1,0 +1,37 @@
+/* What exchanges and plans share: lists of ranks, and messages that are sent or taken only to keep in step.
+ */
+#ifndef MSV_PATTERN_EXCHANGE_PEERS_H
+#define MSV_PATTERN_EXCHANGE_PEERS_H
+
+#include "ops/call/workspace.h"
+#include "ops/p2p/transfer.h"
+
+#include <missive/comm.h>
+
+/* Each is a rank of the communicator or MSV_NOBODY. */
+typedef struct msv_peers {
+    const int *ranks;
+    size_t count;
+} msv_peers;
+
+/* Reads a buffer of integers, which is used where it lies if it holds `int`. `what` names it in errors. */
+bool msv_peers_read(msv_workspace *work, const char *what, const msv_buffer *buffer, msv_peers *peers);
+
+/* An entry's place in a list, with the rank by which the list is to be ordered. */
+typedef struct msv_ranked {
+    int rank;
+    size_t index;
+} msv_ranked;
+
+/* By rank, and then by index. */
+void msv_ranked_sort(msv_ranked *list, size_t count);
+
+/* One message, from start to finish. A receive into no region drops it, and so suits a call that has failed.
+ * It says whether the message held anything. */
+void msv_send_now(msv_call *call, int peer, int tag, msv_region data);
+bool msv_receive_now(msv_call *call, int peer, int tag, msv_region data);
+
+/* Raises the error of a rank whose partner could not take part. */
+MSV_COLD bool msv_peer_failed(msv_call *call, int peer);
+
+#endif

@@ -1,0 +1,103 @@
+/* The two calls in which a rank learns who sends to it. */
+#include "pattern/exchange/sparse.h"
+
+enum { SPARSE_CALL = 0x5ba25e, ROUTE_CALL }; /* fingerprints */
+
+/* Joins the parts that `order` names into one, apart from the target. They are copied only if need be. */
+static bool join(msv_workspace *work, const msv_region *parts, const msv_ranked *order, size_t count,
+                 const msv_target *target, msv_region *joined) {
+    *joined = parts[order->index];
+    if (count == 1 && !msv_target_meets(target, joined))
+        return true;
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes = msv_min_size(bytes + parts[order[i].index].bytes, PTRDIFF_MAX);
+    *joined = msv_region_of(msv_workspace_take(work, bytes, 1), bytes, joined->type);
+    for (size_t i = 0, offset = 0; joined->base && i < count; offset += parts[order[i++].index].bytes)
+        msv_region_read(&parts[order[i].index], 0, joined->base + offset, parts[order[i].index].bytes);
+    return joined->base;
+}
+
+static bool line_up(msv_workspace *work, msv_peers to, const msv_buffer *send, const msv_target *target,
+                    msv_load *load) {
+    msv_call *call = work->call;
+    if (MSV_UNLIKELY(to.count && !send))
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "the array of %zu sources is NULL", to.count);
+    msv_ranked *order = msv_workspace_take(work, to.count, sizeof *order);
+    msv_region *parts = msv_workspace_take(work, to.count, 2 * sizeof *parts);
+    load->shares.list = msv_workspace_take(work, to.count, sizeof(msv_share));
+    if (!order || !parts || !load->shares.list)
+        return false;
+
+    size_t count = 0;
+    msv_type *type = &load->data.type;
+    *type = target->region.type;
+    for (size_t i = 0; i < to.count; i++) {
+        if (!msv_source_resolve(call, "a source", &send[i], &parts[i]) ||
+            !msv_check_types(call, parts[i].type, *type))
+            return false;
+        *type = type->kind == MSV_KIND_BYTES ? parts[i].type : *type;
+        if (to.ranks[i] != MSV_NOBODY && parts[i].bytes)
+            order[count++] = (msv_ranked){to.ranks[i], i};
+    }
+    if (count > 1)
+        msv_ranked_sort(order, count);
+
+    msv_region *joined = parts + to.count;
+    load->parts = joined;
+    for (size_t first = 0, end = 0; first < count; first = end, joined++) {
+        while (end < count && order[end].rank == order[first].rank)
+            end++;
+        if (!join(work, parts, order + first, end - first, target, joined))
+            return false;
+        load->shares.list[load->shares.count++] =
+            (msv_share){.rank = order[first].rank, .bytes = joined->bytes};
+    }
+    return true;
+}
+
+static msv_status finish(msv_workspace *work, const msv_load *load, const msv_buffer *recv,
+                         const msv_sparse_options *options) {
+    const msv_status status = msv_sparse_step(work, load, *recv, NULL, options);
+    msv_workspace_close(work);
+    return msv_call_leave(work->call, status);
+}
+
+msv_status msv_exchange_sparse_at(msv_comm *comm, msv_buffer to, const msv_buffer *send, msv_buffer recv,
+                                  const msv_sparse_options *options, msv_site site) {
+    msv_call call;
+    if (!msv_call_enter(&call, comm, "msv_exchange_sparse", MSV_SITE(options, site)))
+        return msv_call_refused();
+    msv_call_mix(&call, SPARSE_CALL);
+    msv_workspace work;
+    msv_workspace_open(&work, &call);
+    msv_load load = msv_no_load();
+    msv_target target;
+    msv_peers peers;
+    if (msv_peers_read(&work, "the destinations", &to, &peers) &&
+        msv_target_resolve(&call, "the destination", &recv, &target))
+        line_up(&work, peers, send, &target, &load);
+    return finish(&work, &load, &recv, options);
+}
+
+msv_status msv_route_at(msv_comm *comm, msv_buffer items, msv_buffer to, msv_buffer recv,
+                        const msv_sparse_options *options, msv_site site) {
+    msv_call call;
+    if (!msv_call_enter(&call, comm, "msv_route", MSV_SITE(options, site)))
+        return msv_call_refused();
+    msv_call_mix(&call, ROUTE_CALL);
+    msv_workspace work;
+    msv_workspace_open(&work, &call);
+    msv_load load = msv_no_load();
+    msv_region source;
+    msv_peers peers;
+    if (msv_source_resolve(&call, "the source", &items, &source) &&
+        msv_peers_read(&work, "the destinations", &to, &peers)) {
+        if (peers.count == msv_elements_in(source.bytes, source.type))
+            msv_load_sort(&work, &source, peers, &load);
+        else
+            msv_call_fail(&call, MSV_ERR_COUNT, "there are %zu destinations for %s", peers.count,
+                          msv_amount_name(source.bytes, source.type).text);
+    }
+    return finish(&work, &load, &recv, options);
+}

@@ -1,0 +1,18 @@
+/* The exchange in which a rank knows whom it sends to, but not who sends to it. */
+#ifndef MSV_PATTERN_EXCHANGE_SPARSE_H
+#define MSV_PATTERN_EXCHANGE_SPARSE_H
+
+#include "ops/coll/count_exchange.h"
+#include "pattern/exchange/peers.h"
+
+#include <missive/exchange.h>
+
+/* Copies the elements of `items`, one for each of `to`, in order of rank and otherwise as they stand. */
+bool msv_load_sort(msv_workspace *work, const msv_region *items, msv_peers to, msv_load *load);
+
+/* Delivers each share of `load` to its rank, and fills `recv`, which is apart from it. A collective step,
+ * which is made after an error too. `arrived` and `options` may be NULL. */
+msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer recv, msv_shares *arrived,
+                           const msv_sparse_options *options);
+
+#endif

@@ -1,0 +1,103 @@
+/* What a plan holds. */
+#ifndef MSV_PATTERN_PLAN_STATE_H
+#define MSV_PATTERN_PLAN_STATE_H
+
+#include "data/reduce/reduce.h"
+#include "pattern/exchange/peers.h"
+#include "pattern/plan/frame.h"
+
+#include <missive/plan.h>
+
+/* The `send` layouts, and the `recv` layouts. A backward run receives into the former. */
+enum { MSV_SEND_SIDE, MSV_RECV_SIDE, MSV_SIDES };
+
+/* All that one side exchanges with one rank, which is one message. */
+typedef struct msv_plan_lane {
+    int peer;
+    size_t first, count; /* among the side's layouts */
+    msv_layout *group;   /* joins them, for all arrays of a run */
+    msv_scratch staging; /* of the transfer */
+    msv_transfer transfer;
+} msv_plan_lane;
+
+typedef struct msv_plan_side {
+    msv_plan_lane *lanes; /* in rising order of peer */
+    size_t lane_count, layout_count;
+    size_t lanes_below; /* with a lower rank than this one */
+    msv_plan_lane *own; /* the lane to this rank, or NULL */
+    size_t *rows;       /* of a plan that serves any type: the indices of all layouts, one after the other */
+} msv_plan_side;
+
+/* The layouts for one size of row. A plan of one type has one form. */
+typedef struct msv_plan_form {
+    struct msv_plan_form *next;
+    size_t row_bytes;
+    size_t extent[MSV_SIDES]; /* the least bytes of an array */
+    size_t bytes[MSV_SIDES];  /* in all layouts */
+    const msv_layout **layouts[MSV_SIDES];
+    const msv_layout *storage[];
+} msv_plan_form;
+
+/* An array of a run, with its destination. */
+typedef struct msv_plan_array {
+    const msv_plan_form *form;
+    char *base[MSV_SIDES];
+    msv_reducer reducer; /* without a function, it replaces */
+} msv_plan_array;
+
+typedef enum msv_plan_stage { MSV_PLAN_IDLE, MSV_PLAN_RUNNING, MSV_PLAN_WITHDRAWING } msv_plan_stage;
+
+struct msv_plan {
+    msv_request request;
+    msv_call call; /* that began the run */
+    msv_active_op active;
+    bool is_active;
+    msv_plan_stage stage;
+    int from;   /* the side that the run sends */
+    bool folds; /* the run receives into `staging` */
+    msv_type message_type;
+    msv_plan_array *arrays;
+    size_t array_count, array_capacity;
+    size_t bytes_due;
+
+    msv_comm *comm;
+    int tags[MSV_SIDES];
+    msv_type type;
+    bool any_type, picks_members, has_frames, apart, disjoint;
+    msv_plan_side sides[MSV_SIDES];
+    msv_plan_form *forms;
+    char *staging; /* two chunks for a fold, then the messages */
+    size_t staging_bytes, chunk_bytes;
+    msv_frame frames[MSV_SIDES];
+};
+
+/* Zeroed memory; raises the error if there is none. */
+void *msv_plan_allocate(msv_call *call, size_t count, size_t size);
+/* A form with room for all layouts, which the caller fills in and links to the plan. */
+msv_plan_form *msv_plan_form_new(msv_call *call, const msv_plan *plan, size_t row_bytes);
+void msv_plan_form_free(const msv_plan *plan, msv_plan_form *form);
+
+/* Each makes what the plan does not yet have, or raises the error and leaves the plan as it was. */
+const msv_plan_form *msv_plan_form_for(msv_call *call, msv_plan *plan, size_t row_bytes);
+bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count);
+bool msv_plan_hold_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size);
+
+/* Checks that each rank sends what its peer expects. A collective step; `plan` is NULL if the call has
+ * failed. */
+void msv_plan_compare_ends(msv_workspace *work, const msv_plan *plan);
+
+/* Checks the arguments of a run, and sets the plan's fields from `from` to `bytes_due`. */
+bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
+                   const msv_plan_options *options);
+
+/* Combines what a run has staged into the owners, in order of rank. */
+void msv_plan_fold(const msv_plan *plan);
+
+/* What one of a side's layouts names in an array. */
+MSV_INLINE msv_region msv_plan_view(const msv_plan_array *array, int side, size_t index, msv_type type) {
+    const msv_layout *layout = array->form->layouts[side][index];
+    const msv_buffer buffer = msv_layout_buffer(layout, array->base[side]);
+    return (msv_region){buffer.data, buffer.layout, msv_facts(layout)->bytes, type};
+}
+
+#endif
