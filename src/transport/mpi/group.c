@@ -1,4 +1,5 @@
 /* MPI communicators, and the exchanges that set a Missive communicator up. */
+#include "base/crowding.h"
 #include "transport/mpi/handle.h"
 
 #include <sched.h>
@@ -88,13 +89,15 @@ bool msv_net_host(const msv_net *net, msv_host *found) {
 
     struct {
         cpu_set_t cpus;
-        long first_rank;
-    } mine = {.first_rank = host_rank == 0 ? net->rank : 0}, all;
+        int first_rank;
+        int has_room; /* The ranks must agree, and one that sees room knows of CPUs that the others do not. */
+    } mine = {.first_rank = host_rank == 0 ? net->rank : 0, .has_room = !msv_node_is_crowded(host_ranks)},
+      all;
     if (sched_getaffinity(0, sizeof mine.cpus, &mine.cpus) != 0)
         memset(&mine.cpus, 0xff, sizeof mine.cpus);
     MPI_Allreduce(&mine, &all, (int)sizeof mine, MPI_BYTE, MPI_BOR, host);
     MPI_Comm_free(&host);
-    *found = (msv_host){(int)all.first_rank, host_ranks, host_ranks > CPU_COUNT(&all.cpus)};
+    *found = (msv_host){all.first_rank, host_ranks, !all.has_room || host_ranks > CPU_COUNT(&all.cpus)};
     return true;
 }
 
