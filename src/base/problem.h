@@ -11,7 +11,7 @@ typedef struct msv_problem {
     char text[512];
 } msv_problem;
 
-/* Keeps the first cause. Gives false. */
+/* Keeps the first cause. Returns false. */
 MSV_COLD bool msv_problem_set(msv_problem *problem, const char *format, ...) MSV_PRINTF(2, 3);
 /* The same for a system call: `what`, then the text of errno. */
 MSV_COLD bool msv_problem_errno(msv_problem *problem, const char *what);

@@ -14,12 +14,12 @@ typedef struct setting {
     const char *name;
     uint32_t initial;
     const char *choices;
-    uint32_t least, greatest;
+    uint32_t min, max;
 } setting;
 
 static const setting table[] = {
-#define ROW(field, name, initial, choices, least, greatest, help) \
-    {offsetof(msv_settings, field), name, initial, choices, least, greatest},
+#define ROW(field, name, initial, choices, min, max, help) \
+    {offsetof(msv_settings, field), name, initial, choices, min, max},
     MSV_SETTINGS(ROW)
 #undef ROW
 };
@@ -55,7 +55,7 @@ static bool parse(const setting *row, const char *text, uint32_t *value) {
     char *end = NULL;
     errno = 0;
     const long long number = strtoll(text, &end, 10);
-    if (errno || end != text + length || number < row->least || number > row->greatest)
+    if (errno || end != text + length || number < row->min || number > row->max)
         return false;
     *value = (uint32_t)number;
     return true;
@@ -83,7 +83,7 @@ static bool read_setting(msv_settings *settings, const setting *row, char *probl
     if (row->choices)
         msv_text_append(problem, capacity, "the values are %s", row->choices);
     else
-        msv_text_append(problem, capacity, "give a whole number from %u to %u", row->least, row->greatest);
+        msv_text_append(problem, capacity, "give a whole number from %u to %u", row->min, row->max);
     return false;
 }
 

@@ -4,26 +4,25 @@
 
 #include <missive/core.h>
 
-/* X(field, name, default, choices, least, greatest, help). A setting with choices, which '|' separates,
- * holds the index of the one chosen; any other holds a whole number from least to greatest. */
-#define MSV_SETTINGS(X)                                                                                  \
-    X(transport, "MISSIVE_TRANSPORT", 0, "auto|mpi", 0, 0, "mpi turns the shared-memory path off")       \
-    X(collectives, "MISSIVE_COLLECTIVES", 0, "auto|mpi", 0, 0,                                           \
-      "mpi hands collectives that span nodes straight to MPI, unchecked")                                \
-    X(check, "MISSIVE_CHECK", 0, MSV_SWITCH, 0, 0,                                                       \
-      "makes sends synchronous, and catches a buffer changed while a request owns it")                   \
-    X(profile, "MISSIVE_PROFILE", 0, MSV_SWITCH, 0, 0, "prints time by call site at the end")            \
-    X(wait_notice, "MISSIVE_WAIT_NOTICE", 60, NULL, 0, INT32_MAX,                                        \
-      "seconds after which a rank says where it waits; 0 is never")                                      \
-    X(simd, "MISSIVE_SIMD", 0, "auto|portable|avx2|avx512", 0, 0, "the widest kernels that may be used") \
-    X(node_size, "MISSIVE_NODE_SIZE", 0, NULL, 0, INT32_MAX,                                             \
-      "treats each so many ranks as a node; 0 follows the hardware")                                     \
-    X(fan_in, "MISSIVE_FAN_IN", 16, NULL, 2, 256,                                                        \
-      "ranks of a node that meet in one step; more meet through a tree")                                 \
-    X(dense_ranks, "MISSIVE_DENSE_RANKS", 32, NULL, 0, INT32_MAX,                                        \
-      "across nodes, the most ranks whose sparse exchanges are an all-to-all")                           \
-    X(split_bytes, "MISSIVE_SPLIT_BYTES", 1 << 30, NULL, 64, 1 << 30, "the most bytes in one MPI call")  \
-    X(first_sequence, "MISSIVE_FIRST_SEQUENCE", 0, NULL, 0, UINT32_MAX,                                  \
+/* X(field, name, default, choices, min, max, help). A setting with choices, which '|' separates,
+ * holds the index of the one chosen; any other holds a whole number from min to max. */
+#define MSV_SETTINGS(X)                                                                                     \
+    X(transport, "MISSIVE_TRANSPORT", 0, "auto|mpi", 0, 0, "mpi turns the shared-memory path off")          \
+    X(collectives, "MISSIVE_COLLECTIVES", 0, "auto|mpi", 0, 0,                                              \
+      "mpi hands collectives that span nodes straight to MPI, unchecked")                                   \
+    X(check, "MISSIVE_CHECK", 0, MSV_SWITCH, 0, 0,                                                          \
+      "makes sends synchronous, and catches a buffer changed while a request owns it")                      \
+    X(profile, "MISSIVE_PROFILE", 0, MSV_SWITCH, 0, 0, "prints time by call site at the end")               \
+    X(wait_notice, "MISSIVE_WAIT_NOTICE", 60, NULL, 0, INT32_MAX,                                           \
+      "seconds after which a rank says where it waits; 0 is never")                                         \
+    X(simd, "MISSIVE_SIMD", 0, "auto|portable|avx2|avx512", 0, 0, "the widest kernels that may be used")    \
+    X(node_size, "MISSIVE_NODE_SIZE", 0, NULL, 0, INT32_MAX,                                                \
+      "treats each so many ranks as a node; 0 follows the hardware")                                        \
+    X(fan_in, "MISSIVE_FAN_IN", 16, NULL, 2, 256, "ranks of a node in one handshake step; more use a tree") \
+    X(dense_ranks, "MISSIVE_DENSE_RANKS", 32, NULL, 0, INT32_MAX,                                           \
+      "across nodes, the most ranks whose sparse exchanges are an all-to-all")                              \
+    X(split_bytes, "MISSIVE_SPLIT_BYTES", 1 << 30, NULL, 64, 1 << 30, "the most bytes in one MPI call")     \
+    X(first_sequence, "MISSIVE_FIRST_SEQUENCE", 0, NULL, 0, UINT32_MAX,                                     \
       "where 32-bit counters start, to test their wrap")
 
 #define MSV_SWITCH "0|1"
@@ -36,7 +35,7 @@ typedef struct msv_settings {
 #undef MSV_SETTING_FIELD
 } msv_settings;
 
-/* Reads the environment. Gives false, with the cause in `problem`, for a wrong value; the settings are then
+/* Reads the environment. Returns false, with the cause in `problem`, for a wrong value; the settings are then
  * the valid ones and the defaults. */
 bool msv_settings_read(msv_settings *settings, char *problem, size_t capacity);
 

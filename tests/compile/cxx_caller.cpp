@@ -89,11 +89,11 @@ void options_and_vectors_arrive(void ** /*state*/) {
     msv_vec_free(&mine);
     msv_vec_free(&all);
 
-    int least = -1, owner = -1;
-    msv_request *pending = msv_iallreduce(world, msv_value(last - me), msv_one(least), MSV_MINLOC,
+    int min = -1, owner = -1;
+    msv_request *pending = msv_iallreduce(world, msv_value(last - me), msv_one(min), MSV_MINLOC,
                                           .owners = msv_one(owner), .index = msv_value(100 + me));
     msv_wait(&pending);
-    assert_int_equal(least, 0);
+    assert_int_equal(min, 0);
     assert_int_equal(owner, 100 + last);
 }
 

@@ -23,7 +23,7 @@ msv_refuse(vector_of_pointers C ${pointer}
            "msv_recv(world, msv_into(&pointers), 0)" "msv_recv(world, msv_into(&values), 0)")
 msv_refuse(as_pointer C ${pointer}
            "msv_as(double *, msv_one(point))" "msv_as(double, msv_one(point))")
-msv_refuse(least_pointer C ${pointer}
+msv_refuse(min_pointer C ${pointer}
            "msv_min(world, reals)" "msv_min(world, *reals)")
 msv_refuse(one_vector "${both}" ${vector}
            "msv_bcast(world, msv_one(values))" "msv_bcast(world, msv_of(values))")

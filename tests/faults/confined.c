@@ -107,7 +107,7 @@ static int error_opening_as(uid_t user, bool through_own_descriptor) {
     return WEXITSTATUS(status);
 }
 
-/* The second way gets past the guard of /proc, and meets the file's own mode. */
+/* The second way gets past the guard of /proc, and is stopped by the file's own mode. */
 static void others_stay_out(msv_comm *world) {
     enum { ROOT = 0, NOBODY = 65534 };
     (void)world;
@@ -191,7 +191,7 @@ int main(int argc, char **argv) {
     require(argc > 1 && chosen < hardships + LENGTH_OF(hardships) && ranks >= 3);
     const bool last_only = argc > 2;
 
-    /* MPI reaches all peers first, so that only Missive meets the hardship. */
+    /* MPI reaches all peers first, so that the restriction affects only Missive. */
     int *ones = calloc(2 * (size_t)ranks, sizeof *ones);
     require(ones);
     MPI_Alltoall(ones, 1, MPI_INT, ones + ranks, 1, MPI_INT, MPI_COMM_WORLD);

@@ -1,4 +1,5 @@
-/* Under MISSIVE_CHECK, with errors returned: buffers that change while they are on loan, and some that may.
+/* Under MISSIVE_CHECK, with errors returned: buffers that change while an active operation uses them, and
+ * some that may.
  */
 #include "support/scenes.h"
 

@@ -19,7 +19,7 @@ deadlock_job(circle RANKS 9 ARGS circle
                    "rank 1: msv_send ${stuck} waits for rank 2 to receive a message with tag 4"
                    "rank 2: msv_probe ${stuck} waits for a message with tag 0 from rank 3"
                    "rank 3: msv_wait_any ${stuck} waits for [^\n]*, or for rank 4 to receive [^\n]* on \"copy\""
-                   "rank 4: msv_barrier ${stuck} waits for rank 5 to join collective 1 of \"meeting\""
+                   "rank 4: msv_barrier ${stuck} waits for rank 5 to join collective 1 of \"barrier\""
                    "rank 5: msv_recv ${stuck} waits for a message from any rank on \"anybody\""
                    "rank 6: msv_plan_run ${stuck} waits for a message from rank 0"
                    "rank 7: msv_finalize ${stuck} waits for rank")

@@ -41,11 +41,11 @@ static void run_out_of_memory(msv_comm *world) {
 /* The message that is awaited is behind one that cannot be kept. */
 static void starve(msv_comm *world) {
     static ledger account;
-    static const double early[1000];
+    static const double unexpected[1000];
     msv_on_error(world, MSV_ERRORS_RETURN);
     ledger_open(&account);
     if (msv_rank(world) == 0) {
-        msv_send(world, msv_span(early, 1000), 1, .tag = 1);
+        msv_send(world, msv_span(unexpected, 1000), 1, .tag = 1);
         msv_send(world, MSV_NONE, 1, .tag = 2);
     } else {
         ledger_refuse(&account, 1, true);

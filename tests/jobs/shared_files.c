@@ -8,11 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE = 64 << 10, MOST_PAGES = 64, SAVES = 4 };
+enum { PAGE = 64 << 10, MAX_PAGES = 64, SAVES = 4 };
 
 /* Of this rank's latest save. */
 typedef struct record {
-    int wrote[MOST_PAGES];
+    int wrote[MAX_PAGES];
     bool is_open, is_synced;
     int descriptor;
     int64_t closed_at, renamed_at;
@@ -35,7 +35,7 @@ WRAP(rename);
 
 ssize_t wrapped_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
     assert_int_equal(fcntl(descriptor, F_GETFL) & O_ACCMODE, O_WRONLY);
-    assert_in_range((size_t)offset + bytes, 1, MOST_PAGES * PAGE);
+    assert_in_range((size_t)offset + bytes, 1, MAX_PAGES * PAGE);
     for (size_t page = (size_t)offset / PAGE; page * PAGE < (size_t)offset + bytes; page++)
         seen.wrote[page] = 1;
     seen.descriptor = descriptor;
@@ -79,10 +79,10 @@ static void check_save(msv_grid *grid, size_t element_size, size_t rows, size_t 
     assert_true(msv_max(grid->comm, seen.closed_at) <= msv_max(grid->comm, seen.renamed_at));
     assert_int_equal(msv_sum(grid->comm, seen.closed_at > 0), grid->size);
 
-    int writers[MOST_PAGES] = {0};
-    msv_allreduce(grid->comm, msv_span(seen.wrote, MOST_PAGES), msv_span(writers, MOST_PAGES), MSV_SUM);
+    int writers[MAX_PAGES] = {0};
+    msv_allreduce(grid->comm, msv_span(seen.wrote, MAX_PAGES), msv_span(writers, MAX_PAGES), MSV_SUM);
     const size_t header_bytes = 128;
-    for (size_t page = 0; page < MOST_PAGES; page++)
+    for (size_t page = 0; page < MAX_PAGES; page++)
         assert_int_equal(writers[page], page * PAGE < header_bytes + rows * columns * element_size);
     free(tile);
     msv_darray_free(array);

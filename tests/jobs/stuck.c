@@ -46,7 +46,7 @@ static void circle(msv_comm *world) {
     static char large[LARGE];
     const int me = msv_rank(world);
     msv_comm *copy = msv_dup(world, .name = "copy");
-    msv_comm *meeting = pair_of(world, 4, "meeting");
+    msv_comm *barrier = pair_of(world, 4, "barrier");
     msv_comm *anybody = pair_of(world, 5, "anybody");
     int ids[2] = {me, 0};
     msv_plan *ghosts = msv_plan_ghosts(world, msv_one(ids[0]), msv_span(ids + 1, me == 6));
@@ -67,7 +67,7 @@ static void circle(msv_comm *world) {
         pending[2] = msv_issend(copy, msv_one(ids[1]), 4);
         msv_wait_any(pending, 3);
     } else if (me == 4) {
-        msv_barrier(meeting);
+        msv_barrier(barrier);
     } else if (me == 5) {
         msv_recv(anybody, msv_one(ids[0]), MSV_ANY, .tag = MSV_ANY);
     } else if (me == 6) {

@@ -47,7 +47,7 @@ static void each_is_reported_and_harms_nothing(void **state) {
     msv_comm *world = test_world();
     for (const mistake *made = mistakes; made < mistakes + mistake_count; made++) {
         for (operation in = DO_BARRIER; in < COLLECTIVES; in++)
-            if (made->operations & 1U << in && msv_size(world) >= made->least_ranks) {
+            if (made->operations & 1U << in && msv_size(world) >= made->min_ranks) {
                 make(made, in, 12);
                 make(made, in, 20000);
             }
@@ -129,15 +129,15 @@ static void a_failed_call_leaves_a_vector_as_it_was(void **state) {
     assert_int_not_equal(msv_allgather(world, send, msv_append(&kept)).error, MSV_OK);
     assert_int_not_equal(msv_allgatherv(world, send, msv_into(&kept)).error, MSV_OK);
     assert_int_not_equal(msv_allreduce(world, send, msv_append(&kept), MSV_SUM).error, MSV_OK);
-    int least = 0;
+    int min = 0;
     assert_int_not_equal(
-        msv_allreduce(world, send, msv_one(least), MSV_MINLOC, .owners = msv_append(&kept)).error, MSV_OK);
+        msv_allreduce(world, send, msv_one(min), MSV_MINLOC, .owners = msv_append(&kept)).error, MSV_OK);
     assert_true(kept.len == 1 && kept.data[0] == 7);
 
     /* Rank 0 finds out only once the counts have arrived, when the others have handed theirs back. */
     static int block[1000];
     msv_vec(int) all = {0};
-    const msv_buffer room = msv_rank(world) == 0 ? msv_one(least) : msv_into(&all);
+    const msv_buffer room = msv_rank(world) == 0 ? msv_one(min) : msv_into(&all);
     if (msv_size(world) > 1)
         assert_int_not_equal(
             msv_allgatherv(world, msv_span(block, 1000), room, .recv_counts_out = msv_append(&kept)).error,
@@ -162,8 +162,8 @@ static void results_too_large_for_their_type_are_refused(void **state) {
     msv_vec(uint8_t) narrow = {0};
     msv_allgatherv(world, msv_span(mine, 300), msv_into(&all), .recv_counts_out = msv_into(&narrow));
     assert_error(world, MSV_ERR_COUNT, "300");
-    int least = 0;
-    msv_allreduce(world, msv_value(1), msv_one(least), MSV_MINLOC, .index = msv_value(300),
+    int min = 0;
+    msv_allreduce(world, msv_value(1), msv_one(min), MSV_MINLOC, .index = msv_value(300),
                   .owners = msv_into(&narrow));
     assert_error(world, MSV_ERR_COUNT, "300");
     msv_vec_free(&all);

@@ -64,7 +64,7 @@ static size_t block_for(operation what, size_t bytes) {
     return whole_array ? bytes : bytes / (size_t)msv_size(test_world());
 }
 
-static void around_what_the_opening_step_carries(void **state) {
+static void around_what_the_handshake_carries(void **state) {
     (void)state;
     for (size_t bytes = 1900; bytes < 2500; bytes += 8) {
         trial_plan plan = draw((operation)test_between(DO_BCAST, COLLECTIVES - 1), 0);
@@ -184,8 +184,8 @@ static void hundreds_pending_on_several_communicators(void **state) {
 
 RANK_TESTS(collectives, cmocka_unit_test(random_calls), cmocka_unit_test(every_buffer_kind_and_placing),
            cmocka_unit_test(every_type_and_operator), cmocka_unit_test(every_tiny_size),
-           cmocka_unit_test(around_what_the_opening_step_carries),
-           cmocka_unit_test(around_the_pieces_and_rings), cmocka_unit_test(elements_larger_than_any_buffer),
-           cmocka_unit_test(only_some_ranks_are_in_place), cmocka_unit_test(all_empty),
-           cmocka_unit_test(a_barrier_holds_every_rank), cmocka_unit_test(a_start_waits_for_no_peer),
+           cmocka_unit_test(around_what_the_handshake_carries), cmocka_unit_test(around_the_pieces_and_rings),
+           cmocka_unit_test(elements_larger_than_any_buffer), cmocka_unit_test(only_some_ranks_are_in_place),
+           cmocka_unit_test(all_empty), cmocka_unit_test(a_barrier_holds_every_rank),
+           cmocka_unit_test(a_start_waits_for_no_peer),
            cmocka_unit_test(hundreds_pending_on_several_communicators));

@@ -104,18 +104,18 @@ static void a_duplicate_has_its_own_traffic(void **state) {
 
     /* Odd ranks start on the two in the other order. */
     msv_comm *const both[] = {world, copy};
-    int most[2] = {0};
+    int max[2] = {0};
     int got[2] = {0};
     msv_request *pending[4];
     for (int i = 0; i < 2; i++) {
         const int which = (i + me) % 2;
-        pending[i] = msv_iallreduce(both[which], msv_value(10 + which), msv_one(most[which]), MSV_MAX);
+        pending[i] = msv_iallreduce(both[which], msv_value(10 + which), msv_one(max[which]), MSV_MAX);
         pending[2 + i] = msv_isend(both[i], msv_value(20 + i), next);
     }
     msv_recv(copy, msv_one(got[1]), MSV_ANY, .tag = MSV_ANY);
     msv_recv(world, msv_one(got[0]), MSV_ANY, .tag = MSV_ANY);
     msv_wait_all(pending, 4);
-    assert_true(most[0] == 10 && most[1] == 11 && got[0] == 20 && got[1] == 21);
+    assert_true(max[0] == 10 && max[1] == 11 && got[0] == 20 && got[1] == 21);
     msv_comm_free(copy);
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_RANKS = 64, MOST_SLOTS = 2 * MOST_RANKS, LARGE = 9000 };
+enum { MAX_RANKS = 64, MAX_SLOTS = 2 * MAX_RANKS, LARGE = 9000 };
 
 typedef msv_vec(int) ints;
 
@@ -35,8 +35,8 @@ static void free_all(ints *vectors, int count) {
 EXCHANGE_TEST(gives_each_rank_its_buffer) {
     const int me = msv_rank(comm), ranks = msv_size(comm);
     for (uint64_t seed = 0; seed < 6; seed++) {
-        ints out[MOST_RANKS] = {0}, in[MOST_RANKS] = {0};
-        msv_buffer send[MOST_RANKS], recv[MOST_RANKS];
+        ints out[MAX_RANKS] = {0}, in[MAX_RANKS] = {0};
+        msv_buffer send[MAX_RANKS], recv[MAX_RANKS];
         size_t total = 0;
         for (int rank = 0; rank < ranks; rank++) {
             const size_t count = count_of(seed, rank, me, 0);
@@ -61,18 +61,18 @@ EXCHANGE_TEST(gives_each_rank_its_buffer) {
 EXCHANGE_TEST(exchanges_in_place_and_through_views) {
     enum { ROWS = 2000 };
     const int me = msv_rank(comm), ranks = msv_size(comm);
-    static int matrix[ROWS][MOST_RANKS];
-    msv_layout *column = msv_layout_strided(int, ROWS, 1, MOST_RANKS);
-    msv_buffer columns[MOST_RANKS];
+    static int matrix[ROWS][MAX_RANKS];
+    msv_layout *column = msv_layout_strided(int, ROWS, 1, MAX_RANKS);
+    msv_buffer columns[MAX_RANKS];
     for (int rank = 0; rank < ranks; rank++) {
         columns[rank] = msv_view(&matrix[0][rank], column);
         for (int i = 0; i < ROWS; i++)
-            matrix[i][rank] = (i * MOST_RANKS + me) * MOST_RANKS + rank;
+            matrix[i][rank] = (i * MAX_RANKS + me) * MAX_RANKS + rank;
     }
     msv_exchange(comm, columns, columns);
     for (int rank = 0; rank < ranks; rank++)
         for (int i = 0; i < ROWS; i++)
-            assert_int_equal(matrix[i][rank], (i * MOST_RANKS + rank) * MOST_RANKS + me);
+            assert_int_equal(matrix[i][rank], (i * MAX_RANKS + rank) * MAX_RANKS + me);
     msv_layout_free(column);
 }
 
@@ -81,7 +81,7 @@ EXCHANGE_TEST(known_sizes_must_agree) {
     static const size_t sizes[][2] = {{0, 3}, {3, 0}, {2, 3}, {LARGE, 2}};
     static int out[LARGE], in[LARGE];
     for (size_t i = 0; i < MSV_LENGTH(sizes); i++) {
-        msv_buffer send[MOST_RANKS], recv[MOST_RANKS];
+        msv_buffer send[MAX_RANKS], recv[MAX_RANKS];
         for (int rank = 0; rank <= last; rank++) {
             send[rank] = msv_span(out, me == 0 && rank == last ? sizes[i][0] : 0);
             recv[rank] = msv_span(in, me == last && rank == 0 ? sizes[i][1] : 0);
@@ -93,7 +93,7 @@ EXCHANGE_TEST(known_sizes_must_agree) {
     static float reals[1000];
     static int whole[1000];
     for (size_t count = 1; count <= MSV_LENGTH(reals); count *= 1000) {
-        msv_buffer send[MOST_RANKS] = {0}, recv[MOST_RANKS] = {0};
+        msv_buffer send[MAX_RANKS] = {0}, recv[MAX_RANKS] = {0};
         send[last] = msv_span(reals, me == 0 ? count : 0);
         recv[0] = msv_span(whole, me == last ? count : 0);
         reals[0] = 1;
@@ -102,12 +102,12 @@ EXCHANGE_TEST(known_sizes_must_agree) {
             assert_error(comm, MSV_ERR_TYPE, "float");
         assert_int_equal(whole[0], 0);
     }
-    const msv_buffer nothing[MOST_RANKS] = {0};
+    const msv_buffer nothing[MAX_RANKS] = {0};
     msv_exchange(comm, me == last ? NULL : nothing, nothing);
     assert_blamed(comm, last, MSV_ERR_ARGUMENT, "NULL");
     if (last == 0)
         return;
-    const msv_buffer overlapping[MOST_RANKS] = {msv_span(in, 2), msv_span(in + 1, 2)};
+    const msv_buffer overlapping[MAX_RANKS] = {msv_span(in, 2), msv_span(in + 1, 2)};
     msv_exchange(comm, nothing, me == 0 ? overlapping : nothing);
     assert_blamed(comm, 0, MSV_ERR_OVERLAP, "destinations 0 and 1");
 }
@@ -179,9 +179,9 @@ static void check_senders(msv_comm *comm, uint64_t seed, ints *got, ints *source
 
 static bool exchange_sparsely(msv_comm *comm, uint64_t seed) {
     const int me = msv_rank(comm), ranks = msv_size(comm);
-    static int values[MOST_SLOTS][LARGE];
-    uint8_t to[MOST_SLOTS];
-    msv_buffer send[MOST_SLOTS];
+    static int values[MAX_SLOTS][LARGE];
+    uint8_t to[MAX_SLOTS];
+    msv_buffer send[MAX_SLOTS];
     for (int i = 0; i < 2 * ranks; i++) {
         to[i] = (uint8_t)((me + 2 * ranks - i) % ranks);
         ints part = {.data = values[i], .cap = LARGE};
@@ -211,7 +211,7 @@ EXCHANGE_TEST(learns_who_sent_what) {
     double room[1];
     assert_int_equal(msv_exchange_sparse(comm, MSV_NONE, NULL, msv_span(room, 1)).count, 0);
 
-    /* As among hundreds of ranks, whose lists the opening cannot carry. */
+    /* As among hundreds of ranks, whose lists the handshake cannot carry. */
     const size_t carried = comm->carried_from_all;
     comm->carried_from_all = msv_min_size(carried, 16);
     assert_true(exchange_sparsely(comm, 1));

@@ -1,13 +1,13 @@
 /* Ghosts of a mesh whose points are dealt out at random. The ghosts are drawn at random too, with repeats. */
 #include "support/exchanges.h"
 
-enum { MOST_POINTS = 3000, MOST_GHOSTS = 1500, MOST_VALUES = MOST_POINTS + MOST_GHOSTS };
+enum { MAX_POINTS = 3000, MAX_GHOSTS = 1500, MAX_VALUES = MAX_POINTS + MAX_GHOSTS };
 
 typedef struct mesh {
     uint64_t seed;
     size_t points, owned, ghosts;
-    size_t point[MOST_VALUES]; /* the owned, then the ghosts */
-    uint64_t ids[MOST_VALUES];
+    size_t point[MAX_VALUES]; /* the owned, then the ghosts */
+    uint64_t ids[MAX_VALUES];
 } mesh;
 
 static size_t ghosts_on(const mesh *m, int rank) {
@@ -33,9 +33,9 @@ static msv_plan *mesh_plan(msv_comm *comm, mesh *m, uint64_t seed, size_t points
 
 /* Three types in one message. */
 static bool update_ghosts(msv_plan *plan, const mesh *m) {
-    static char marks[MOST_VALUES];
-    static double reals[MOST_VALUES];
-    static float vectors[MOST_VALUES][3];
+    static char marks[MAX_VALUES];
+    static double reals[MAX_VALUES];
+    static float vectors[MAX_VALUES][3];
     const size_t count = m->owned + m->ghosts;
     for (size_t i = 0; i < count; i++) {
         const size_t point = i < m->owned ? m->point[i] : 0;
@@ -57,11 +57,11 @@ static void chain(const void *left, void *right, size_t count, void *context) {
 }
 
 static void reduce_ghosts(msv_comm *comm, msv_plan *plan, const mesh *m) {
-    static uint64_t chained[MOST_VALUES], expected[MOST_POINTS], latest[MOST_POINTS];
-    static int32_t pairs[MOST_VALUES][2], uses[MOST_POINTS];
-    static int8_t bytes[MOST_VALUES][2]; /* they put the pairs out of alignment in the message */
-    static float floats[MOST_VALUES][2];
-    static double doubles[MOST_VALUES][2], singles[MOST_VALUES];
+    static uint64_t chained[MAX_VALUES], expected[MAX_POINTS], latest[MAX_POINTS];
+    static int32_t pairs[MAX_VALUES][2], uses[MAX_POINTS];
+    static int8_t bytes[MAX_VALUES][2]; /* they put the pairs out of alignment in the message */
+    static float floats[MAX_VALUES][2];
+    static double doubles[MAX_VALUES][2], singles[MAX_VALUES];
     uint64_t factor = 31;
     for (size_t point = 0; point < m->points; point++) {
         expected[point] = latest[point] = point;
@@ -103,7 +103,7 @@ static void reduce_ghosts(msv_comm *comm, msv_plan *plan, const mesh *m) {
 }
 
 EXCHANGE_TEST(ghosts_of_any_type_go_both_ways) {
-    static const size_t points[] = {1, 5, 40, 41, MOST_POINTS};
+    static const size_t points[] = {1, 5, 40, 41, MAX_POINTS};
     static mesh m;
     for (uint64_t seed = 0; seed < MSV_LENGTH(points); seed++) {
         msv_plan *plan = mesh_plan(comm, &m, seed, points[seed]);
@@ -151,19 +151,19 @@ EXCHANGE_TEST(ranks_must_give_arrays_alike) {
     msv_plan_free(plan);
 }
 
-/* What is allowed is for the first step, and for the few messages that can be early at once. */
+/* What is allowed is for the first step, and for the few messages that can be unexpected at once. */
 EXCHANGE_TEST(runs_allocate_nothing) {
     static mesh m;
-    static double u[2][MOST_VALUES];
+    static double u[2][MAX_VALUES];
     static ledger account;
     enum { STEPS = 200 };
     msv_plan *plan = mesh_plan(comm, &m, 3, 400);
     ledger_open(&account);
     for (int step = 0; step < STEPS; step++) {
-        msv_plan_begin(plan, msv_span(u[step % 2], MOST_VALUES),
-                       .also = msv_arrays(msv_span(u[1 - step % 2], MOST_VALUES)));
+        msv_plan_begin(plan, msv_span(u[step % 2], MAX_VALUES),
+                       .also = msv_arrays(msv_span(u[1 - step % 2], MAX_VALUES)));
         msv_plan_end(plan);
-        msv_plan_reduce(plan, msv_span(u[0], MOST_VALUES), MSV_MAX);
+        msv_plan_reduce(plan, msv_span(u[0], MAX_VALUES), MSV_MAX);
     }
     ledger_close();
     assert_in_range(account.requests, 0, 10 * (msv_size(comm) - 1));

@@ -4,7 +4,7 @@
 #include "support/darrays.h"
 #include "support/exchanges.h"
 
-enum { DIMS = 3, AROUND = 27, MOST_ACROSS = 5, MOST_PLACES = MOST_ACROSS * MOST_ACROSS * MOST_ACROSS };
+enum { DIMS = 3, AROUND = 27, MAX_ACROSS = 5, MAX_PLACES = MAX_ACROSS * MAX_ACROSS * MAX_ACROSS };
 
 /* The model walks the unwrapped domain, this many tiles to each side. */
 enum { REACH = 16, WINDOW = 2 * REACH + 1 };
@@ -12,10 +12,10 @@ enum { REACH = 16, WINDOW = 2 * REACH + 1 };
 typedef struct domain {
     int across[DIMS];
     bool periodic[DIMS];
-    int cuts[DIMS][MOST_ACROSS + 1];
+    int cuts[DIMS][MAX_ACROSS + 1];
     int low[DIMS], high[DIMS];
     int tiles;
-    int holder[MOST_PLACES]; /* 1 more than the rank at each place */
+    int holder[MAX_PLACES]; /* 1 more than the rank at each place */
     int mine[DIMS];
     uint64_t naming; /* picks the diagonals that are named; 0 for none */
 } domain;
@@ -80,7 +80,7 @@ static void find_reachable(const domain *d, bool reachable[AROUND]) {
     memset(seen, 0, sizeof seen);
     queue[0] = msv_place_number(middle, window, DIMS);
     seen[queue[0]] = true;
-    int links[MOST_PLACES][AROUND];
+    int links[MAX_PLACES][AROUND];
     for (int number = 0; number < d->across[0] * d->across[1] * d->across[2]; number++) {
         int place[DIMS];
         msv_place_of(number, d->across, DIMS, place);
@@ -196,7 +196,7 @@ static domain random_domain(void) {
     domain d = {.naming = test_below(3) ? 0 : test_random()};
     const bool is_flat = test_below(3) == 0;
     for (int axis = 0; axis < DIMS; axis++) {
-        d.across[axis] = is_flat && axis == 0 ? 1 : (int)test_between(2, MOST_ACROSS) - (test_below(4) == 0);
+        d.across[axis] = is_flat && axis == 0 ? 1 : (int)test_between(2, MAX_ACROSS) - (test_below(4) == 0);
         d.periodic[axis] = test_below(3) == 0;
         d.low[axis] = (int)test_below(4);
         d.high[axis] = (int)test_below(4);

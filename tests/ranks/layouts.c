@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANKS = 16, ROW = 6, GAP = -77 };
+enum { MAX_RANKS = 16, ROW = 6, GAP = -77 };
 
 typedef enum arrangement {
     CONTIGUOUS,
@@ -105,7 +105,7 @@ static void ssend(msv_comm *world, msv_buffer out, msv_buffer in) {
     msv_wait(&request);
 }
 
-static void send_early(msv_comm *world, msv_buffer out, msv_buffer in) {
+static void send_unexpected(msv_comm *world, msv_buffer out, msv_buffer in) {
     msv_request *request = msv_isend(world, out, neighbour(1));
     msv_probe(world, neighbour(-1));
     msv_recv(world, in, MSV_ANY);
@@ -152,25 +152,25 @@ static void gatherv(msv_comm *world, msv_buffer out, msv_buffer in) {
 }
 
 static void allgatherv(msv_comm *world, msv_buffer out, msv_buffer in) {
-    size_t reversed[MOST_RANKS];
+    size_t reversed[MAX_RANKS];
     for (int rank = 0; rank <= last_rank(); rank++)
         reversed[rank] = (size_t)(last_rank() - rank) * out.count;
     msv_allgatherv(world, out, in, .recv_displs = msv_span(reversed, msv_size(world)));
 }
 
-static msv_buffer uneven_counts(size_t counts[MOST_RANKS], msv_buffer out) {
+static msv_buffer uneven_counts(size_t counts[MAX_RANKS], msv_buffer out) {
     for (int rank = 0; rank <= last_rank(); rank++)
         counts[rank] = out.count / (size_t)msv_size(test_world()) - (size_t)(rank + neighbour(0)) % 3;
     return msv_span(counts, msv_size(test_world()));
 }
 
 static void scatterv(msv_comm *world, msv_buffer out, msv_buffer in) {
-    size_t counts[MOST_RANKS];
+    size_t counts[MAX_RANKS];
     msv_scatterv(world, out, in, .send_counts = uneven_counts(counts, out));
 }
 
 static void alltoallv(msv_comm *world, msv_buffer out, msv_buffer in) {
-    size_t counts[MOST_RANKS];
+    size_t counts[MAX_RANKS];
     msv_alltoallv(world, out, in, .send_counts = uneven_counts(counts, out));
 }
 
@@ -209,7 +209,7 @@ static void compare(operation_case with, size_t block, arrangement source, arran
     const size_t sent = block * (with.sends_to_each ? (size_t)msv_size(world) : 1);
     const size_t received = block * (with.receives_from_each ? (size_t)msv_size(world) : 1);
     int *out = some_values(sent, (uint64_t)msv_rank(world));
-    int *in = some_values(received, MOST_RANKS);
+    int *in = some_values(received, MAX_RANKS);
     operand from = operand_of(source, out, sent);
     operand to = operand_of(destination, in, received);
     with.run(world, msv_span(out, sent), msv_span(in, received));
@@ -220,11 +220,11 @@ static void compare(operation_case with, size_t block, arrangement source, arran
     free(in);
 }
 
-/* The ranks differ in their arrangements, so views meet spans and other views. */
+/* The ranks differ in their arrangements, so views are matched with spans and other views. */
 static void compare_all(const operation_case *cases, size_t count) {
     const size_t me = (size_t)msv_rank(test_world());
     const size_t ranks = (size_t)msv_size(test_world());
-    if (ranks > MOST_RANKS)
+    if (ranks > MAX_RANKS)
         skip();
     for (size_t i = 0; i < count; i++) {
         const size_t parts = cases[i].sends_to_each || cases[i].receives_from_each ? ranks : 1;
@@ -239,7 +239,7 @@ static void messages(void **state) {
     (void)state;
     const operation_case cases[] = {{.run = send_late},
                                     {.run = ssend},
-                                    {.run = send_early},
+                                    {.run = send_unexpected},
                                     {.run = sendrecv},
                                     {.run = sendrecv_in_place}};
     compare_all(cases, MSV_LENGTH(cases));
@@ -312,7 +312,7 @@ static void fields_of_structs_leave_the_others_untouched(void **state) {
     static particle got[COUNT];
     static particle expected[COUNT];
     test_fill(mine, sizeof mine, (uint64_t)neighbour(-1));
-    test_fill(got, sizeof got, MOST_RANKS);
+    test_fill(got, sizeof got, MAX_RANKS);
     memcpy(expected, got, sizeof got);
     for (size_t i = 0; i < COUNT; i++) {
         memcpy(expected[i].v, mine[i].v, sizeof mine[i].v);

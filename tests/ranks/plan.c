@@ -1,7 +1,7 @@
 /* Plans from a program's own entries. Most are of a ring: each rank has rows of cells between two ghosts. */
 #include "support/exchanges.h"
 
-enum { CELLS = 3, COLUMNS = CELLS + 2, MOST_ROWS = 9000 };
+enum { CELLS = 3, COLUMNS = CELLS + 2, MAX_ROWS = 9000 };
 
 static int neighbour(msv_comm *comm, int step) {
     return (msv_rank(comm) + msv_size(comm) + step) % msv_size(comm);
@@ -55,8 +55,8 @@ static void check_ring(msv_comm *comm, const double *u, size_t array, size_t row
 
 EXCHANGE_TEST(runs_both_ways_on_several_arrays) {
     enum { ARRAYS = 10 };
-    static double u[ARRAYS][MOST_ROWS * COLUMNS];
-    static const size_t cases[][2] = {{1, 1}, {7, ARRAYS}, {MOST_ROWS, 2}};
+    static double u[ARRAYS][MAX_ROWS * COLUMNS];
+    static const size_t cases[][2] = {{1, 1}, {7, ARRAYS}, {MAX_ROWS, 2}};
     for (size_t c = 0; c < MSV_LENGTH(cases); c++) {
         const size_t rows = cases[c][0], count = cases[c][1];
         msv_plan *plan = ring_plan(comm, rows);
@@ -82,17 +82,17 @@ EXCHANGE_TEST(runs_both_ways_on_several_arrays) {
 }
 
 EXCHANGE_TEST(two_plans_run_at_once_in_any_order) {
-    static double u[2][MOST_ROWS * COLUMNS];
-    msv_plan *plans[] = {ring_plan(comm, MOST_ROWS), ring_plan(comm, MOST_ROWS)};
+    static double u[2][MAX_ROWS * COLUMNS];
+    msv_plan *plans[] = {ring_plan(comm, MAX_ROWS), ring_plan(comm, MAX_ROWS)};
     const size_t first = (size_t)msv_rank(comm) % 2;
     for (size_t k = first; k < first + 2; k++) {
-        fill_ring(msv_rank(comm), u[k % 2], k % 2, MOST_ROWS);
+        fill_ring(msv_rank(comm), u[k % 2], k % 2, MAX_ROWS);
         msv_plan_begin(plans[k % 2], msv_one(u[k % 2]));
     }
     msv_barrier(comm);
     for (size_t k = first; k < first + 2; k++) {
         msv_plan_end(plans[k % 2]);
-        check_ring(comm, u[k % 2], k % 2, MOST_ROWS, FORWARD);
+        check_ring(comm, u[k % 2], k % 2, MAX_ROWS, FORWARD);
         msv_plan_free(plans[k % 2]);
     }
 }
@@ -226,16 +226,16 @@ EXCHANGE_TEST(misuse_is_reported) {
 }
 
 EXCHANGE_TEST(a_failed_run_leaves_no_peer_waiting) {
-    static double u[MOST_ROWS * COLUMNS];
+    static double u[MAX_ROWS * COLUMNS];
     const int me = msv_rank(comm);
-    msv_plan *plan = ring_plan(comm, MOST_ROWS);
-    fill_ring(me, u, 0, MOST_ROWS);
+    msv_plan *plan = ring_plan(comm, MAX_ROWS);
+    fill_ring(me, u, 0, MAX_ROWS);
     if (!msv_plan_begin(plan, msv_span(u, MSV_LENGTH(u) - (me == 0))).error)
         msv_plan_end(plan);
     if (me == 0 || neighbour(comm, 1) == 0 || neighbour(comm, -1) == 0)
         assert_blamed(comm, 0, MSV_ERR_TRUNCATE, "it holds 44999 x double, and the plan needs 45000");
     assert_int_equal(msv_plan_run(plan, msv_span(u, MSV_LENGTH(u))).error, MSV_OK);
-    check_ring(comm, u, 0, MOST_ROWS, FORWARD);
+    check_ring(comm, u, 0, MAX_ROWS, FORWARD);
     msv_plan_free(plan);
 }
 

@@ -15,15 +15,15 @@ static msv_comm *first_ranks(int ranks) {
     return msv_split(world, msv_size(world) >= ranks && msv_rank(world) < ranks ? 0 : MSV_NOBODY);
 }
 
-#define CHECK_UNSIGNED_ORDER(T)                                                                    \
-    do {                                                                                           \
-        const T mine = msv_rank(pair) ? (T)-1 : 0;                                                 \
-        assert_true(msv_min(pair, mine) == 0 && msv_max(pair, mine) == (T)-1);                     \
-        static T many[5000], least[5000], most[5000];                                              \
-        memset(many, (int)(mine & 0xff), sizeof many);                                             \
-        msv_allreduce(pair, msv_span(many, 5000), msv_span(least, 5000), MSV_MIN);                 \
-        msv_allreduce(pair, msv_span(many, 5000), msv_span(most, 5000), MSV_MAX);                  \
-        assert_true(least[0] == 0 && least[4999] == 0 && most[0] == (T)-1 && most[4999] == (T)-1); \
+#define CHECK_UNSIGNED_ORDER(T)                                                              \
+    do {                                                                                     \
+        const T mine = msv_rank(pair) ? (T)-1 : 0;                                           \
+        assert_true(msv_min(pair, mine) == 0 && msv_max(pair, mine) == (T)-1);               \
+        static T many[5000], min[5000], max[5000];                                           \
+        memset(many, (int)(mine & 0xff), sizeof many);                                       \
+        msv_allreduce(pair, msv_span(many, 5000), msv_span(min, 5000), MSV_MIN);             \
+        msv_allreduce(pair, msv_span(many, 5000), msv_span(max, 5000), MSV_MAX);             \
+        assert_true(min[0] == 0 && min[4999] == 0 && max[0] == (T)-1 && max[4999] == (T)-1); \
     } while (0)
 
 static void unsigned_compares_as_unsigned(void **state) {
@@ -63,13 +63,13 @@ static void nan_wins_from_any_rank(void **state) {
     msv_comm *world = test_world();
     for (int holder = 0; holder < msv_size(world); holder++)
         for (size_t length = 1; length <= LONGEST; length += LONGEST - 1) {
-            double mine[LONGEST], least[LONGEST] = {0}, most[LONGEST] = {0};
+            double mine[LONGEST], min[LONGEST] = {0}, max[LONGEST] = {0};
             for (size_t i = 0; i < length; i++)
                 mine[i] = msv_rank(world) == holder ? (double)NAN : msv_rank(world);
-            msv_allreduce(world, msv_span(mine, length), msv_span(least, length), MSV_MIN);
-            msv_allreduce(world, msv_span(mine, length), msv_span(most, length), MSV_MAX);
+            msv_allreduce(world, msv_span(mine, length), msv_span(min, length), MSV_MIN);
+            msv_allreduce(world, msv_span(mine, length), msv_span(max, length), MSV_MAX);
             for (size_t i = 0; i < length; i++)
-                assert_true(isnan(least[i]) && isnan(most[i]));
+                assert_true(isnan(min[i]) && isnan(max[i]));
         }
 }
 
@@ -143,17 +143,17 @@ static void ties_go_to_the_lowest_owner(void **state) {
     const int me = msv_rank(world);
     const int last = msv_size(world) - 1;
     const long double mine[] = {7, me < last / 2 ? 1 : 0, -me};
-    long double least[3] = {0};
+    long double min[3] = {0};
     int owners[3] = {0};
-    msv_allreduce(world, msv_span(mine, 3), msv_span(least, 3), MSV_MINLOC, .owners = msv_span(owners, 3));
-    assert_true(least[0] == 7 && least[1] == 0 && least[2] == -last);
+    msv_allreduce(world, msv_span(mine, 3), msv_span(min, 3), MSV_MINLOC, .owners = msv_span(owners, 3));
+    assert_true(min[0] == 7 && min[1] == 0 && min[2] == -last);
     assert_true(owners[0] == 0 && owners[1] == last / 2 && owners[2] == last);
 
-    int most = 0;
+    int max = 0;
     int64_t cell = 0;
-    msv_allreduce(world, msv_value(3), msv_one(most), MSV_MAXLOC,
-                  .index = msv_value(INT64_C(5000000000) - me), .owners = msv_one(cell));
-    assert_true(most == 3 && cell == INT64_C(5000000000) - last);
+    msv_allreduce(world, msv_value(3), msv_one(max), MSV_MAXLOC, .index = msv_value(INT64_C(5000000000) - me),
+                  .owners = msv_one(cell));
+    assert_true(max == 3 && cell == INT64_C(5000000000) - last);
 }
 
 static void exclusive_scans_start_from_the_identity(void **state) {
@@ -161,13 +161,13 @@ static void exclusive_scans_start_from_the_identity(void **state) {
     msv_comm *world = test_world();
     const int me = msv_rank(world);
     int sum = -1;
-    int least = -1;
+    int min = -1;
     double real = -1;
     msv_exscan(world, msv_value(5 + 2 * me), msv_one(sum), MSV_SUM);
-    msv_exscan(world, msv_value(5 + 2 * me), msv_one(least), MSV_MIN);
+    msv_exscan(world, msv_value(5 + 2 * me), msv_one(min), MSV_MIN);
     msv_exscan(world, msv_value(5.0 + 2 * me), msv_one(real), MSV_MIN);
     assert_int_equal(sum, me * (me + 4));
-    assert_int_equal(least, me ? 5 : INT_MAX);
+    assert_int_equal(min, me ? 5 : INT_MAX);
     assert_true(me ? real == 5 : real >= DBL_MAX);
 }
 

@@ -1,6 +1,6 @@
 /* A job for SimGrid's SMPI. It sets Missive up, then runs each operation through Missive and through raw MPI,
  * whose results must be equal. Each line that it prints has a kind of figure, a name, the rank count and the
- * greatest value of any rank, between tabs. TEST_OPERATIONS is a shell pattern for those to run. */
+ * maximum over the ranks, between tabs. TEST_OPERATIONS is a shell pattern for those to run. */
 #include "model/dice.h"
 #include "model/ledger.h"
 #include "rivals.h"
@@ -14,23 +14,23 @@
 #include <time.h>
 
 /* Figures are gathered once, at the end: each message between 1,024 ranks takes long to simulate. */
-enum { MOST_FIGURES = 80, LABEL_BYTES = 80 };
-static double figures[MOST_FIGURES];
-static char labels[MOST_FIGURES][LABEL_BYTES];
+enum { MAX_FIGURES = 80, LABEL_BYTES = 80 };
+static double figures[MAX_FIGURES];
+static char labels[MAX_FIGURES][LABEL_BYTES];
 static int figure_count;
 
 static void record(const char *kind, const char *name, double value) {
-    if (figure_count == MOST_FIGURES)
-        msv_abort(EXIT_FAILURE, "there are more than %d figures", MOST_FIGURES);
+    if (figure_count == MAX_FIGURES)
+        msv_abort(EXIT_FAILURE, "there are more than %d figures", MAX_FIGURES);
     (void)snprintf(labels[figure_count], LABEL_BYTES, "%s\t%s", kind, name);
     figures[figure_count++] = value;
 }
 
-static void print_greatest_figures(const job *j) {
-    double greatest[MOST_FIGURES];
-    MPI_Reduce(figures, greatest, figure_count, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
+static void print_max_figures(const job *j) {
+    double max[MAX_FIGURES];
+    MPI_Reduce(figures, max, figure_count, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
     for (int i = 0; j->rank == 0 && i < figure_count; i++)
-        printf("%s\t%d\t%.0f\n", labels[i], j->ranks, greatest[i]);
+        printf("%s\t%d\t%.0f\n", labels[i], j->ranks, max[i]);
 }
 
 /* All ranks read one clock, so they can start at one instant, which a barrier would not give. */
@@ -157,7 +157,7 @@ int main(int argc, char **argv) {
     free(j.send);
     free(j.counts);
     msv_finalize();
-    print_greatest_figures(&j);
+    print_max_figures(&j);
     MPI_Finalize();
     ledger_close();
     return EXIT_SUCCESS;

@@ -16,10 +16,10 @@ WRAP(msv_net_test);
 WRAP(msv_net_cancel);
 
 /* PATIENCE is more tests of one request than a wait makes between two polls of everything. */
-enum { MOST_ACTIVE = 1024, PATIENCE = 80, FAILURES_OF_A_WAIT = 4 };
+enum { MAX_ACTIVE = 1024, PATIENCE = 80, FAILURES_OF_A_WAIT = 4 };
 
-static msv_net_request *active[MOST_ACTIVE];
-static int failed_tests[MOST_ACTIVE];
+static msv_net_request *active[MAX_ACTIVE];
+static int failed_tests[MAX_ACTIVE];
 static int active_count;
 
 static bool is_waiting;
@@ -38,8 +38,8 @@ static void restart_patience(void) {
 }
 
 static void remember(msv_net_request *request) {
-    if (active_count == MOST_ACTIVE)
-        msv_abort(EXIT_FAILURE, "a rank has more than %d MPI requests", MOST_ACTIVE);
+    if (active_count == MAX_ACTIVE)
+        msv_abort(EXIT_FAILURE, "a rank has more than %d MPI requests", MAX_ACTIVE);
     active[active_count++] = request;
     restart_patience();
 }
@@ -57,7 +57,7 @@ static void forget(int index) {
 }
 
 static void sleep_until_one_is_done(void) {
-    MPI_Request handles[MOST_ACTIVE];
+    MPI_Request handles[MAX_ACTIVE];
     for (int i = 0; i < active_count; i++)
         handles[i] = *msv_request_handle(active[i]);
     int done = MPI_UNDEFINED;

@@ -20,9 +20,9 @@ double test_exact_sum(const double *x, const double *y, size_t count, bool to_fl
     return to_float ? (double)mpfr_get_flt(sum, MPFR_RNDN) : mpfr_get_d(sum, MPFR_RNDN);
 }
 
-void test_random_terms(double *x, size_t count, int least, int greatest) {
+void test_random_terms(double *x, size_t count, int min, int max) {
     for (size_t i = 0; i < count; i++) {
-        const int exponent = least + (int)test_between(0, (size_t)(greatest - least));
+        const int exponent = min + (int)test_between(0, (size_t)(max - min));
         const double digits = 1 + ldexp((double)(test_random() >> 12), -52);
         x[i] = ldexp(test_below(2) ? digits : -digits, exponent);
     }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_AXES = 4, MOST_INDICES = 40, MOST_PARTS = 4, MOST_NESTED_BYTES = 20000 };
+enum { MAX_AXES = 4, MAX_INDICES = 40, MAX_PARTS = 4, MAX_NESTED_BYTES = 20000 };
 
 static test_layout model_for(msv_layout *layout, size_t bytes) {
     const test_layout model = {.layout = layout, .offsets = calloc(bytes + 1, sizeof(ptrdiff_t))};
@@ -53,8 +53,8 @@ test_layout test_layout_of_indices(msv_type type, const size_t *indices, const s
     return model;
 }
 
-static size_t some_count(size_t most) {
-    return test_below(40) == 0 ? 0 : test_between(1, test_below(2) ? most : 3);
+static size_t some_count(size_t max) {
+    return test_below(40) == 0 ? 0 : test_between(1, test_below(2) ? max : 3);
 }
 
 static ptrdiff_t either_sign(size_t magnitude) {
@@ -71,8 +71,8 @@ static test_layout random_strided(msv_type type) {
 
 /* Either the axes of a padded array in any order, or strides that interleave. */
 static test_layout random_nd(msv_type type) {
-    msv_axis axes[MOST_AXES] = {{0}};
-    const size_t count = test_between(1, MOST_AXES);
+    msv_axis axes[MAX_AXES] = {{0}};
+    const size_t count = test_between(1, MAX_AXES);
     const bool interleaves = test_below(2);
     size_t stride = test_between(1, 2);
     for (size_t k = 0; k < count; k++) {
@@ -86,9 +86,9 @@ static test_layout random_nd(msv_type type) {
 }
 
 static test_layout random_subarray(msv_type type) {
-    msv_slice slices[MOST_AXES];
-    msv_axis axes[MOST_AXES];
-    const size_t count = test_between(1, MOST_AXES);
+    msv_slice slices[MAX_AXES];
+    msv_axis axes[MAX_AXES];
+    const size_t count = test_between(1, MAX_AXES);
     ptrdiff_t stride = 1;
     ptrdiff_t first = 0;
     for (size_t k = count; k-- > 0;) {
@@ -104,9 +104,9 @@ static test_layout random_subarray(msv_type type) {
 }
 
 static test_layout random_indexed(msv_type type) {
-    size_t indices[MOST_INDICES] = {0};
-    size_t lengths[MOST_INDICES] = {0};
-    const size_t count = some_count(MOST_INDICES);
+    size_t indices[MAX_INDICES] = {0};
+    size_t lengths[MAX_INDICES] = {0};
+    const size_t count = some_count(MAX_INDICES);
     const size_t spacing = test_between(1, 4);
     const bool is_shuffled = test_below(3);
     for (size_t i = 0; i < count; i++) {
@@ -125,10 +125,10 @@ static test_layout random_plain(msv_type type) {
 
 static test_layout random_joined(msv_type type, int levels) {
     static const char anchor[1];
-    test_layout models[MOST_PARTS];
-    msv_part parts[MOST_PARTS];
-    ptrdiff_t distances[MOST_PARTS] = {0};
-    const size_t count = test_between(1, MOST_PARTS);
+    test_layout models[MAX_PARTS];
+    msv_part parts[MAX_PARTS];
+    ptrdiff_t distances[MAX_PARTS] = {0};
+    const size_t count = test_between(1, MAX_PARTS);
     const bool repeats = test_below(3) == 0;
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -158,7 +158,7 @@ static test_layout random_nested(msv_type type, int levels) {
     test_layout outer = random_plain(msv_type_make(MSV_KIND_OPAQUE, unit));
     const size_t bytes = outer.bytes / unit * inner.bytes;
     test_layout model = inner;
-    if (bytes <= MOST_NESTED_BYTES) {
+    if (bytes <= MAX_NESTED_BYTES) {
         model = model_for(msv_layout_nest(outer.layout, inner.layout), bytes);
         for (size_t i = 0; i < outer.bytes; i += unit)
             for (size_t k = 0; k < inner.bytes; k++)

@@ -17,7 +17,7 @@ typedef struct mistake {
     msv_code code;
     const char *words; /* in the culprit's message */
     fallout others;
-    int least_ranks;
+    int min_ranks;
     void (*spoil)(trial *call);
     void (*replan)(trial_plan *plan); /* on all ranks; may be NULL */
 } mistake;

@@ -32,8 +32,8 @@ size_t test_below(size_t bound) {
     return (size_t)(test_random() % bound);
 }
 
-size_t test_between(size_t least, size_t greatest) {
-    return least + test_below(greatest - least + 1);
+size_t test_between(size_t min, size_t max) {
+    return min + test_below(max - min + 1);
 }
 
 void test_fill(void *memory, size_t bytes, uint64_t key) {

@@ -8,7 +8,7 @@
  *     RANK_TESTS(scalar, cmocka_unit_test(sums_ones));
  *
  * Before each test the generator of test.h is seeded from the test's name, alike on all ranks, and errors
- * are set to abort. After it the ranks meet. The first failed assertion on any rank ends the job.
+ * are set to abort. After it the ranks synchronise. The first failed assertion on any rank ends the job.
  */
 #ifndef MSV_TESTS_SUPPORT_RANKS_H
 #define MSV_TESTS_SUPPORT_RANKS_H

@@ -40,8 +40,8 @@ void test_seed(uint64_t seed);
 uint64_t test_random(void);
 /* From 0 to `bound` - 1. */
 size_t test_below(size_t bound);
-/* From `least` to `greatest`, both included. */
-size_t test_between(size_t least, size_t greatest);
+/* From `min` to `max`, both included. */
+size_t test_between(size_t min, size_t max);
 /* Fills memory with bytes that depend on `key` alone. It draws nothing from the generator. */
 void test_fill(void *memory, size_t bytes, uint64_t key);
 

@@ -59,7 +59,7 @@ void workload_in_a_thread(msv_comm *own, int thread) {
     msv_comm_free(copy);
 }
 
-enum { LETTERS = 24, LONGEST = 20000, LETTER_TAG = 5 };
+enum { MESSAGES = 24, LONGEST = 20000, MESSAGE_TAG = 5 };
 
 static size_t length_of(uint64_t serial) {
     static const size_t lengths[] = {1, 3, 40, 700, 3000, LONGEST};
@@ -68,29 +68,29 @@ static size_t length_of(uint64_t serial) {
 
 uint64_t workload_any_source(msv_comm *comm, int thread, int threads) {
     const int ranks = msv_size(comm);
-    const uint64_t each_rank = (uint64_t)threads * LETTERS;
-    uint64_t *words = malloc((LONGEST + LETTERS) * sizeof *words);
-    msv_request **sends = calloc((size_t)ranks * LETTERS, sizeof(msv_request *));
+    const uint64_t each_rank = (uint64_t)threads * MESSAGES;
+    uint64_t *words = malloc((LONGEST + MESSAGES) * sizeof *words);
+    msv_request **sends = calloc((size_t)ranks * MESSAGES, sizeof(msv_request *));
     require(words && sends);
     /* A message counts up from its serial number, so all of a thread's lie in one array. */
-    const uint64_t first = (uint64_t)msv_rank(comm) * each_rank + (uint64_t)thread * LETTERS;
-    for (size_t i = 0; i < LONGEST + LETTERS; i++)
+    const uint64_t first = (uint64_t)msv_rank(comm) * each_rank + (uint64_t)thread * MESSAGES;
+    for (size_t i = 0; i < LONGEST + MESSAGES; i++)
         words[i] = first + i;
     uint64_t sum = 0;
     msv_vec(uint64_t) got = {0};
-    for (int letter = 0; letter < LETTERS; letter++)
+    for (int message = 0; message < MESSAGES; message++)
         for (int peer = 0; peer < ranks; peer++)
-            sends[letter * ranks + peer] =
-                msv_isend(comm, msv_span(words + letter, length_of(words[letter])), peer, .tag = LETTER_TAG);
-    for (int letter = 0; letter < LETTERS * ranks; letter++) {
-        const msv_status status = msv_recv(comm, msv_into(&got), MSV_ANY, .tag = LETTER_TAG);
+            sends[message * ranks + peer] = msv_isend(
+                comm, msv_span(words + message, length_of(words[message])), peer, .tag = MESSAGE_TAG);
+    for (int message = 0; message < MESSAGES * ranks; message++) {
+        const msv_status status = msv_recv(comm, msv_into(&got), MSV_ANY, .tag = MESSAGE_TAG);
         require(got.len > 0 && got.len == length_of(got.data[0]) && got.len == status.count);
         require((uint64_t)status.source == got.data[0] / each_rank);
         for (size_t i = 0; i < got.len; i++)
             require(got.data[i] == got.data[0] + i);
         sum += got.data[0];
     }
-    msv_wait_all(sends, (size_t)ranks * LETTERS);
+    msv_wait_all(sends, (size_t)ranks * MESSAGES);
     msv_vec_free(&got);
     free((void *)sends);
     free(words);
@@ -98,6 +98,6 @@ uint64_t workload_any_source(msv_comm *comm, int thread, int threads) {
 }
 
 uint64_t workload_serials(const msv_comm *comm, int threads) {
-    const uint64_t count = (uint64_t)msv_size(comm) * (uint64_t)threads * LETTERS;
+    const uint64_t count = (uint64_t)msv_size(comm) * (uint64_t)threads * MESSAGES;
     return count * (count - 1) / 2;
 }

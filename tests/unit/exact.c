@@ -7,10 +7,10 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST = 2600 };
+enum { MAX = 2600 };
 
-static double xs[MOST];
-static double ys[MOST];
+static double xs[MAX];
+static double ys[MAX];
 
 static void flush_subnormals(void) {
 #if defined(__x86_64__)
@@ -72,7 +72,7 @@ static void check_doubles(const double *x, const double *y, size_t count) {
 
 /* Rounds the terms to floats first. */
 static void check_floats(double *x, double *y, size_t count) {
-    static float narrow[2][MOST];
+    static float narrow[2][MAX];
     for (size_t i = 0; i < count; i++) {
         x[i] = narrow[0][i] = (float)x[i];
         if (y)
@@ -83,14 +83,14 @@ static void check_floats(double *x, double *y, size_t count) {
                          test_exact_sum(x, y, count, to_float));
 }
 
-static void draw_terms(double *x, size_t count, int least, int greatest) {
+static void draw_terms(double *x, size_t count, int min, int max) {
     static const size_t widths[] = {0, 3, 33, 49, 50, 51, 52, 120, 155, 400, 3000};
     const size_t chosen = widths[test_below(MSV_LENGTH(widths))];
-    const size_t width = msv_min_size(chosen, (size_t)(greatest - least));
-    const size_t room = (size_t)(greatest - least) - width;
+    const size_t width = msv_min_size(chosen, (size_t)(max - min));
+    const size_t room = (size_t)(max - min) - width;
     const size_t near = test_below(msv_min_size(room, 170) + 1);
     const size_t places[] = {near, room - near, room / 2, room / 2, test_below(room + 1)};
-    const int start = least + (int)places[test_below(MSV_LENGTH(places))];
+    const int start = min + (int)places[test_below(MSV_LENGTH(places))];
     test_random_terms(x, count, start, start + (int)width);
     for (size_t zeros = test_below(4); zeros && count; zeros--)
         x[test_below(count)] = 0;
@@ -111,7 +111,7 @@ static void random_terms_match_mpfr(void **state) {
     (void)state;
     for (int round = 0; round < 1500; round++) {
         const bool as_floats = round % 3 == 0;
-        const size_t count = test_below(round % 20 ? 70 : MOST);
+        const size_t count = test_below(round % 20 ? 70 : MAX);
         draw_terms(xs, count, as_floats ? -149 : -1074, as_floats ? 126 : 1023);
         draw_terms(ys, count, as_floats ? -149 : -1074, as_floats ? 126 : 1023);
         if (test_below(2))
@@ -146,10 +146,10 @@ static void full_blocks_of_the_largest_digits_do_not_overflow(void **state) {
     const double values[] = {2 - DBL_EPSILON, DBL_EPSILON - 2, 0x1.fffffffffffffp1019,
                              0x1.fffffffffffffp-918};
     for (size_t v = 0; v < MSV_LENGTH(values); v++) {
-        for (size_t i = 0; i < MOST; i++)
+        for (size_t i = 0; i < MAX; i++)
             xs[i] = values[v];
-        check_doubles(xs, NULL, MOST);
-        check_doubles(xs, xs, MOST);
+        check_doubles(xs, NULL, MAX);
+        check_doubles(xs, xs, MAX);
     }
 }
 

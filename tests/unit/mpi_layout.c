@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BLOCKS = 4 };
+enum { MAX_BLOCKS = 4 };
 
 static void expect_same_packing(const msv_layout *layout, MPI_Datatype datatype, int count) {
     const msv_layout_facts *facts = msv_facts(layout);
@@ -47,8 +47,8 @@ static void exported_layouts_pack_alike_and_come_back(void **state) {
     }
 }
 
-static int some(int least, int greatest) {
-    return least + (int)test_below((size_t)(greatest - least) + 1);
+static int some(int min, int max) {
+    return min + (int)test_below((size_t)(max - min) + 1);
 }
 
 static MPI_Datatype random_datatype(int levels) {
@@ -58,19 +58,19 @@ static MPI_Datatype random_datatype(int levels) {
         MPI_Type_dup(named[test_below(MSV_LENGTH(named))], &made);
         return made;
     }
-    MPI_Datatype old[MOST_BLOCKS];
-    int lengths[MOST_BLOCKS];
-    int indices[MOST_BLOCKS];
-    int sizes[MOST_BLOCKS];
-    MPI_Aint offsets[MOST_BLOCKS];
-    for (int i = 0; i < MOST_BLOCKS; i++) {
+    MPI_Datatype old[MAX_BLOCKS];
+    int lengths[MAX_BLOCKS];
+    int indices[MAX_BLOCKS];
+    int sizes[MAX_BLOCKS];
+    MPI_Aint offsets[MAX_BLOCKS];
+    for (int i = 0; i < MAX_BLOCKS; i++) {
         old[i] = random_datatype(i == 0 ? levels - 1 : some(0, levels - 1));
         lengths[i] = some(1, 3);
         indices[i] = some(0, 6);
         sizes[i] = lengths[i] + indices[i] + some(0, 1);
         offsets[i] = 8 * some(-9, 30);
     }
-    const int count = some(1, MOST_BLOCKS);
+    const int count = some(1, MAX_BLOCKS);
     /* clang-format off */
     switch (test_below(10)) {
     case 0: MPI_Type_contiguous(count, old[0], &made); break;
@@ -87,7 +87,7 @@ static MPI_Datatype random_datatype(int levels) {
                                  test_below(2) ? MPI_ORDER_C : MPI_ORDER_FORTRAN, old[0], &made);
     }
     /* clang-format on */
-    for (int i = 0; i < MOST_BLOCKS; i++)
+    for (int i = 0; i < MAX_BLOCKS; i++)
         MPI_Type_free(&old[i]);
     return made;
 }

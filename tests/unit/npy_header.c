@@ -81,7 +81,7 @@ static void names_what_is_wrong(void **state) {
     assert_refused(parse_type("[((1), '<f8')]"), "',' should stand");
     assert_refused(parse_type("[('a', ('<f8', (4294967296,)), (4294967296,))]"), "too large");
     char deep[800] = "";
-    for (size_t level = 0; level <= MSV_NPY_MOST_DEPTH; level++)
+    for (size_t level = 0; level <= MSV_NPY_MAX_DEPTH; level++)
         memcpy(deep + 6 * level, "[('a',", 7);
     assert_refused(parse_type(deep), "nested more than 32");
 }

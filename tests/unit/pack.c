@@ -180,7 +180,7 @@ static void random_layouts(void **state) {
         check_and_free(test_layout_random(sized(sizes[round % MSV_LENGTH(sizes)]), 3));
 }
 
-/* Long pieces are packed in drafts, and copies between two layouts in pieces. */
+/* Long pieces are packed through a staging buffer, and copies between two layouts in pieces. */
 static void long_pieces(void **state) {
     (void)state;
     test_seed(5);
@@ -214,18 +214,18 @@ static void long_pieces(void **state) {
 static void fields_of_structs(void **state) {
     (void)state;
     test_seed(6);
-    enum { MOST_FIELDS = 6, SLOT = 48, STRUCT = MOST_FIELDS * SLOT };
+    enum { MAX_FIELDS = 6, SLOT = 48, STRUCT = MAX_FIELDS * SLOT };
     size_t in_one_pass = 0;
     for (size_t round = 0; round < 300; round++) {
-        size_t starts[MOST_FIELDS];
-        size_t lengths[MOST_FIELDS];
-        const size_t fields = test_between(2, MOST_FIELDS);
+        size_t starts[MAX_FIELDS];
+        size_t lengths[MAX_FIELDS];
+        const size_t fields = test_between(2, MAX_FIELDS);
         for (size_t i = 0; i < fields; i++) {
             starts[i] = (round % 2 ? i : fields - 1 - i) * SLOT + test_below(4);
             lengths[i] = test_below(3) ? (size_t)4 << test_below(4) : test_between(3, 40);
         }
         test_layout one = test_layout_of_indices(sized(1), starts, lengths, fields, 1);
-        const size_t count = test_between(MOST_FIELDS + 1, 20);
+        const size_t count = test_between(MAX_FIELDS + 1, 20);
         msv_layout *structs = msv_layout_strided_at(sized(1), count, 1, STRUCT, MSV_HERE);
         test_layout all = {msv_layout_nest(structs, one.layout),
                            malloc(count * one.bytes * sizeof(ptrdiff_t)), count * one.bytes, one.low,

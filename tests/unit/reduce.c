@@ -6,7 +6,7 @@
 #include <complex.h>
 #include <math.h>
 
-enum { MOST = 150, WIDEST = 32, GUARD = 0xa5 };
+enum { MAX = 150, WIDEST = 32, GUARD = 0xa5 };
 
 #define TYPE(id, c_type, kind) {sizeof(c_type), kind, 0},
 static const msv_type types[] = {MSV_SCALAR_TYPES(TYPE){1, MSV_KIND_BYTES, 0}};
@@ -149,7 +149,7 @@ static void check_element(msv_op op, msv_type type, const char *at, value expect
 }
 
 static void check_kernel(msv_op op, msv_type type, size_t count) {
-    static _Alignas(64) char rooms[4][(MOST + 2) * WIDEST];
+    static _Alignas(64) char rooms[4][(MAX + 2) * WIDEST];
     const size_t size = stride_of(op, type);
     const size_t bytes = count * size;
     char *left = rooms[0] + size;
@@ -182,7 +182,7 @@ static void check_kernel(msv_op op, msv_type type, size_t count) {
 
 static void kernels_match_the_reference(void **state) {
     (void)state;
-    static const size_t counts[] = {0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 33, 64, 67, 127, MOST};
+    static const size_t counts[] = {0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 33, 64, 67, 127, MAX};
     for (msv_op op = MSV_SUM; op < MSV_CUSTOM; op++)
         for (size_t t = 0; t < MSV_LENGTH(types); t++) {
             assert_int_equal(msv_kernel_for(op, types[t]) != NULL, suits(op, types[t]));

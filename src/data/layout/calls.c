@@ -28,10 +28,10 @@ msv_layout *msv_layout_or_error(msv_piece whole, msv_type type, const char *call
                  (ptrdiff_t)MSV_LAYOUT_REACH);
     else if (flaw == MSV_FLAW_DEPTH)
         msv_fail(call, site, MSV_ERR_ARGUMENT, "the layout nests more than %d levels deep", MSV_LAYOUT_DEPTH);
-    else if (flaw == MSV_FLAW_TANGLED)
+    else if (flaw == MSV_FLAW_UNDECIDED)
         msv_fail(call, site, MSV_ERR_ARGUMENT,
                  "the layout's parts interleave too irregularly to tell whether they overlap");
-    return of_members(layout, true); /* unless the constructor knows better */
+    return of_members(layout, true); /* the caller may clear it */
 }
 
 static msv_layout *plain(msv_piece whole, msv_type type, caller call) {
@@ -101,9 +101,7 @@ msv_layout *msv_layout_subarray_at(msv_type type, const msv_slice *axes, size_t 
             msv_piece_drop(whole);
             return NULL;
         }
-        whole = msv_piece_strided(whole, axes[i].count, stride);
-        whole = msv_piece_moved(whole, msv_scaled(stride, axes[i].start));
-        stride = msv_scaled(stride, axes[i].size);
+        whole = msv_piece_sliced(whole, axes[i], &stride);
     }
     return plain(whole, type, call);
 }
@@ -138,8 +136,7 @@ msv_layout *msv_layout_indexed_at(msv_type type, msv_buffer indices, const msv_i
     if (!check_type(call, type) || !check_count(call, "the width", width) ||
         !check_integers(call, "indices", indices) || !check_lengths(call, lengths, indices.count))
         return NULL;
-    const msv_piece row = msv_piece_run(width, type.size);
-    return plain(row.flaw ? row : msv_piece_of_indices(row.bytes, indices, lengths), type, call);
+    return plain(msv_piece_of_indices(width, type.size, indices, lengths), type, call);
 }
 
 static bool check_field(caller call, size_t index, msv_field field, size_t struct_size) {
@@ -164,15 +161,11 @@ msv_layout *msv_layout_fields_at(size_t struct_size, size_t structs, const msv_f
             return NULL;
     msv_type type = count ? fields[0].type : MSV_BYTE_TYPE;
     msv_piece *members = msv_allocate(count, sizeof *members);
-    msv_piece one = {.flaw = MSV_FLAW_MEMORY};
-    if (members) {
-        for (size_t i = 0; i < count; i++) {
-            type = msv_common_type(type, fields[i].type);
-            members[i] = msv_piece_moved(msv_piece_run(fields[i].bytes, 1), (ptrdiff_t)fields[i].offset);
-        }
-        one = msv_piece_joined(members, count);
-        msv_free(members);
+    for (size_t i = 0; members && i < count; i++) {
+        type = msv_common_type(type, fields[i].type);
+        members[i] = msv_piece_moved(msv_piece_run(fields[i].bytes, 1), (ptrdiff_t)fields[i].offset);
     }
+    const msv_piece one = msv_piece_joined(members, count);
     return msv_layout_or_error(msv_piece_strided(one, structs, (ptrdiff_t)struct_size), type, call.name,
                                site);
 }

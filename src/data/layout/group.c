@@ -7,6 +7,7 @@
 typedef struct group_block {
     msv_layout layout;
     const void *base;
+    size_t capacity;
     msv_shape shape;
     msv_shape_part parts[];
 } group_block;
@@ -17,6 +18,7 @@ msv_layout *msv_layout_make_group(size_t capacity) {
         list.flaw ? NULL : msv_allocate(1, sizeof *block + list.bytes + sizeof(msv_shape_part));
     if (!block)
         return NULL;
+    block->capacity = capacity;
     block->shape = (msv_shape){.kind = MSV_SHAPE_JOINED, .parts = block->parts};
     block->layout = (msv_layout){.whole.shape = &block->shape,
                                  .kernels = msv_pack_kernels_for(msv_cpu_simd()),
@@ -37,6 +39,7 @@ void msv_layout_group_clear(msv_layout *group) {
 void msv_layout_group_add(msv_layout *group, const void *array, const msv_layout *part) {
     group_block *block = MSV_CONTAINER(group, group_block, layout);
     msv_layout_facts *facts = &group->facts;
+    MSV_ASSERT(group->is_group && !part->is_group && block->shape.count < block->capacity);
     const size_t index = block->shape.count++;
     if (index == 0) {
         block->base = array;

@@ -13,9 +13,9 @@ void msv_layout_write_privately(const msv_layout *layout, void *base, size_t off
                                 size_t bytes);
 void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const void *packed, size_t bytes);
 
-/* For a message that arrives in order, in pieces below the layout's grain: the size of a buffer in which to
- * hold them back, or 0. The second writes through it the piece at `offset` of a message from `start` up to
- * `end`. */
+/* Pieces below the layout's grain unpack slowly, so those of a message that arrives in order are first
+ * collected in a buffer. The first returns its size, or 0 if none is needed. The second writes through it the
+ * piece at `offset` of a message from `start` up to `end`. */
 size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece);
 void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
                            size_t offset, const char *packed, size_t bytes);

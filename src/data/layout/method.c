@@ -37,14 +37,14 @@ static uint8_t items_within(const msv_shape *shape, size_t span, size_t vector_b
 
 static void plan_window(const msv_shape *shape, msv_window *window) {
     const msv_shape *item = shape->item;
-    const size_t span = item ? (size_t)(item->high - item->low) : shape->item_bytes;
+    const size_t span = (size_t)(msv_shape_high(item, shape->item_bytes) - msv_shape_low(item));
     if (shape->stride < (ptrdiff_t)span || shape->stride > UINT8_MAX)
         return;
     /* A permute pays once it replaces three moves. */
     const uint8_t items = items_within(shape, span, MSV_LINE);
     if (items * runs_of(item) < 3)
         return;
-    const size_t first = item ? (size_t)-item->low : 0;
+    const size_t first = (size_t)-msv_shape_low(item);
     size_t lane_bytes = MSV_WORD;
     if (shape->gap % lane_bytes != 0 ||
         !list_lanes(item, shape->item_bytes, first, lane_bytes, window->array_lane)) {
@@ -101,8 +101,7 @@ static bool plan_fields(const msv_shape *item, msv_fields *fields) {
     return fits;
 }
 
-/* So many items that about BYTES_AHEAD of cache lines are on their way. The processor follows longer items.
- */
+/* The prefetch distance, which keeps about BYTES_AHEAD in flight. Longer items are left to the hardware. */
 static ptrdiff_t distance_ahead(const msv_shape *shape) {
     const size_t touched = msv_max_size(shape->item_bytes, msv_min_size(shape->gap, MSV_LINE));
     const size_t items = msv_min_size(BYTES_AHEAD / touched, shape->count);

@@ -1,6 +1,6 @@
 /* Whether a shape names some byte twice. Bounds and gaps settle nearly every layout. For the rest, the
  * shape is cut into boxes (a run of bytes repeated along strided axes), a sweep finds the pairs that come
- * near each other, and each pair is a bounded linear equation in integers. */
+ * near each other, and each pair is a bounded linear Diophantine equation. */
 #include "data/layout/shape.h"
 
 #include "base/compiler.h"
@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_BOXES = 1 << 24, BASE_STEPS = 1 << 20, STEPS_PER_BOX = 64, DIGIT_BITS = 8, FEW_KEYS = 24 };
+enum { MAX_BOXES = 1 << 24, BASE_STEPS = 1 << 20, STEPS_PER_BOX = 64, DIGIT_BITS = 8, FEW_KEYS = 24 };
 
 typedef struct keyed {
     size_t key, value;
@@ -24,7 +24,7 @@ static void sort_few(keyed *list, size_t count) {
     }
 }
 
-/* A radix sort. `list` has room for twice `count`. */
+/* An LSD radix sort. `list` has room for twice `count`. */
 static void sort(keyed *list, size_t count) {
     size_t varying = 0;
     bool ascending = true;
@@ -55,8 +55,9 @@ static size_t span_of(const msv_shape *shape, size_t bytes) {
     return shape ? (size_t)(shape->high - shape->low) : bytes;
 }
 
-/* Levels may be taken in any order. They are apart if each steps over all those with smaller gaps. */
-static msv_overlap survey_levels(const msv_shape *shape) {
+/* Levels may be taken in any order. They are disjoint if the gap of each is at least the span of all those
+ * with smaller gaps. */
+static msv_overlap classify_levels(const msv_shape *shape) {
     keyed levels[MSV_LAYOUT_DEPTH];
     size_t count = 0;
     size_t span = 0;
@@ -66,32 +67,32 @@ static msv_overlap survey_levels(const msv_shape *shape) {
         span = span_of(shape->item, shape->item_bytes);
         levels[count++] = (keyed){shape->gap, span_of(shape, 0) - span};
     }
-    if (shape && shape->overlap != MSV_APART)
+    if (shape && shape->overlap != MSV_DISJOINT)
         return shape->overlap;
     sort_few(levels, count);
     for (size_t i = 0; i < count; span += levels[i++].value)
         if (levels[i].key < span)
             return MSV_OVERLAP_UNKNOWN;
-    return MSV_APART;
+    return MSV_DISJOINT;
 }
 
-static msv_overlap survey_parts(const msv_shape *shape, keyed *list) {
-    msv_overlap worst = MSV_APART;
+static msv_overlap classify_parts(const msv_shape *shape, keyed *list) {
+    msv_overlap worst = MSV_DISJOINT;
     for (size_t i = 0; i < shape->count; i++) {
         const msv_shape_part *part = &shape->parts[i];
-        const ptrdiff_t low = part->offset + (part->shape ? part->shape->low : 0);
+        const ptrdiff_t low = part->offset + msv_shape_low(part->shape);
         list[i] = (keyed){(size_t)(low - shape->low), span_of(part->shape, msv_part_bytes(part))};
         if (part->shape && part->shape->overlap > worst)
             worst = part->shape->overlap;
     }
     sort(list, shape->count);
-    for (size_t i = 1; i < shape->count && worst == MSV_APART; i++)
+    for (size_t i = 1; i < shape->count && worst == MSV_DISJOINT; i++)
         if (list[i].key - list[i - 1].key < list[i - 1].value)
             worst = MSV_OVERLAP_UNKNOWN;
     return worst;
 }
 
-static size_t least_gap(const msv_shape *shape, keyed *list) {
+static size_t min_gap(const msv_shape *shape, keyed *list) {
     for (size_t i = 0; i < shape->count; i++)
         list[i] = (keyed){(size_t)(msv_item_offset(shape, i) - shape->low), 0};
     sort(list, shape->count);
@@ -101,17 +102,17 @@ static size_t least_gap(const msv_shape *shape, keyed *list) {
     return gap;
 }
 
-bool msv_shape_survey(msv_shape *shape) {
+bool msv_shape_classify(msv_shape *shape) {
     if (shape->kind == MSV_SHAPE_STRIDED) {
         shape->gap = msv_magnitude(shape->stride);
-        shape->overlap = survey_levels(shape);
+        shape->overlap = classify_levels(shape);
     } else {
         keyed *list = msv_allocate(shape->count, 2 * sizeof *list);
         if (!list)
             return false;
         if (shape->kind == MSV_SHAPE_INDEXED)
-            shape->gap = least_gap(shape, list);
-        shape->overlap = shape->parts ? survey_parts(shape, list) : survey_levels(shape);
+            shape->gap = min_gap(shape, list);
+        shape->overlap = shape->parts ? classify_parts(shape, list) : classify_levels(shape);
         msv_free(list);
     }
     if (shape->bytes > span_of(shape, 0))
@@ -119,9 +120,9 @@ bool msv_shape_survey(msv_shape *shape) {
     return true;
 }
 
-/* `stride` times a whole number from 0 to `most`. */
+/* `stride` times a whole number from 0 to `max`. */
 typedef struct term {
-    ptrdiff_t stride, most;
+    ptrdiff_t stride, max;
 } term;
 
 /* Can the terms add up to something from `low` to `high`? They are sorted, smallest stride first. */
@@ -131,10 +132,10 @@ typedef struct equation {
     ptrdiff_t low, high;
 } equation;
 
-/* Adds `stride` times a whole number from `least` to `most`. */
-static void add_term(equation *sum, ptrdiff_t stride, ptrdiff_t least, ptrdiff_t most) {
-    sum->low -= stride * least;
-    sum->high -= stride * least;
+/* Adds `stride` times a whole number from `min` to `max`. */
+static void add_term(equation *sum, ptrdiff_t stride, ptrdiff_t min, ptrdiff_t max) {
+    sum->low -= stride * min;
+    sum->high -= stride * min;
     size_t at = 0;
     while (at < sum->count && sum->terms[at].stride < stride)
         at++;
@@ -142,30 +143,30 @@ static void add_term(equation *sum, ptrdiff_t stride, ptrdiff_t least, ptrdiff_t
         memmove(&sum->terms[at + 1], &sum->terms[at], (sum->count++ - at) * sizeof(term));
         sum->terms[at] = (term){stride, 0};
     }
-    sum->terms[at].most += most - least;
+    sum->terms[at].max += max - min;
 }
 
 static ptrdiff_t modulo(ptrdiff_t value, ptrdiff_t modulus) {
     return (value % modulus + modulus) % modulus;
 }
 
-/* The least of (start + step * x) mod modulus for x below count, by Euclid's descent: a new least can
- * only come just after a wrap, and those values form such a progression modulo the step. */
-static ptrdiff_t least_residue(ptrdiff_t count, ptrdiff_t modulus, ptrdiff_t step, ptrdiff_t start) {
+/* The minimum of (start + step * x) mod modulus for x below count, as in Euclid's algorithm: a new minimum
+ * can only come just after a wrap, and those values form such a progression modulo the step. */
+static ptrdiff_t min_residue(ptrdiff_t count, ptrdiff_t modulus, ptrdiff_t step, ptrdiff_t start) {
     step %= modulus;
     start = modulo(start, modulus);
     const ptrdiff_t wraps = (start + step * (count - 1)) / modulus;
     if (wraps == 0 || step == 0)
         return start;
-    const ptrdiff_t later = least_residue(wraps, step, modulus, start - wraps * modulus);
+    const ptrdiff_t later = min_residue(wraps, step, modulus, start - wraps * modulus);
     return later < start ? later : start;
 }
 
-/* Gives false too when the steps run out. */
+/* Returns false too when the steps run out. */
 static bool solvable(const term *terms, size_t count, ptrdiff_t low, ptrdiff_t high, ptrdiff_t *steps) {
     --*steps;
     for (; count > 0 && terms->stride <= high - low + 1; terms++, count--)
-        low -= terms->stride * terms->most;
+        low -= terms->stride * terms->max;
     if (count == 0 || high < 0)
         return low <= 0 && high >= 0;
 
@@ -173,17 +174,17 @@ static bool solvable(const term *terms, size_t count, ptrdiff_t low, ptrdiff_t h
     ptrdiff_t rest = 0;
     size_t divisor = (size_t)top.stride;
     for (size_t i = 0; i + 1 < count; i++) {
-        rest += terms[i].stride * terms[i].most;
+        rest += terms[i].stride * terms[i].max;
         divisor = msv_gcd((size_t)terms[i].stride, divisor);
     }
     const ptrdiff_t first = low > rest ? (low - rest + top.stride - 1) / top.stride : 0;
-    const ptrdiff_t last = high / top.stride < top.most ? high / top.stride : top.most;
+    const ptrdiff_t last = high / top.stride < top.max ? high / top.stride : top.max;
     if (first > last || high % (ptrdiff_t)divisor > high - low)
         return false;
     if (count == 1)
         return true;
     if (count == 2)
-        return least_residue(last - first + 1, terms->stride, top.stride, high - last * top.stride) <=
+        return min_residue(last - first + 1, terms->stride, top.stride, high - last * top.stride) <=
                high - low;
     for (ptrdiff_t x = first; x <= last && *steps > 0; x++)
         if (solvable(terms, count - 1, low - x * top.stride, high - x * top.stride, steps))
@@ -224,7 +225,7 @@ static bool collect(search *all, const msv_shape *shape, size_t bytes, ptrdiff_t
     }
     if (shape->kind == MSV_SHAPE_STRIDED) {
         const term along = {(ptrdiff_t)shape->gap, (ptrdiff_t)shape->count - 1};
-        offset += shape->stride < 0 ? shape->stride * along.most : 0;
+        offset += shape->stride < 0 ? shape->stride * along.max : 0;
         return add_axis(all, (chained_axis){along, axis}) &&
                collect(all, shape->item, shape->item_bytes, offset, all->axes.len - 1);
     }
@@ -237,32 +238,32 @@ static bool collect(search *all, const msv_shape *shape, size_t bytes, ptrdiff_t
 }
 
 /* Two runs of one box differ first along some axis, and in any way along those after it. */
-static bool meets_itself(search *all, const box *a) {
+static bool overlaps_itself(search *all, const box *a) {
     const chained_axis *axes = all->axes.data;
     for (size_t first = a->axis; first; first = axes[first].next) {
         equation sum = {.low = 1 - a->run, .high = a->run - 1};
         for (size_t k = first; k; k = axes[k].next)
-            add_term(&sum, axes[k].along.stride, k == first ? 1 : -axes[k].along.most, axes[k].along.most);
+            add_term(&sum, axes[k].along.stride, k == first ? 1 : -axes[k].along.max, axes[k].along.max);
         if (solvable(sum.terms, sum.count, sum.low, sum.high, &all->steps))
             return true;
     }
     return false;
 }
 
-static bool boxes_meet(search *all, const box *a, const box *b) {
+static bool boxes_overlap(search *all, const box *a, const box *b) {
     const chained_axis *axes = all->axes.data;
     equation sum;
     sum.count = 0;
     sum.low = b->low - a->low - a->run + 1;
     sum.high = b->low - a->low + b->run - 1;
     for (size_t k = a->axis; k; k = axes[k].next)
-        add_term(&sum, axes[k].along.stride, 0, axes[k].along.most);
+        add_term(&sum, axes[k].along.stride, 0, axes[k].along.max);
     for (size_t k = b->axis; k; k = axes[k].next)
-        add_term(&sum, axes[k].along.stride, -axes[k].along.most, 0);
+        add_term(&sum, axes[k].along.stride, -axes[k].along.max, 0);
     return solvable(sum.terms, sum.count, sum.low, sum.high, &all->steps);
 }
 
-/* Tries the pairs that meet when addresses are taken modulo `period`. With a matrix's row as the period,
+/* Tries the pairs that intersect when addresses are taken modulo `period`. With a matrix's row as the period,
  * its columns are short and far apart. The answer "no" counts only if steps are left. */
 static bool sweep(search *all, ptrdiff_t period) {
     const chained_axis *axes = all->axes.data;
@@ -273,33 +274,33 @@ static bool sweep(search *all, ptrdiff_t period) {
         const box *a = &all->boxes[all->order[i].value];
         ptrdiff_t length = a->run;
         for (size_t k = a->axis; k; k = axes[k].next)
-            length += axes[k].along.stride % period * axes[k].along.most;
-        if (meets_itself(all, a))
+            length += axes[k].along.stride % period * axes[k].along.max;
+        if (overlaps_itself(all, a))
             return true;
         for (size_t j = i + 1; j < i + all->count && all->steps > 0; j++) {
             const keyed other = all->order[j % all->count];
             if (other.key + j / all->count * (size_t)period - all->order[i].key >= (size_t)length)
                 break;
-            if (boxes_meet(all, a, &all->boxes[other.value]))
+            if (boxes_overlap(all, a, &all->boxes[other.value]))
                 return true;
         }
     }
     return false;
 }
 
-/* Which period suits is not known, so each gets a few steps before any gets many. */
+/* Iterative deepening: the best period is not known, so each is tried with a budget of steps that grows. */
 static msv_flaw decide(search *all, ptrdiff_t span, bool *overlaps) {
-    const size_t most_steps = BASE_STEPS + STEPS_PER_BOX * all->count;
+    const size_t max_steps = BASE_STEPS + STEPS_PER_BOX * all->count;
     const size_t periods = msv_min_size(all->axes.len, 4);
     for (size_t steps = 8 * all->count;; steps *= 8) {
         for (size_t k = 0; k < periods; k++) {
-            all->steps = (ptrdiff_t)msv_min_size(steps, most_steps);
+            all->steps = (ptrdiff_t)msv_min_size(steps, max_steps);
             *overlaps = sweep(all, k ? all->axes.data[k].along.stride : span);
             if (*overlaps || all->steps > 0)
                 return MSV_FLAW_NONE;
         }
-        if (steps >= most_steps)
-            return MSV_FLAW_TANGLED;
+        if (steps >= max_steps)
+            return MSV_FLAW_UNDECIDED;
     }
 }
 
@@ -307,8 +308,8 @@ msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps) {
     *overlaps = shape->overlap == MSV_OVERLAPPING;
     if (shape->overlap != MSV_OVERLAP_UNKNOWN)
         return MSV_FLAW_NONE;
-    if (shape->boxes > MOST_BOXES)
-        return MSV_FLAW_TANGLED;
+    if (shape->boxes > MAX_BOXES)
+        return MSV_FLAW_UNDECIDED;
     search all = {.boxes = msv_allocate(shape->boxes, sizeof(box)),
                   .order = msv_allocate(shape->boxes, 2 * sizeof(keyed))};
     msv_flaw flaw = MSV_FLAW_MEMORY;

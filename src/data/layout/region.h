@@ -31,7 +31,7 @@ MSV_INLINE void msv_region_read(const msv_region *region, size_t offset, void *p
 
 /* msv_region_read into memory that another core will read. */
 MSV_INLINE void msv_region_publish(const msv_region *region, size_t offset, void *shared, size_t bytes) {
-    if (bytes >= MSV_PUBLISH_LEAST && !region->layout && msv_publishing_pays())
+    if (bytes >= MSV_PUBLISH_MIN && !region->layout && msv_publishing_pays())
         msv_publish(shared, region->base + offset, bytes);
     else
         msv_region_read(region, offset, shared, bytes);
@@ -48,8 +48,8 @@ MSV_INLINE void msv_region_write(const msv_region *region, size_t offset, const 
 void msv_region_copy(const msv_region *to, size_t to_offset, const msv_region *from, size_t from_offset,
                      size_t bytes);
 
-/* Whether the address ranges meet. Layouts that interleave meet without sharing a byte. */
-MSV_INLINE bool msv_regions_meet(const msv_region *a, const msv_region *b) {
+/* Whether the address ranges overlap, which those of interleaved layouts do without sharing a byte. */
+MSV_INLINE bool msv_regions_overlap(const msv_region *a, const msv_region *b) {
     const uintptr_t a_low = (uintptr_t)a->base + (a->layout ? (uintptr_t)msv_facts(a->layout)->low : 0);
     const uintptr_t b_low = (uintptr_t)b->base + (b->layout ? (uintptr_t)msv_facts(b->layout)->low : 0);
     const uintptr_t a_high =

@@ -8,8 +8,8 @@
 #include <string.h>
 
 enum {
-    AXES_SOUGHT = 4, /* in a list of indices */
-    PARTS_LIFTED = 8 /* from a join into the join around it; lifting all could double a list at each level */
+    MAX_FOUND_AXES = 4, /* in a list of indices */
+    MAX_FLATTENED = 8   /* parts of a nested join; flattening any number could double a list at each level */
 };
 
 static const msv_piece empty = {NULL, 0, 0, MSV_FLAW_NONE};
@@ -37,18 +37,10 @@ msv_piece msv_piece_shared(msv_piece piece) {
     return piece;
 }
 
-/* Drops a piece, and gives an empty one with the first flaw met. */
+/* Drops a piece, and gives an empty one with its flaw, or else `flaw`. */
 static msv_piece discard(msv_piece piece, msv_flaw flaw) {
     release(piece.shape);
     return (msv_piece){NULL, 0, 0, piece.flaw ? piece.flaw : flaw};
-}
-
-static ptrdiff_t low_of(const msv_shape *shape) {
-    return shape ? shape->low : 0;
-}
-
-static ptrdiff_t high_of(const msv_shape *shape, size_t bytes) {
-    return shape ? shape->high : (ptrdiff_t)bytes;
 }
 
 msv_piece msv_piece_run(size_t count, size_t size) {
@@ -64,8 +56,8 @@ msv_piece msv_piece_moved(msv_piece piece, ptrdiff_t distance) {
     if (!in_reach(distance))
         return discard(piece, MSV_FLAW_REACH);
     piece.offset += distance;
-    if (!in_reach(piece.offset + low_of(piece.shape)) ||
-        !in_reach(piece.offset + high_of(piece.shape, piece.bytes)))
+    if (!in_reach(piece.offset + msv_shape_low(piece.shape)) ||
+        !in_reach(piece.offset + msv_shape_high(piece.shape, piece.bytes)))
         return discard(piece, MSV_FLAW_REACH);
     return piece;
 }
@@ -78,28 +70,29 @@ static msv_shape *new_shape(msv_shape_kind kind, size_t count, size_t list_bytes
 }
 
 static msv_piece finish(msv_shape *shape, ptrdiff_t offset) {
+    MSV_ASSERT(shape->count >= 2 && shape->bytes > 0);
     const msv_piece piece = {shape, shape->bytes, 0, MSV_FLAW_NONE};
     if (shape->depth > MSV_LAYOUT_DEPTH)
         return discard(piece, MSV_FLAW_DEPTH);
     if (!in_reach(shape->high - shape->low))
         return discard(piece, MSV_FLAW_REACH);
-    if (!msv_shape_survey(shape))
+    if (!msv_shape_classify(shape))
         return discard(piece, MSV_FLAW_MEMORY);
     msv_shape_plan(shape);
     return msv_piece_moved(piece, offset);
 }
 
-/* Completes a strided or indexed shape, whose items start from `least` to `most`. */
-static msv_piece finish_items(msv_shape *shape, msv_piece item, ptrdiff_t least, ptrdiff_t most) {
+/* Completes a strided or indexed shape, whose items start from `min` to `max`. */
+static msv_piece finish_items(msv_shape *shape, msv_piece item, ptrdiff_t min, ptrdiff_t max) {
     shape->item = item.shape;
     shape->item_bytes = item.bytes;
     shape->bytes = shape->count * item.bytes;
-    shape->low = least + low_of(item.shape);
-    shape->high = most + high_of(item.shape, item.bytes);
+    shape->low = min + msv_shape_low(item.shape);
+    shape->high = max + msv_shape_high(item.shape, item.bytes);
     shape->depth = 1 + (item.shape ? item.shape->depth : 0);
     shape->boxes = item.shape ? item.shape->boxes : 1;
     if (shape->kind == MSV_SHAPE_INDEXED)
-        shape->boxes *= shape->count; /* It stays below `bytes`. */
+        shape->boxes *= shape->count; /* Cannot overflow: it is at most `bytes`. */
     return finish(shape, item.offset);
 }
 
@@ -129,6 +122,12 @@ msv_piece msv_piece_strided(msv_piece item, size_t count, ptrdiff_t stride) {
     return finish_items(shape, item, last < 0 ? last : 0, last < 0 ? 0 : last);
 }
 
+msv_piece msv_piece_sliced(msv_piece item, msv_slice axis, ptrdiff_t *stride) {
+    item = msv_piece_moved(msv_piece_strided(item, axis.count, *stride), msv_scaled(*stride, axis.start));
+    *stride = msv_scaled(*stride, axis.size);
+    return item;
+}
+
 /* Among every `step`-th offset, the longest progression with the first difference that tiles the list. */
 static msv_axis leading_axis(const ptrdiff_t *offsets, size_t count, size_t step) {
     msv_axis axis = {count / step, offsets[step] - offsets[0]};
@@ -140,13 +139,13 @@ static msv_axis leading_axis(const ptrdiff_t *offsets, size_t count, size_t step
 
 /* Lists every `step`-th offset. */
 static msv_piece listed(msv_piece item, const ptrdiff_t *offsets, size_t count, size_t step) {
-    ptrdiff_t least = 0;
-    ptrdiff_t most = 0;
+    ptrdiff_t min = 0;
+    ptrdiff_t max = 0;
     for (size_t i = 0; i < count; i += step) {
-        least = offsets[i] - offsets[0] < least ? offsets[i] - offsets[0] : least;
-        most = offsets[i] - offsets[0] > most ? offsets[i] - offsets[0] : most;
+        min = offsets[i] - offsets[0] < min ? offsets[i] - offsets[0] : min;
+        max = offsets[i] - offsets[0] > max ? offsets[i] - offsets[0] : max;
     }
-    const bool is_near = least >= INT32_MIN && most <= INT32_MAX;
+    const bool is_near = min >= INT32_MIN && max <= INT32_MAX;
     const size_t items = count / step;
     msv_shape *shape =
         new_shape(MSV_SHAPE_INDEXED, items,
@@ -165,10 +164,10 @@ static msv_piece listed(msv_piece item, const ptrdiff_t *offsets, size_t count, 
         near[items + i] = near[items - 1];
     shape->near = is_near ? near : NULL;
     shape->far = is_near ? NULL : far;
-    return finish_items(shape, item, least, most);
+    return finish_items(shape, item, min, max);
 }
 
-msv_piece msv_piece_indexed(msv_piece item, const ptrdiff_t *offsets, size_t count) {
+static msv_piece indexed(msv_piece item, const ptrdiff_t *offsets, size_t count) {
     if (count == 0 || item.bytes == 0)
         return discard(item, MSV_FLAW_NONE);
     if (msv_piece_run(count, item.bytes).flaw)
@@ -177,10 +176,10 @@ msv_piece msv_piece_indexed(msv_piece item, const ptrdiff_t *offsets, size_t cou
         if (!in_reach(offsets[i]))
             return discard(item, MSV_FLAW_REACH);
 
-    msv_axis axes[AXES_SOUGHT] = {{1, 0}};
+    msv_axis axes[MAX_FOUND_AXES] = {{1, 0}};
     size_t found = 0;
     size_t step = 1;
-    for (; found < AXES_SOUGHT && step < count; found++) {
+    for (; found < MAX_FOUND_AXES && step < count; found++) {
         axes[found] = leading_axis(offsets, count, step);
         step *= axes[found].count;
     }
@@ -194,6 +193,12 @@ msv_piece msv_piece_indexed(msv_piece item, const ptrdiff_t *offsets, size_t cou
         item = listed(item, offsets, count, 1);
     }
     return msv_piece_moved(item, offsets[0]);
+}
+
+msv_piece msv_piece_indexed(msv_piece item, ptrdiff_t *offsets, size_t count) {
+    item = offsets ? indexed(item, offsets, count) : discard(item, MSV_FLAW_MEMORY);
+    msv_free(offsets);
+    return item;
 }
 
 /* Joins compare their parts by identity, which keeps the time linear. */
@@ -220,15 +225,11 @@ static bool all_alike(const msv_piece *parts, size_t count) {
 /* The functions from here to msv_piece_joined borrow their parts, none of which is empty. */
 static msv_piece join_alike(const msv_piece *parts, size_t count) {
     ptrdiff_t *offsets = msv_allocate(count, sizeof *offsets);
-    if (!offsets)
-        return discard(empty, MSV_FLAW_MEMORY);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; offsets && i < count; i++)
         offsets[i] = parts[i].offset;
     msv_piece item = msv_piece_shared(parts[0]);
     item.offset = 0;
-    item = msv_piece_indexed(item, offsets, count);
-    msv_free(offsets);
-    return item;
+    return msv_piece_indexed(item, offsets, count);
 }
 
 static msv_piece join_unlike(const msv_piece *parts, size_t count) {
@@ -239,8 +240,8 @@ static msv_piece join_unlike(const msv_piece *parts, size_t count) {
     for (size_t i = 0; i < count; i++) {
         msv_shape *inner = msv_piece_shared(parts[i]).shape;
         const ptrdiff_t offset = parts[i].offset - parts[0].offset;
-        const ptrdiff_t low = offset + low_of(inner);
-        const ptrdiff_t high = offset + high_of(inner, parts[i].bytes);
+        const ptrdiff_t low = offset + msv_shape_low(inner);
+        const ptrdiff_t high = offset + msv_shape_high(inner, parts[i].bytes);
         const unsigned depth = 1 + (inner ? inner->depth : 0);
         shape->parts[i] = (msv_shape_part){inner, offset, shape->bytes};
         shape->bytes += parts[i].bytes;
@@ -285,11 +286,15 @@ static msv_piece join_list(const msv_piece *parts, size_t count) {
     return msv_piece_strided(msv_piece_shared(item), items, line->stride);
 }
 
-static bool is_lifted(const msv_shape *shape) {
-    return shape && shape->kind == MSV_SHAPE_JOINED && shape->count <= PARTS_LIFTED;
+static msv_piece piece_of_part(const msv_shape_part *part, ptrdiff_t offset) {
+    return (msv_piece){part->shape, msv_part_bytes(part), offset + part->offset, MSV_FLAW_NONE};
 }
 
-/* Adds a part to a list, merging runs that touch. Gives the new length. */
+static bool is_flattened(const msv_shape *shape) {
+    return shape && shape->kind == MSV_SHAPE_JOINED && shape->count <= MAX_FLATTENED;
+}
+
+/* Adds a part to a list, merging runs that touch. Returns the new length. */
 static size_t append(msv_piece *list, size_t length, msv_piece part) {
     if (length > 0 && !part.shape) {
         msv_piece *last = &list[length - 1];
@@ -302,7 +307,7 @@ static size_t append(msv_piece *list, size_t length, msv_piece part) {
     return length + 1;
 }
 
-/* `list` has room for the parts once they are lifted. */
+/* `list` has room for the parts once they are flattened. */
 static msv_piece join(const msv_piece *parts, size_t count, msv_piece *list) {
     size_t length = 0;
     for (size_t i = 0; i < count; i++)
@@ -315,12 +320,9 @@ static msv_piece join(const msv_piece *parts, size_t count, msv_piece *list) {
 
     length = 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_lifted(parts[i].shape)) {
-            for (size_t k = 0; k < parts[i].shape->count; k++) {
-                const msv_shape_part *part = &parts[i].shape->parts[k];
-                const ptrdiff_t offset = parts[i].offset + part->offset;
-                length = append(list, length, (msv_piece){part->shape, msv_part_bytes(part), offset, 0});
-            }
+        if (is_flattened(parts[i].shape)) {
+            for (size_t k = 0; k < parts[i].shape->count; k++)
+                length = append(list, length, piece_of_part(&parts[i].shape->parts[k], parts[i].offset));
         } else if (parts[i].bytes) {
             length = append(list, length, parts[i]);
         }
@@ -328,12 +330,14 @@ static msv_piece join(const msv_piece *parts, size_t count, msv_piece *list) {
     return join_list(list, length);
 }
 
-msv_piece msv_piece_joined(const msv_piece *parts, size_t count) {
+msv_piece msv_piece_joined(msv_piece *parts, size_t count) {
+    if (!parts)
+        return discard(empty, MSV_FLAW_MEMORY);
     msv_piece whole = empty;
     size_t room = 0;
     size_t bytes = 0;
     for (size_t i = 0; i < count && !whole.flaw; i++) {
-        room += is_lifted(parts[i].shape) ? parts[i].shape->count : 1;
+        room += is_flattened(parts[i].shape) ? parts[i].shape->count : 1;
         bytes += parts[i].bytes;
         whole.flaw = bytes > MSV_LAYOUT_REACH ? MSV_FLAW_REACH : parts[i].flaw;
     }
@@ -344,44 +348,29 @@ msv_piece msv_piece_joined(const msv_piece *parts, size_t count) {
     }
     for (size_t i = 0; i < count; i++)
         msv_piece_drop(parts[i]);
-    return whole;
-}
-
-static msv_piece nest_in_parts(const msv_shape *shape, size_t unit, msv_piece inner) {
-    msv_piece *parts = msv_allocate(shape->count, sizeof *parts);
-    if (!parts)
-        return discard(empty, MSV_FLAW_MEMORY);
-    for (size_t i = 0; i < shape->count; i++) {
-        const msv_shape_part *part = &shape->parts[i];
-        parts[i] =
-            msv_piece_nested((msv_piece){part->shape, msv_part_bytes(part), part->offset, 0}, unit, inner);
-    }
-    const msv_piece whole = msv_piece_joined(parts, shape->count);
     msv_free(parts);
     return whole;
 }
 
-static msv_piece nest_in_items(const msv_shape *shape, size_t unit, msv_piece inner) {
+static msv_piece nest(const msv_shape *shape, size_t unit, msv_piece inner) {
+    if (shape->kind == MSV_SHAPE_JOINED) {
+        msv_piece *parts = msv_allocate(shape->count, sizeof *parts);
+        for (size_t i = 0; parts && i < shape->count; i++)
+            parts[i] = msv_piece_nested(piece_of_part(&shape->parts[i], 0), unit, inner);
+        return msv_piece_joined(parts, shape->count);
+    }
     const msv_piece item = msv_piece_nested((msv_piece){shape->item, shape->item_bytes, 0, 0}, unit, inner);
     if (shape->kind == MSV_SHAPE_STRIDED)
         return msv_piece_strided(item, shape->count, shape->stride);
     ptrdiff_t *offsets = msv_allocate(shape->count, sizeof *offsets);
-    if (!offsets)
-        return discard(item, MSV_FLAW_MEMORY);
-    for (size_t i = 0; i < shape->count; i++)
+    for (size_t i = 0; offsets && i < shape->count; i++)
         offsets[i] = msv_item_offset(shape, i);
-    const msv_piece whole = msv_piece_indexed(item, offsets, shape->count);
-    msv_free(offsets);
-    return whole;
+    return msv_piece_indexed(item, offsets, shape->count);
 }
 
 msv_piece msv_piece_nested(msv_piece outer, size_t unit, msv_piece inner) {
-    msv_piece whole;
-    if (!outer.shape)
-        whole = msv_piece_strided(msv_piece_shared(inner), outer.bytes / unit, (ptrdiff_t)unit);
-    else if (outer.shape->kind == MSV_SHAPE_JOINED)
-        whole = nest_in_parts(outer.shape, unit, inner);
-    else
-        whole = nest_in_items(outer.shape, unit, inner);
+    const msv_piece whole =
+        outer.shape ? nest(outer.shape, unit, inner)
+                    : msv_piece_strided(msv_piece_shared(inner), outer.bytes / unit, (ptrdiff_t)unit);
     return msv_piece_moved(whole, outer.offset);
 }

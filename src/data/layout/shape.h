@@ -15,10 +15,10 @@ typedef enum msv_flaw {
     MSV_FLAW_MEMORY,
     MSV_FLAW_REACH,
     MSV_FLAW_DEPTH,
-    MSV_FLAW_TANGLED /* overlap could not be decided within the limit on work */
+    MSV_FLAW_UNDECIDED /* overlap could not be decided within the limit on work */
 } msv_flaw;
 
-typedef enum msv_overlap { MSV_APART, MSV_OVERLAP_UNKNOWN, MSV_OVERLAPPING } msv_overlap;
+typedef enum msv_overlap { MSV_DISJOINT, MSV_OVERLAP_UNKNOWN, MSV_OVERLAPPING } msv_overlap;
 
 typedef enum msv_shape_kind {
     MSV_SHAPE_STRIDED, /* `count` items, `stride` apart */
@@ -63,7 +63,7 @@ struct msv_shape {
     msv_pack_plan plan;
 
     ptrdiff_t low, high;
-    size_t gap;          /* the least distance between two items */
+    size_t gap;          /* the minimum distance between two items */
     size_t boxes;        /* leaves, with indices and parts multiplied out but not strides */
     msv_overlap overlap; /* as far as bounds and gaps tell */
     unsigned depth;
@@ -86,6 +86,15 @@ static inline ptrdiff_t msv_item_offset(const msv_shape *shape, size_t index) {
 
 static inline size_t msv_part_bytes(const msv_shape_part *part) {
     return part[1].start - part[0].start;
+}
+
+/* The bounds of a shape, or of a run of `bytes` if `shape` is NULL. */
+static inline ptrdiff_t msv_shape_low(const msv_shape *shape) {
+    return shape ? shape->low : 0;
+}
+
+static inline ptrdiff_t msv_shape_high(const msv_shape *shape, size_t bytes) {
+    return shape ? shape->high : (ptrdiff_t)bytes;
 }
 
 /* An item or a part. */
@@ -123,22 +132,25 @@ static inline ptrdiff_t msv_scaled(ptrdiff_t count, size_t size) {
     return __builtin_mul_overflow(count, size, &product) ? PTRDIFF_MAX : product;
 }
 
-/* Every function that takes a piece takes its reference too, and passes its flaw on. Strides and offsets
- * are in bytes. */
+/* Every function that takes a piece takes over its reference, and returns any flaw that it has. Strides and
+ * offsets are in bytes. */
 msv_piece msv_piece_run(size_t count, size_t size);
 msv_piece msv_piece_moved(msv_piece piece, ptrdiff_t distance);
 msv_piece msv_piece_strided(msv_piece item, size_t count, ptrdiff_t stride);
-msv_piece msv_piece_indexed(msv_piece item, const ptrdiff_t *offsets, size_t count);
-msv_piece msv_piece_joined(const msv_piece *parts, size_t count);
+/* Adds the next slower axis of a subarray, and multiplies `*stride` by that axis's size. */
+msv_piece msv_piece_sliced(msv_piece item, msv_slice axis, ptrdiff_t *stride);
+/* These two free their list, which comes from msv_allocate. NULL stands for a failed allocation. */
+msv_piece msv_piece_indexed(msv_piece item, ptrdiff_t *offsets, size_t count);
+msv_piece msv_piece_joined(msv_piece *parts, size_t count);
 void msv_piece_drop(msv_piece piece);
 
 /* These two take no reference. The second puts `inner` in place of each `unit` bytes of `outer`. */
 msv_piece msv_piece_shared(msv_piece piece);
 msv_piece msv_piece_nested(msv_piece outer, size_t unit, msv_piece inner);
 
-/* Sets `gap` and `overlap` of a shape that is otherwise complete. Gives false when memory runs out. */
-bool msv_shape_survey(msv_shape *shape);
-/* Sets `plan`, after the survey. */
+/* Sets `gap` and `overlap` of a shape that is otherwise complete. Returns false when memory runs out. */
+bool msv_shape_classify(msv_shape *shape);
+/* Sets `plan`, after msv_shape_classify. */
 void msv_shape_plan(msv_shape *shape);
 /* Whether a shape, or a layout of such shapes, is worth prefetching. */
 bool msv_outgrows_caches(const msv_shape *shape);

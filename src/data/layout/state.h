@@ -20,7 +20,7 @@ static inline ptrdiff_t msv_address_offset(const void *from, const void *to) {
     return (ptrdiff_t)((uintptr_t)to - (uintptr_t)from);
 }
 
-/* Gives NULL, and the reason in `flaw`, if the piece has a flaw or the layout cannot be made. */
+/* Returns NULL, and the reason in `flaw`, if the piece has a flaw or the layout cannot be made. */
 msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw);
 /* The same for a public call, which raises the reason. */
 msv_layout *msv_layout_or_error(msv_piece whole, msv_type type, const char *call, msv_site site);
@@ -30,9 +30,9 @@ msv_type msv_common_type(msv_type a, msv_type b);
 
 /* What the public constructors share with those that raise no error. */
 msv_piece msv_piece_of_axes(size_t size, const msv_axis *axes, size_t count, size_t stride_unit);
-msv_piece msv_piece_of_indices(size_t row_bytes, msv_buffer indices, msv_buffer lengths);
+msv_piece msv_piece_of_indices(size_t width, size_t size, msv_buffer indices, msv_buffer lengths);
 msv_piece msv_piece_of_parts(const msv_part *parts, size_t count, msv_type *type);
-/* An entry of a span of integers. Unsigned values too large for the result give its greatest. */
+/* An entry of a span of integers. Larger unsigned values become PTRDIFF_MAX. */
 ptrdiff_t msv_index_at(msv_buffer integers, size_t index);
 
 #endif

@@ -10,9 +10,9 @@ enum {
     FEW_COLUMNS = 16,
     PIECE_PREFETCHED = 4096, /* the processor's own prefetching then takes over */
     LONG_RUN = 2048,
-    LEAST_BOUNCE = 8192,
-    GREATEST_BOUNCE = 64 << 10,
-    GREATEST_HOLD = 256 << 10,
+    MIN_BOUNCE = 8192,
+    MAX_BOUNCE = 64 << 10,
+    MAX_HOLD = 256 << 10,
     LONGEST_PIECE = 128 << 10 /* that a transport packs for another core */
 };
 
@@ -102,7 +102,7 @@ static void move_strip(const msv_shape *column, char *array, char *packed, msv_l
     }
 }
 
-/* Gives where the tile's offsets or strides count from. */
+/* Returns where the tile's offsets or strides count from. */
 MSV_INLINE char *tile_at(const msv_shape *shape, char *array, size_t first, size_t count, const mover *with,
                          tile *out) {
     *out = (tile){loop_over(shape, count), shape->near ? shape->near + first : NULL, ahead_in(shape, with)};
@@ -145,6 +145,7 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
 
 MSV_INLINE void move_items(const msv_shape *shape, char *array, char *packed, size_t first, size_t count,
                            const mover *with) {
+    MSV_ASSERT(shape->kind != MSV_SHAPE_JOINED && count > 0 && first + count <= shape->count);
     const bool in_words = shape->plan.window.lane_bytes == MSV_WORD;
     msv_window_kernel *by_window =
         (in_words ? with->kernels->word_window : with->kernels->byte_window)[with->way];
@@ -234,11 +235,12 @@ MSV_INLINE void move(const msv_layout *layout, const void *base, size_t offset, 
                      size_t bytes, msv_way way) {
     if (bytes == 0)
         return;
+    MSV_ASSERT(offset <= layout->facts.bytes && bytes <= layout->facts.bytes - offset);
     const msv_shape *shape = layout->whole.shape;
     char *array = (char *)msv_unconst(base) + layout->whole.offset;
     const mover with = {layout->kernels, way, layout->prefetches};
     if (bytes == layout->facts.bytes && shape &&
-        shape->kind != MSV_SHAPE_JOINED) /* a small message's short cut */
+        shape->kind != MSV_SHAPE_JOINED) /* the fast path of a small message */
         move_items(shape, array, msv_unconst(packed), 0, shape->count, &with);
     else
         move_range(shape, array, msv_unconst(packed), offset, bytes, &with);
@@ -264,29 +266,31 @@ static char *run_at(const msv_layout *layout, const void *base, size_t offset, s
     return array + offset;
 }
 
-/* A long run is a draft already. */
-static MSV_NOINLINE void read_through_draft(const msv_layout *layout, const void *base, size_t offset,
-                                            char *packed, size_t bytes) {
-    _Alignas(MSV_LINE) char room[MSV_PUBLISH_DRAFT + MSV_LINE];
+/* Packs into a private buffer, and publishes that. Long runs are published directly: staging them gains
+ * nothing. */
+static MSV_NOINLINE void read_staged(const msv_layout *layout, const void *base, size_t offset, char *packed,
+                                     size_t bytes) {
+    _Alignas(MSV_LINE) char room[MSV_PUBLISH_STAGING + MSV_LINE];
     for (size_t done = 0, step = 0; done < bytes; done += step) {
         step = bytes - done;
-        char *draft = run_at(layout, base, offset + done, &step);
-        if (step < msv_min_size(bytes - done, MSV_PUBLISH_DRAFT / 2)) {
-            draft = room + (uintptr_t)(packed + done) % MSV_LINE;
-            step = msv_min_size(bytes - done, MSV_PUBLISH_DRAFT);
-            msv_layout_read_privately(layout, base, offset + done, draft, step);
+        char *staged = run_at(layout, base, offset + done, &step);
+        if (step < msv_min_size(bytes - done, MSV_PUBLISH_STAGING / 2)) {
+            staged = room + (uintptr_t)(packed + done) % MSV_LINE;
+            step = msv_min_size(bytes - done, MSV_PUBLISH_STAGING);
+            msv_layout_read_privately(layout, base, offset + done, staged, step);
         }
-        msv_publish(packed + done, draft, step);
+        msv_publish(packed + done, staged, step);
     }
 }
 
 void msv_layout_read(const msv_layout *layout, const void *base, size_t offset, void *packed, size_t bytes) {
-    /* Stores wait for their lines a few at a time, so a short piece asks for all of them first. */
-    for (size_t at = 0; bytes < MSV_PUBLISH_LEAST_DRAFT && at < bytes; at += MSV_LINE)
+    /* Only a few store misses can be in flight, so a short piece prefetches all its lines for writing first.
+     */
+    for (size_t at = 0; bytes < MSV_PUBLISH_MIN_STAGED && at < bytes; at += MSV_LINE)
         msv_cpu_own_line((char *)packed + at);
-    if (bytes >= MSV_PUBLISH_LEAST_DRAFT && bytes <= LONGEST_PIECE &&
-        msv_min_size(bytes, layout->facts.grain) <= MSV_PUBLISH_DRAFT && msv_publishing_pays())
-        read_through_draft(layout, base, offset, packed, bytes);
+    if (bytes >= MSV_PUBLISH_MIN_STAGED && bytes <= LONGEST_PIECE &&
+        msv_min_size(bytes, layout->facts.grain) <= MSV_PUBLISH_STAGING && msv_publishing_pays())
+        read_staged(layout, base, offset, packed, bytes);
     else
         msv_layout_read_privately(layout, base, offset, packed, bytes);
 }
@@ -305,11 +309,11 @@ void msv_layout_write(const msv_layout *layout, void *base, size_t offset, const
 
 void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, const msv_layout *from,
                      const void *from_base, size_t from_offset, size_t bytes) {
-    _Alignas(MSV_LINE) char bounce[GREATEST_BOUNCE];
+    _Alignas(MSV_LINE) char bounce[MAX_BOUNCE];
     const size_t grain = msv_max_size(msv_max_size(from->facts.grain, to->facts.grain), 1);
-    const size_t room = msv_min_size(msv_round_up(LEAST_BOUNCE, grain), sizeof bounce);
+    const size_t room = msv_min_size(msv_round_up(MIN_BOUNCE, grain), sizeof bounce);
     for (size_t done = 0, step = 0; done < bytes; done += step) {
-        /* A long run on either side can stand in for the bounce buffer. */
+        /* A long run on either side is packed or unpacked directly, without the bounce buffer. */
         size_t from_run = bytes - done;
         size_t to_run = bytes - done;
         const char *source = run_at(from, from_base, from_offset + done, &from_run);
@@ -328,11 +332,12 @@ void msv_layout_copy(const msv_layout *to, void *to_base, size_t to_offset, cons
 }
 
 size_t msv_layout_hold_bytes(const msv_layout *layout, size_t piece) {
-    return layout->facts.grain > piece ? msv_min_size(layout->facts.grain, GREATEST_HOLD) : 0;
+    return layout->facts.grain > piece ? msv_min_size(layout->facts.grain, MAX_HOLD) : 0;
 }
 
 void msv_layout_write_held(const msv_layout *layout, void *base, size_t start, size_t end, char *held,
                            size_t offset, const char *packed, size_t bytes) {
+    MSV_ASSERT(start <= offset && offset + bytes <= end);
     const size_t room = msv_max_size(msv_layout_hold_bytes(layout, 0), 1);
     while (bytes) {
         // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): only a layout with a grain is held

@@ -19,10 +19,10 @@ typedef struct variant {
 } variant;
 
 enum {
-    GROUP = 4, /* blocks in one turn of a loop */
-    CROWD = 16,
-    ABREAST = 8,
-    LONGEST_ABREAST = 384
+    GROUP = 4, /* blocks in one iteration */
+    DENSE_GROUP = 16,
+    INTERLEAVED = 8,
+    MAX_INTERLEAVED_BYTES = 384
 };
 
 MSV_INLINE void copy_fixed(char *array, char *packed, size_t bytes, variant is) {
@@ -66,7 +66,7 @@ MSV_INLINE void move_block(char *array, char *packed, size_t block, ptrdiff_t ah
         copy_fixed(array + block - is.tail, packed + block - is.tail, is.tail, is);
 }
 
-/* Packs with whole-vector stores, since it is stores that wait for another core's lines. */
+/* Packs with whole-vector stores: fewer stores wait for lines that another core holds. */
 MSV_INLINE void pack_lanes(char *const array[GROUP], char *packed, size_t block) {
     if (block == 4) {
         uint32_t lane[GROUP];
@@ -115,29 +115,29 @@ MSV_INLINE void move_group(char *const array[GROUP], const ptrdiff_t ahead[GROUP
 
 /* Blocks of a few lines, a line of each in turn. Taken one by one, each looks like the start of a stream, and
  * the processor fetches the gap after it too. */
-MSV_INLINE void move_abreast(char *array, char *packed, size_t block, ptrdiff_t stride, size_t pitch,
-                             ptrdiff_t ahead, variant is) {
+MSV_INLINE void move_interleaved(char *array, char *packed, size_t block, ptrdiff_t stride, size_t pitch,
+                                 ptrdiff_t ahead, variant is) {
     for (size_t at = 0; at < block; at += MSV_LINE)
-        for (size_t k = 0; k < ABREAST; k++)
+        for (size_t k = 0; k < INTERLEAVED; k++)
             copy_line(array + (ptrdiff_t)k * stride, packed + k * pitch, msv_min_size(at, block - MSV_LINE),
                       ahead, is);
 }
 
-MSV_INLINE size_t crowded_stride(variant is) {
+MSV_INLINE size_t dense_stride(variant is) {
     return msv_max_size(2 * is.head, 8);
 }
 
-/* Short blocks that share cache lines: a turn of the loop takes many, and prefetches for them all. */
-MSV_INLINE void move_crowd(char *array, char *packed, ptrdiff_t stride, ptrdiff_t ahead, variant is) {
+/* Short blocks that share cache lines: one iteration takes many, and prefetches for them all. */
+MSV_INLINE void move_dense(char *array, char *packed, ptrdiff_t stride, ptrdiff_t ahead, variant is) {
     static const ptrdiff_t none[GROUP];
-    for (size_t k = 0; is.prefetches && k < CROWD; k += MSV_LINE / crowded_stride(is))
+    for (size_t k = 0; is.prefetches && k < DENSE_GROUP; k += MSV_LINE / dense_stride(is))
         msv_prefetch(array, ahead + (ptrdiff_t)k * stride, is.way);
     is.prefetches = false;
 #pragma GCC unroll 4
-    for (size_t k = 0; k < CROWD; k += GROUP) {
+    for (size_t k = 0; k < DENSE_GROUP; k += GROUP) {
         char *const group[GROUP] = {array, array + stride, array + 2 * stride, array + 3 * stride};
         move_group(group, none, packed + k * is.head, is.head, is.head, is);
-        array += k + GROUP < CROWD ? GROUP * stride : 0;
+        array += k + GROUP < DENSE_GROUP ? GROUP * stride : 0;
         __asm__("" : "+r"(array)); /* Keeps the compiler from spending a register on each block's address. */
     }
 }
@@ -149,21 +149,22 @@ MSV_INLINE void move_rows(char *array, char *packed, const msv_block_rows *block
     const ptrdiff_t stride = blocks->inner.stride;
     const size_t pitch = is.in_lanes ? is.head : blocks->inner.pitch;
     const ptrdiff_t ahead[GROUP] = {blocks->ahead, blocks->ahead, blocks->ahead, blocks->ahead};
-    const bool is_crowded = (is.in_lanes || is.head == 1 || is.head == 2) && !is.tail && pitch == is.head &&
-                            stride > 0 && (size_t)stride <= crowded_stride(is);
+    const bool is_dense = (is.in_lanes || is.head == 1 || is.head == 2) && !is.tail && pitch == is.head &&
+                          stride > 0 && (size_t)stride <= dense_stride(is);
     for (size_t row = 0; row < outer.count; row++) {
         ptrdiff_t offset = (ptrdiff_t)row * outer.stride;
         char *next = packed + row * outer.pitch;
         size_t left = count;
-        for (; !is.head && is.prefetches && block <= LONGEST_ABREAST && left >= ABREAST; left -= ABREAST) {
-            move_abreast(array + offset, next, block, stride, pitch, ahead[0], is);
-            offset += ABREAST * stride;
-            next += ABREAST * pitch;
+        for (; !is.head && is.prefetches && block <= MAX_INTERLEAVED_BYTES && left >= INTERLEAVED;
+             left -= INTERLEAVED) {
+            move_interleaved(array + offset, next, block, stride, pitch, ahead[0], is);
+            offset += INTERLEAVED * stride;
+            next += INTERLEAVED * pitch;
         }
-        for (; is_crowded && left >= CROWD; left -= CROWD) {
-            move_crowd(array + offset, next, stride, ahead[0], is);
-            offset += CROWD * stride;
-            next += CROWD * pitch;
+        for (; is_dense && left >= DENSE_GROUP; left -= DENSE_GROUP) {
+            move_dense(array + offset, next, stride, ahead[0], is);
+            offset += DENSE_GROUP * stride;
+            next += DENSE_GROUP * pitch;
         }
         for (; is.head && left >= GROUP; left -= GROUP) {
             char *first = array + offset;

@@ -106,7 +106,7 @@ typedef struct msv_shape_part {
 
 typedef void msv_strided_kernel(char *array, char *packed, const msv_block_rows *blocks);
 typedef void msv_indexed_kernel(char *array, char *packed, const msv_block_list *blocks);
-/* Gives the number of items moved, which may leave a few. */
+/* Returns the number of items moved, which may leave a few. */
 typedef size_t msv_window_kernel(char *array, char *packed, const msv_window *window, size_t count,
                                  ptrdiff_t ahead);
 

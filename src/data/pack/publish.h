@@ -1,6 +1,6 @@
 /* Filling memory that another core has read and will read again. An ordinary store first fetches the line's
- * old content, which is slow between dies. One long string move claims whole lines without it, so it pays to
- * build a piece in private memory and move it over. */
+ * old content, which is slow between dies. One long string move (rep movsb) takes whole lines without that
+ * read for ownership, so it pays to build a piece in private memory and move it over. */
 #ifndef MSV_DATA_PACK_PUBLISH_H
 #define MSV_DATA_PACK_PUBLISH_H
 
@@ -8,9 +8,9 @@
 #include <stddef.h>
 
 enum {
-    MSV_PUBLISH_LEAST = 2560,       /* shorter string moves fetch, as stores do */
-    MSV_PUBLISH_LEAST_DRAFT = 4096, /* a draft costs one more copy */
-    MSV_PUBLISH_DRAFT = 16384       /* the private buffer, which should stay in the nearest cache */
+    MSV_PUBLISH_MIN = 2560,        /* shorter string moves fetch, as stores do */
+    MSV_PUBLISH_MIN_STAGED = 4096, /* staging costs one more copy */
+    MSV_PUBLISH_STAGING = 16384    /* the private buffer, which should stay in the L1 cache */
 };
 
 /* Whether this processor has such a move. */

@@ -87,15 +87,13 @@ MSV_TARGET_AVX512 MSV_INLINE size_t move_windows(char *array, char *packed, cons
     return count;
 }
 
-MSV_TARGET_AVX512 size_t msv_window_pack_avx512(char *array, char *packed, const msv_window *window,
-                                                size_t count, ptrdiff_t ahead) {
-    return move_windows(array, packed, window, count, ahead, MSV_PACKING);
-}
+#define WINDOW_KERNEL(TARGET, name, loop, way)                                                               \
+    TARGET size_t name(char *array, char *packed, const msv_window *window, size_t count, ptrdiff_t ahead) { \
+        return loop(array, packed, window, count, ahead, way);                                               \
+    }
 
-MSV_TARGET_AVX512 size_t msv_window_unpack_avx512(char *array, char *packed, const msv_window *window,
-                                                  size_t count, ptrdiff_t ahead) {
-    return move_windows(array, packed, window, count, ahead, MSV_UNPACKING);
-}
+WINDOW_KERNEL(MSV_TARGET_AVX512, msv_window_pack_avx512, move_windows, MSV_PACKING)
+WINDOW_KERNEL(MSV_TARGET_AVX512, msv_window_unpack_avx512, move_windows, MSV_UNPACKING)
 
 #define TARGET_VBMI __attribute__((target("avx2,bmi,bmi2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
 
@@ -130,17 +128,10 @@ TARGET_VBMI MSV_INLINE size_t move_byte_windows(char *array, char *packed, const
     return count;
 }
 
-TARGET_VBMI size_t msv_window_pack_vbmi(char *array, char *packed, const msv_window *window, size_t count,
-                                        ptrdiff_t ahead) {
-    return move_byte_windows(array, packed, window, count, ahead, MSV_PACKING);
-}
+WINDOW_KERNEL(TARGET_VBMI, msv_window_pack_vbmi, move_byte_windows, MSV_PACKING)
+WINDOW_KERNEL(TARGET_VBMI, msv_window_unpack_vbmi, move_byte_windows, MSV_UNPACKING)
 
-TARGET_VBMI size_t msv_window_unpack_vbmi(char *array, char *packed, const msv_window *window, size_t count,
-                                          ptrdiff_t ahead) {
-    return move_byte_windows(array, packed, window, count, ahead, MSV_UNPACKING);
-}
-
-/* A mask takes the place of the branches on length, which runs of varying length defeat. */
+/* A mask replaces the branches on length, which are mispredicted when lengths vary. */
 MSV_TARGET_AVX512 MSV_INLINE void move_runs(char *array, char *packed, const msv_shape_part *part,
                                             const msv_shape_part *end, msv_way way) {
     for (; part != end; part++) {
@@ -174,7 +165,7 @@ typedef struct square_side {
     __mmask16 words;
 } square_side;
 
-/* Interleaving the two halves of a list of `side` vectors, log2(side) times over, transposes it. */
+/* Transposes `side` vectors by log2(side) perfect shuffles, each of which interleaves their two halves. */
 MSV_TARGET_AVX512 MSV_INLINE void transpose_square(square_side to, square_side from, size_t side) {
     const int words = (int)(MSV_LINE / MSV_WORD / side);
     const __m512i word = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);

@@ -1,5 +1,5 @@
-/* Shared memory, batches and MPI's temporaries are aligned as by malloc, which an element of vectors may find
- * too little. */
+/* Shared memory, batches and MPI's temporaries are aligned as by malloc, which may be too little for an
+ * element that holds SIMD vectors. */
 #include "base/compiler.h"
 #include "base/memory.h"
 #include "data/reduce/reduce.h"

@@ -6,7 +6,7 @@
 
 typedef struct format {
     int digits;     /* of the significand, with its hidden bit */
-    int lowest_bit; /* the exponent of the least subnormal */
+    int lowest_bit; /* the exponent of the smallest subnormal */
     int limit;      /* all finite numbers are below 2^limit */
 } format;
 
@@ -143,7 +143,7 @@ void msv_totals_add(const void *left, void *right, size_t count, void *context) 
         add_total((const void *)((const char *)left + offset), (void *)((char *)right + offset));
 }
 
-/* A total's absolute value: its leading 64 bits, of which the last also stands for all that follow. */
+/* A total's absolute value: its leading 64 bits, of which the last is a sticky bit for all that follow. */
 static term leading_bits(const msv_total *total) {
     const uint64_t *limbs = total->limbs;
     int high = total->high - 1;

@@ -1,4 +1,5 @@
-/* Sums without rounding error: terms go into a fixed-point number wide enough for any of them. */
+/* Sums without rounding error: terms go into a Kulisch accumulator, a fixed-point number wide enough for any.
+ */
 #ifndef MSV_DATA_REDUCE_EXACT_H
 #define MSV_DATA_REDUCE_EXACT_H
 
@@ -25,7 +26,8 @@ enum {
     MSV_EXACT_DOUBLES = 64
 };
 
-/* A running sum. Terms of each sign have a number of their own, so that no borrow ever runs its length. */
+/* A running sum. Terms of each sign have a number of their own, so that no borrow has to propagate through
+ * all limbs. */
 typedef struct msv_accumulator {
     uint64_t seen;
     uint64_t started; /* a bit for each pair of limbs in which some term has its lowest bit */

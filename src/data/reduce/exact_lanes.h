@@ -1,5 +1,6 @@
 /* The vector loops of exact_vector.c, which includes this file once for each instruction set. It first
- * defines NAME, TARGET, WIDTH (in bytes), LEAST and GREATEST (of 16-bit lanes), WIDEN and PRODUCT_ERROR. */
+ * defines NAME, TARGET, WIDTH (in bytes), LANE_MIN and LANE_MAX (of 16-bit lanes), WIDEN and PRODUCT_ERROR.
+ */
 #ifdef WIDTH
 
 #define reals NAME(reals)
@@ -18,34 +19,34 @@ TARGET MSV_INLINE reals NAME(load)(const void *array, size_t index) {
 }
 
 /* Only the leading 16 bits of each lane count. Subtracting 1 makes zeros the largest of all. */
-TARGET MSV_INLINE void NAME(note)(shorts *least, shorts *greatest, reals value) {
-    *least = (shorts)LEAST(*least, (shorts)(((words)value - 1) & INT64_MAX));
-    *greatest = (shorts)GREATEST(*greatest, (shorts)((words)value & INT64_MAX));
+TARGET MSV_INLINE void NAME(update_range)(shorts *min, shorts *max, reals value) {
+    *min = (shorts)LANE_MIN(*min, (shorts)(((words)value - 1) & INT64_MAX));
+    *max = (shorts)LANE_MAX(*max, (shorts)((words)value & INT64_MAX));
 }
 
-TARGET MSV_INLINE bit_range NAME(range)(shorts least, shorts greatest) {
+TARGET MSV_INLINE bit_range NAME(range)(shorts min, shorts max) {
     uint64_t low = INT64_MAX;
     uint64_t high = 0;
     for (size_t lane = 0; lane < LANES; lane++) {
-        low = ((words)least)[lane] < low ? ((words)least)[lane] : low;
-        high = ((words)greatest)[lane] > high ? ((words)greatest)[lane] : high;
+        low = ((words)min)[lane] < low ? ((words)min)[lane] : low;
+        high = ((words)max)[lane] > high ? ((words)max)[lane] : high;
     }
     return range_between(low, high);
 }
 
 TARGET static bit_range NAME(scan)(const void *x, size_t count, uintptr_t ahead) {
-    shorts least = (shorts){0} + INT16_MAX;
-    shorts greatest = {0};
-    shorts other_least = least;
-    shorts other_greatest = greatest;
+    shorts min = (shorts){0} + INT16_MAX;
+    shorts max = {0};
+    shorts other_min = min;
+    shorts other_max = max;
     /* Two halves, which may overlap, so that no step waits for the one before. */
     const size_t half = msv_round_up(count / 2, LANES);
     for (size_t i = 0; i < half; i += LANES) {
-        NAME(note)(&least, &greatest, NAME(load)(x, i));
-        NAME(note)(&other_least, &other_greatest, NAME(load)(x, count - half + i));
+        NAME(update_range)(&min, &max, NAME(load)(x, i));
+        NAME(update_range)(&other_min, &other_max, NAME(load)(x, count - half + i));
         fetch_ahead(ahead, 2 * i);
     }
-    return NAME(range)((shorts)LEAST(least, other_least), (shorts)GREATEST(greatest, other_greatest));
+    return NAME(range)((shorts)LANE_MIN(min, other_min), (shorts)LANE_MAX(max, other_max));
 }
 
 TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int unit, uintptr_t ahead) {
@@ -78,8 +79,8 @@ TARGET static slices NAME(slice)(const void *x, double *rest, size_t count, int 
 
 TARGET static bit_range NAME(multiply)(double *products, double *errors, const void *x, const void *y,
                                        size_t count) {
-    shorts least = (shorts){0} + INT16_MAX;
-    shorts greatest = {0};
+    shorts min = (shorts){0} + INT16_MAX;
+    shorts max = {0};
     for (size_t i = 0; i < count; i += LANES) {
         const reals a = NAME(load)(x, i);
         const reals b = NAME(load)(y, i);
@@ -87,22 +88,22 @@ TARGET static bit_range NAME(multiply)(double *products, double *errors, const v
         const reals error = PRODUCT_ERROR(a, b, product);
         memcpy(products + i, &product, sizeof product);
         memcpy(errors + i, &error, sizeof error);
-        NAME(note)(&least, &greatest, product);
+        NAME(update_range)(&min, &max, product);
     }
-    return NAME(range)(least, greatest);
+    return NAME(range)(min, max);
 }
 
 TARGET static bool NAME(widen)(double *out, const void *x, size_t count) {
     typedef float narrow_reals __attribute__((vector_size(WIDTH / 2)));
     typedef uint32_t narrow_words __attribute__((vector_size(WIDTH / 2)));
-    const uint32_t least_normal = 1U << (FLT_MANT_DIG - 1);
+    const uint32_t min_normal = 1U << (FLT_MANT_DIG - 1);
     narrow_words subnormal = {0};
     for (size_t i = 0; i < count; i += LANES) {
         narrow_reals narrow;
         memcpy(&narrow, (const char *)x + i * sizeof(float), sizeof narrow);
-        /* The sign bit of the first is set below the least normal, and that of the second above zero. */
+        /* The sign bit of the first is set below the smallest normal, and that of the second above zero. */
         const narrow_words magnitude = (narrow_words)narrow & INT32_MAX;
-        subnormal |= (magnitude - least_normal) & (0 - magnitude);
+        subnormal |= (magnitude - min_normal) & (0 - magnitude);
         const reals wide = WIDEN(narrow);
         memcpy(out + i, &wide, sizeof wide);
     }
@@ -128,8 +129,8 @@ static const vector_loops NAME(loops) = {NAME(scan), NAME(slice), NAME(multiply)
 #undef NAME
 #undef TARGET
 #undef WIDTH
-#undef LEAST
-#undef GREATEST
+#undef LANE_MIN
+#undef LANE_MAX
 #undef WIDEN
 #undef PRODUCT_ERROR
 #endif

@@ -1,10 +1,10 @@
-/* Exact sums at the speed of vector instructions.
+/* Vectorised exact sums, by error-free extraction (Rump, Ogita and Oishi).
  *
  * Adding the shifter 1.5 x 2^(unit + 52) to a smaller double rounds that to a multiple of 2^unit, and leaves
  * the multiple as an integer in the low bits. Such integers add without error, and what was rounded away is
  * again a double. So a block of terms is scanned for the range of its bits, and that range is cut into slices
- * of 52 bits. Two slices hold 15 decades. Blocks in which this could overflow, or meet a subnormal that the
- * processor may be set to flush, go term by term. */
+ * of 52 bits. Two slices hold 15 decades. Blocks in which this could overflow, or produce a subnormal that
+ * the processor may be set to flush, go term by term. */
 #include "data/reduce/exact.h"
 
 #include <float.h>
@@ -38,7 +38,7 @@ typedef struct vector_loops {
     bit_range (*scan)(const void *x, size_t count, uintptr_t ahead);
     /* Sums the slices whose units are 2^unit and 2^(unit - 52). What is left goes to `rest`, unless NULL. */
     slices (*slice)(const void *x, double *rest, size_t count, int unit, uintptr_t ahead);
-    /* Each product is exactly its rounded value plus its error. Gives the range of the former. */
+    /* Each product is exactly its rounded value plus its error. Returns the range of the former. */
     bit_range (*multiply)(double *products, double *errors, const void *x, const void *y, size_t count);
     /* Floats to doubles. Fails if one is subnormal. */
     bool (*widen)(double *out, const void *x, size_t count);
@@ -46,9 +46,9 @@ typedef struct vector_loops {
     void (*scale)(double *x, const double *y, size_t count);
 } vector_loops;
 
-MSV_INLINE bit_range range_between(uint64_t least_bits, uint64_t greatest_bits) {
-    return (bit_range){(int)(least_bits >> SLICE_BITS) - BIAS - SLICE_BITS,
-                       (int)(greatest_bits >> SLICE_BITS) - BIAS + 1};
+MSV_INLINE bit_range range_between(uint64_t min_bits, uint64_t max_bits) {
+    return (bit_range){(int)(min_bits >> SLICE_BITS) - BIAS - SLICE_BITS,
+                       (int)(max_bits >> SLICE_BITS) - BIAS + 1};
 }
 
 MSV_INLINE uint64_t shifter_bits(int unit) {
@@ -72,18 +72,18 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
 typedef int16_t short_octet __attribute__((vector_size(16)));
 
 /* Compilers find the one instruction for this loop. */
-MSV_INLINE short_octet extremes(short_octet a, short_octet b, bool greatest) {
+MSV_INLINE short_octet extremes(short_octet a, short_octet b, bool max) {
     int16_t x[8];
     int16_t y[8];
     memcpy(x, &a, sizeof a);
     memcpy(y, &b, sizeof b);
     for (size_t i = 0; i < MSV_LENGTH(x); i++)
-        x[i] = (greatest ? x[i] > y[i] : x[i] < y[i]) ? x[i] : y[i];
+        x[i] = (max ? x[i] > y[i] : x[i] < y[i]) ? x[i] : y[i];
     memcpy(&a, x, sizeof a);
     return a;
 }
 
-/* Dekker's product, for want of a fused multiply-add: halves of 26 bits multiply exactly. */
+/* Dekker's product, where there is no fused multiply-add: halves of 26 bits multiply exactly. */
 MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) {
     const uint64_t half = (uint64_t)1 << 26;
     const real_pair a_high = (real_pair)(((word_pair)a + half) & (0 - 2 * half));
@@ -96,8 +96,8 @@ MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) 
 #define NAME(name) portable_##name
 #define TARGET
 #define WIDTH 16
-#define LEAST(a, b) extremes(a, b, false)
-#define GREATEST(a, b) extremes(a, b, true)
+#define LANE_MIN(a, b) extremes(a, b, false)
+#define LANE_MAX(a, b) extremes(a, b, true)
 #define WIDEN(x) __builtin_convertvector(x, reals)
 #define PRODUCT_ERROR product_error
 #include "data/reduce/exact_lanes.h"
@@ -106,8 +106,8 @@ MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) 
 #define NAME(name) avx2_##name
 #define TARGET MSV_TARGET_AVX2
 #define WIDTH 32
-#define LEAST(a, b) _mm256_min_epi16((__m256i)(a), (__m256i)(b))
-#define GREATEST(a, b) _mm256_max_epi16((__m256i)(a), (__m256i)(b))
+#define LANE_MIN(a, b) _mm256_min_epi16((__m256i)(a), (__m256i)(b))
+#define LANE_MAX(a, b) _mm256_max_epi16((__m256i)(a), (__m256i)(b))
 #define WIDEN _mm256_cvtps_pd
 #define PRODUCT_ERROR _mm256_fmsub_pd
 #include "data/reduce/exact_lanes.h"
@@ -115,8 +115,8 @@ MSV_INLINE real_pair product_error(real_pair a, real_pair b, real_pair product) 
 #define NAME(name) avx512_##name
 #define TARGET MSV_TARGET_AVX512
 #define WIDTH 64
-#define LEAST(a, b) _mm512_min_epi16((__m512i)(a), (__m512i)(b))
-#define GREATEST(a, b) _mm512_max_epi16((__m512i)(a), (__m512i)(b))
+#define LANE_MIN(a, b) _mm512_min_epi16((__m512i)(a), (__m512i)(b))
+#define LANE_MAX(a, b) _mm512_max_epi16((__m512i)(a), (__m512i)(b))
 #define WIDEN _mm512_cvtps_pd
 #define PRODUCT_ERROR _mm512_fmsub_pd
 #include "data/reduce/exact_lanes.h"
@@ -201,7 +201,7 @@ static bool add_double_block(workspace *work, const void *x, const void *y, size
     add_doubles(work, work->x, count, products, share_after(x, count, 1));
     if (products.bottom > products.top)
         return true;
-    const uint64_t seen = work->sum->seen; /* Errors are no terms, and have no say in the sign of a zero. */
+    const uint64_t seen = work->sum->seen; /* Error terms must not affect the sign of a zero. */
     add_doubles(work, work->y, count, errors, share_after(y, count, 1));
     work->sum->seen = seen;
     return true;
@@ -242,7 +242,7 @@ void msv_accumulate_arrays(msv_accumulator *sum, msv_simd simd, const msv_region
         const char *a = contiguous(x, offset, bytes, is_float ? work.rest : work.x);
         const char *b = y ? contiguous(y, offset, bytes, is_float ? work.rest + BLOCK / 2 : work.y) : NULL;
 
-        /* The odd terms go first, since the rest may be overwritten. */
+        /* The terms left over from whole vectors go first, since the block may be overwritten. */
         const size_t whole = can_slice ? count - count % WIDEST : 0;
         if (whole < count)
             msv_accumulate_slowly(sum, a + whole * size, b ? b + whole * size : NULL, size, count - whole);

@@ -62,7 +62,7 @@ static uint64_t integer_identity(identity which, msv_type type) {
     return values[which];
 }
 
-/* Gives the address of an identity, made in `room` or constant. Constants have no stray padding. */
+/* Returns the address of an identity, made in `room` or constant. Constants have no stray padding. */
 static const void *find_identity(identity which, msv_type type, uint64_t *room) {
 #define REAL_IDENTITIES(c_type)                                                      \
     {                                                                                \

@@ -24,7 +24,7 @@ static inline bool msv_has_owners(msv_op op) {
 }
 
 /* Fills `out` with what changes nothing under `op`: for min, the type's largest value (infinity for reals).
- * Pairs get the owner -1, which wins a tie: they are a result, and not a start to combine with. */
+ * Pairs get the owner -1, which wins a tie, so they can be returned, but must not be combined with others. */
 void msv_fill_identity(msv_op op, msv_type type, void *out, size_t count);
 
 /* "sum", "min", ...; NULL for a value that is no operator. */

@@ -29,7 +29,8 @@ static long double one_nan(long double x) {
 #define MAX(a, b) (isunordered(a, b) ? (long double)NAN : is_below(a, b) ? (b) : (a))
 #define COMPLEX_PROD(a, b) ((a) * (b))
 
-/* These loops are too slow to draw an input ahead out of another core's cache. It may end sooner. */
+/* These loops are too slow for the hardware to prefetch from another core's cache. The address may lie past
+ * the array. */
 static void fetch_ahead(const void *left, const void *right, size_t at) {
     enum { AHEAD = 2048 };
     __builtin_prefetch(msv_cpu_line_at((uintptr_t)left + at + AHEAD));
@@ -61,8 +62,8 @@ static void sum_long_double_complex(void *out, const void *left, const void *rig
     SUM_LONG_DOUBLE(out, left, right, 2 * count);
 }
 
-/* How two values stand: -1, 0 or 1 as `a` loses, ties or wins. `direction` is 1 for max and -1 for min. */
-#define INTEGER_STANDING(a, b, direction) ((direction) * (((a) > (b)) - ((a) < (b))))
+/* Compares two values: -1, 0 or 1 as `a` loses, ties or wins. `direction` is 1 for max and -1 for min. */
+#define INTEGER_COMPARE(a, b, direction) ((direction) * (((a) > (b)) - ((a) < (b))))
 
 /* An integer that orders as the real does, with -0 below +0. A comparison of the reals themselves would call
  * all subnormals equal in a program that was linked with -ffast-math. */
@@ -71,18 +72,18 @@ MSV_INLINE int64_t order_of(const void *real, size_t size) {
     return bits < 0 ? bits ^ (size == sizeof(float) ? INT32_MAX : INT64_MAX) : bits;
 }
 
-#define REAL_STANDING(a, b, direction)                                                       \
-    (isunordered(a, b) ? !isnan(b) - !isnan(a)                                               \
-     : sizeof(a) <= sizeof(int64_t)                                                          \
-         ? INTEGER_STANDING(order_of(&(a), sizeof(a)), order_of(&(b), sizeof(b)), direction) \
-     : islessgreater(a, b) ? INTEGER_STANDING(a, b, direction)                               \
+#define REAL_COMPARE(a, b, direction)                                                       \
+    (isunordered(a, b) ? !isnan(b) - !isnan(a)                                              \
+     : sizeof(a) <= sizeof(int64_t)                                                         \
+         ? INTEGER_COMPARE(order_of(&(a), sizeof(a)), order_of(&(b), sizeof(b)), direction) \
+     : islessgreater(a, b) ? INTEGER_COMPARE(a, b, direction)                               \
                            : (direction) * (!signbit(a) - !signbit(b)))
 
 #define AS_INTEGER(x) (x)
 #define AS_TRUTH(x) ((x) != 0)
 #define AS_REAL(x) (isnan(x) ? (__typeof__(x))NAN : (x))
 
-#define PAIR_KERNEL(op, id, type, read, standing_of, direction)                           \
+#define PAIR_KERNEL(op, id, type, read, compare, direction)                               \
     static void op##_##id(void *out, const void *left, const void *right, size_t count) { \
         const size_t size = msv_pair_size(msv_type_make(MSV_KIND_OPAQUE, sizeof(type)));  \
         for (size_t at = 0; at < count * size; at += size) {                              \
@@ -97,8 +98,8 @@ MSV_INLINE int64_t order_of(const void *real, size_t size) {
             memcpy(&other, (const char *)right + at + size / 2, sizeof other);            \
             a = read(a);                                                                  \
             b = read(b);                                                                  \
-            const int standing = standing_of(a, b, direction);                            \
-            if (standing < 0 || (standing == 0 && other < owner)) {                       \
+            const int order = compare(a, b, direction);                                   \
+            if (order < 0 || (order == 0 && other < owner)) {                             \
                 a = b;                                                                    \
                 owner = other;                                                            \
             }                                                                             \
@@ -110,10 +111,10 @@ MSV_INLINE int64_t order_of(const void *real, size_t size) {
     }
 
 #define PAIR_KERNELS(...) PAIR_KERNEL(MINLOC, __VA_ARGS__, -1) PAIR_KERNEL(MAXLOC, __VA_ARGS__, 1)
-#define INTEGER_PAIRS(id, type, kind) PAIR_KERNELS(id, type, AS_INTEGER, INTEGER_STANDING)
-#define REAL_PAIRS(id, type, kind) PAIR_KERNELS(id, type, AS_REAL, REAL_STANDING)
+#define INTEGER_PAIRS(id, type, kind) PAIR_KERNELS(id, type, AS_INTEGER, INTEGER_COMPARE)
+#define REAL_PAIRS(id, type, kind) PAIR_KERNELS(id, type, AS_REAL, REAL_COMPARE)
 
-PAIR_KERNELS(BOOL, uint8_t, AS_TRUTH, INTEGER_STANDING)
+PAIR_KERNELS(BOOL, uint8_t, AS_TRUTH, INTEGER_COMPARE)
 MSV_SIGNED_TYPES(INTEGER_PAIRS)
 MSV_UNSIGNED_TYPES(INTEGER_PAIRS)
 MSV_REAL_TYPES(REAL_PAIRS)

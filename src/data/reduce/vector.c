@@ -2,7 +2,6 @@
 #include "data/reduce/table.h"
 
 #include <math.h>
-
 #include <string.h>
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
@@ -53,7 +52,7 @@
         memcpy((char *)out + at, &result, sizeof result); \
     }
 
-/* The last elements ride alone in the first lane, so that each formula is written once. */
+/* The remaining elements go one at a time in the first lane, so that each formula is written once. */
 #define SINGLE_ELEMENTS(bits, on, op)                   \
     for (; at < bytes; at += sizeof(element)) {         \
         DECLARE_LANES(bits, 16);                        \

@@ -83,10 +83,10 @@ MSV_INLINE bool msv_check_types(msv_call *call, msv_type source, msv_type target
 /* Whether filling the target might touch or free the source's memory. */
 MSV_INLINE bool msv_target_meets(const msv_target *target, const msv_region *source) {
     if (MSV_LIKELY(!target->vector))
-        return msv_regions_meet(&target->region, source);
+        return msv_regions_overlap(&target->region, source);
     const msv_region storage =
         msv_region_of(target->vector->data, target->vector->cap * target->unit, MSV_BYTE_TYPE);
-    return msv_regions_meet(&storage, source);
+    return msv_regions_overlap(&storage, source);
 }
 
 /* For a source that meets the target: whether a copy of it makes the call right. Otherwise it is an error. */

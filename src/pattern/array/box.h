@@ -5,19 +5,17 @@
 #include "pattern/array/axes.h"
 #include "pattern/plan/plan.h"
 
-#include <missive/vector.h>
-
-/* From `low` up to, but without, `high`. */
+/* Half-open: from `low` up to, but not including, `high`. */
 typedef struct msv_box {
     ptrdiff_t low[MSV_MOST_DIMS], high[MSV_MOST_DIMS];
 } msv_box;
 
 /* How an array is cut: tile c along an axis runs from cuts[axis][c] to cuts[axis][c + 1]. */
-typedef struct msv_cutting {
+typedef struct msv_partition {
     int dims;
     int parts[MSV_MOST_DIMS];
     const size_t *cuts[MSV_MOST_DIMS];
-} msv_cutting;
+} msv_partition;
 
 extern const int msv_c_order[MSV_MOST_DIMS];
 
@@ -26,31 +24,29 @@ msv_box msv_box_overlap(const msv_box *a, const msv_box *b, int dims);
 /* Memory that holds just the box, with its axes in `order`, slowest first. */
 msv_frame msv_frame_around(const msv_box *box, const int *order, int dims);
 
-msv_box msv_cutting_tile(const msv_cutting *cutting, int rank);
+msv_box msv_partition_tile(const msv_partition *partition, int rank);
 /* The first part along an axis that ends after `index`; the number of parts if there is none. */
-int msv_cutting_find(const msv_cutting *cutting, int axis, ptrdiff_t index);
+int msv_partition_find(const msv_partition *partition, int axis, ptrdiff_t index);
 
-typedef enum msv_side { MSV_SENDING, MSV_RECEIVING } msv_side;
-
-/* The entries of a plan in the making. After an error of the call's, nothing more is added. */
+/* The entries of a plan under construction. After an error of the call's, nothing more is added. */
 typedef struct msv_box_list {
     msv_call *call;
     msv_type type;
     int dims;
     const int *order; /* in which the elements of a box travel: the same on all ranks */
-    msv_vec(msv_plan_entry) entries;
+    msv_entry_list entries;
 } msv_box_list;
 
 /* An empty box is left out. */
 void msv_boxes_add(msv_box_list *list, msv_side side, int peer, const msv_box *box, const msv_frame *frame);
-/* Adds a box and its twin, `distance` further along the fastest axis, as one entry: row by row, in turn. */
-void msv_boxes_add_twins(msv_box_list *list, msv_side side, int peer, const msv_box *box, ptrdiff_t distance,
-                         const msv_frame *frame);
+/* Adds a box and a second one, `distance` further along the fastest axis, as one entry: row by row, in turn.
+ */
+void msv_boxes_add_pair(msv_box_list *list, msv_side side, int peer, const msv_box *box, ptrdiff_t distance,
+                        const msv_frame *frame);
 /* Adds the part of `box` that each tile holds, for its owner. */
-void msv_boxes_add_cut(msv_box_list *list, msv_side side, const msv_cutting *cutting, const msv_box *box,
+void msv_boxes_add_cut(msv_box_list *list, msv_side side, const msv_partition *partition, const msv_box *box,
                        const msv_frame *frame);
-/* Completes `spec`, makes the plan and empties the list. A collective step. Both ends of each entry must
- * follow from what the call's fingerprint covers. */
+/* msv_plan_of_entries for the list. */
 msv_plan *msv_boxes_plan(msv_box_list *list, msv_plan_spec spec);
 
 #endif

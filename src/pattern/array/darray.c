@@ -4,9 +4,9 @@
 #include "ops/call/integers.h"
 #include "ops/coll/steps.h"
 
-/* The most bytes in an array, margins included. It is within the reach of layouts. */
-#define MOST_BYTES ((size_t)PTRDIFF_MAX / 16)
-#define MOST_ELEMENT ((size_t)256 << 20)
+/* The maximum size of an array in bytes, margins included. It is within the reach of layouts. */
+#define MAX_BYTES ((size_t)PTRDIFF_MAX / 16)
+#define MAX_ELEMENT ((size_t)256 << 20)
 
 bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_site site) {
     if (!array) {
@@ -24,10 +24,10 @@ bool msv_darray_enter(msv_call *call, msv_darray *array, const char *name, msv_s
 /* An empty axis counts as 1, so that strides do not overflow either. */
 static bool check_size(msv_call *call, const char *what, msv_type type, const size_t *shape, int dims) {
     size_t bytes = type.size;
-    if (bytes == 0 || bytes > MOST_ELEMENT)
+    if (bytes == 0 || bytes > MAX_ELEMENT)
         return msv_call_fail(call, MSV_ERR_TYPE, "an element must have from 1 byte to 256 MiB");
     for (int axis = 0; axis < dims; axis++)
-        if (__builtin_mul_overflow(bytes, msv_max_size(shape[axis], 1), &bytes) || bytes > MOST_BYTES)
+        if (__builtin_mul_overflow(bytes, msv_max_size(shape[axis], 1), &bytes) || bytes > MAX_BYTES)
             return msv_call_fail(call, MSV_ERR_COUNT, "%s, %s of %s, is too large: the limit is 2^59 bytes",
                                  what, msv_sizes_name(shape, dims).text, msv_type_name(type).text);
     return true;
@@ -52,7 +52,7 @@ static bool read_ghosts(msv_call *call, struct msv_darray_facts *tile, const msv
         tile->low[axis] = options->low[axis] + both;
         tile->high[axis] = options->high[axis] + both;
         const size_t widest = msv_max_size(tile->low[axis], tile->high[axis]);
-        if (widest > MOST_BYTES)
+        if (widest > MAX_BYTES)
             return msv_call_fail(call, MSV_ERR_ARGUMENT, "the ghost width %td along axis %d is out of range",
                                  (ptrdiff_t)widest, axis);
         with_margins[axis] = tile->low[axis] + tile->shape[axis] + tile->high[axis];
@@ -78,13 +78,13 @@ static bool read_order(msv_call *call, const int *given, int dims, int *order) {
 
 static bool read_extents(msv_call *call, struct msv_darray_facts *tile, const msv_darray_options *options,
                          int fastest) {
-    if (options->align > MOST_BYTES)
+    if (options->align > MAX_BYTES)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, ".align is %td, which is out of range",
                              (ptrdiff_t)options->align);
     for (int axis = 0; axis < tile->dims; axis++) {
         const size_t needed = tile->low[axis] + tile->count[axis] + tile->high[axis];
         tile->extent[axis] = options->extent[axis] ? options->extent[axis] : needed;
-        if (tile->extent[axis] < needed || tile->extent[axis] > MOST_BYTES)
+        if (tile->extent[axis] < needed || tile->extent[axis] > MAX_BYTES)
             return msv_call_fail(call, MSV_ERR_ARGUMENT,
                                  ".extent is %td along axis %d, where the tile and its ghosts take %zu",
                                  (ptrdiff_t)tile->extent[axis], axis, needed);
@@ -145,7 +145,7 @@ bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darra
 static bool cut_axis(msv_call *call, msv_darray_state *array, int axis, const msv_buffer *counts,
                      size_t *cuts) {
     const size_t total = array->facts.shape[axis];
-    const size_t parts = (size_t)array->cutting.parts[axis];
+    const size_t parts = (size_t)array->partition.parts[axis];
     const bool is_given = msv_buffer_given(counts);
     char what[16] = "";
     msv_text_append(what, sizeof what, ".counts[%d]", axis);
@@ -170,7 +170,7 @@ static bool cut_axis(msv_call *call, msv_darray_state *array, int axis, const ms
                          what, cuts[parts], total);
 }
 
-/* The cuts follow the description in memory. */
+/* The cuts are stored after the struct, in the same allocation. */
 static bool describe(msv_call *call, msv_darray_state *array, const msv_tuple *shape,
                      const msv_darray_options *options) {
     struct msv_darray_facts *tile = &array->facts;
@@ -178,7 +178,7 @@ static bool describe(msv_call *call, msv_darray_state *array, const msv_tuple *s
     if (shape->dims < grid->dims)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "the shape %s has fewer axes than the grid's %d",
                              msv_tuple_name(*shape).text, grid->dims);
-    tile->dims = array->cutting.dims = shape->dims;
+    tile->dims = array->partition.dims = shape->dims;
     for (int axis = 0; axis < tile->dims; axis++)
         tile->shape[axis] = (size_t)shape->at[axis];
     if (!check_size(call, "the array", tile->type, tile->shape, tile->dims))
@@ -188,15 +188,15 @@ static bool describe(msv_call *call, msv_darray_state *array, const msv_tuple *s
 
     size_t *cuts = (size_t *)(array + 1);
     for (int axis = 0; axis < tile->dims; axis++) {
-        array->cutting.parts[axis] = axis < grid->dims ? grid->shape[axis] : 1;
-        array->cutting.cuts[axis] = cuts;
+        array->partition.parts[axis] = axis < grid->dims ? grid->shape[axis] : 1;
+        array->partition.cuts[axis] = cuts;
         if (!cut_axis(call, array, axis, &options->counts[axis], cuts))
             return false;
         if (!grid->spare) {
             tile->start[axis] = cuts[grid->coords[axis]];
             tile->count[axis] = cuts[grid->coords[axis] + 1] - tile->start[axis];
         }
-        cuts += array->cutting.parts[axis] + 1;
+        cuts += array->partition.parts[axis] + 1;
     }
     return msv_darray_lay_out(call, array, options, grid->dims);
 }
@@ -236,8 +236,8 @@ void msv_darray_free(msv_darray *array) {
     if (!array)
         return;
     const msv_darray_state *state = msv_darray_state_of(array);
-    for (size_t i = 0; i < MSV_LENGTH(state->kept); i++)
-        msv_plan_release(state->kept[i].plan);
+    for (size_t i = 0; i < MSV_LENGTH(state->cached); i++)
+        msv_plan_release(state->cached[i].plan);
     msv_grid_release(array->grid);
     msv_free(msv_unconst(array));
 }
@@ -261,11 +261,11 @@ int msv_darray_owner_at(msv_darray *array, msv_buffer index, const msv_options *
     msv_tuple global;
     if (!read_index(array, &index, "msv_darray_owner", MSV_SITE(options, site), &global))
         return 0;
-    const msv_cutting *cutting = &msv_darray_state_of(array)->cutting;
+    const msv_partition *partition = &msv_darray_state_of(array)->partition;
     int place[MSV_MOST_DIMS];
     for (int axis = 0; axis < array->dims; axis++)
-        place[axis] = msv_cutting_find(cutting, axis, global.at[axis]);
-    return msv_place_number(place, cutting->parts, array->dims);
+        place[axis] = msv_partition_find(partition, axis, global.at[axis]);
+    return msv_place_number(place, partition->parts, array->dims);
 }
 
 size_t msv_darray_offset_at(msv_darray *array, msv_buffer index, const msv_options *options, msv_site site) {
@@ -280,59 +280,4 @@ size_t msv_darray_offset_at(msv_darray *array, msv_buffer index, const msv_optio
         offset += (array->low[axis] + local) * array->stride[axis];
     }
     return offset;
-}
-
-/* ---- Buffers ---- */
-
-static bool check_region(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
-                         const msv_region *region) {
-    if (region->layout)
-        return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s must be contiguous, and not a view", what);
-    return msv_frame_check_type(call, what, frame, array->type, region->type);
-}
-
-static bool flatten(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
-                    const msv_region *region, msv_code if_short, msv_buffer *buffer) {
-    if (!msv_frame_check_size(call, what, frame, array->type, region->bytes, if_short))
-        return false;
-    *buffer = msv_buffer_make(MSV_FORM_SPAN, region->base, frame->elements, array->type, false);
-    return true;
-}
-
-bool msv_darray_source(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
-                       msv_buffer *buffer) {
-    msv_region region = msv_region_of(NULL, 0, array->type);
-    return (!msv_buffer_given(buffer) || msv_source_resolve(call, what, buffer, &region)) &&
-           check_region(call, what, array, frame, &region) &&
-           flatten(call, what, array, frame, &region, MSV_ERR_COUNT, buffer);
-}
-
-/* Sizing a vector may free its storage. */
-static bool check_apart(msv_call *call, const msv_target *target, const msv_buffer *source) {
-    msv_region read = msv_no_region();
-    if (source)
-        msv_region_set(&read, source);
-    return !msv_target_meets(target, &read) ||
-           msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
-}
-
-/* Ghosts, padding and margins may be left alone, so a vector keeps what it holds and grows by zeros. */
-static bool size_vector(msv_call *call, msv_target *target, size_t bytes) {
-    const size_t kept = target->appends ? 0 : msv_min_size(target->held * target->unit, bytes);
-    target->keeps = true;
-    if (!msv_target_fit(call, target, bytes))
-        return false;
-    if (bytes > kept)
-        memset(target->region.base + kept, 0, bytes - kept);
-    return true;
-}
-
-bool msv_darray_target(msv_call *call, const char *what, msv_darray *array, const msv_frame *frame,
-                       const msv_buffer *source, msv_buffer *buffer) {
-    msv_target target = {.region = msv_region_of(NULL, 0, array->type)};
-    return (!msv_buffer_given(buffer) || msv_target_resolve(call, what, buffer, &target)) &&
-           check_region(call, what, array, frame, &target.region) &&
-           (!target.vector || (check_apart(call, &target, source) &&
-                               size_vector(call, &target, frame->elements * array->type.size))) &&
-           flatten(call, what, array, frame, &target.region, MSV_ERR_TRUNCATE, buffer);
 }

@@ -8,23 +8,23 @@
 
 #include <missive/darray.h>
 
-/* The plan of the latest scatter or gather, with all that it follows from. */
-typedef struct msv_kept_plan {
+/* The plan of the latest scatter or gather, with the arguments that it was made for. */
+typedef struct msv_cached_plan {
     msv_plan *plan; /* may be NULL */
-    msv_cutting cutting;
+    msv_partition partition;
     int rank, root;
     bool is_member, margins;
-} msv_kept_plan;
+} msv_cached_plan;
 
 typedef struct msv_darray_state {
     struct msv_darray_facts facts;
     int order[MSV_MOST_DIMS];
     msv_box owned;
     msv_frame frame;
-    msv_cutting cutting;
-    msv_kept_plan kept[2]; /* a gather's, and a scatter's */
-    uint32_t digest;       /* of all that the ranks agreed on */
-    char name[240];        /* the same in words */
+    msv_partition partition;
+    msv_cached_plan cached[2]; /* a gather's, and a scatter's */
+    uint32_t digest;           /* of all that the ranks agreed on */
+    char name[240];            /* the same in words */
 } msv_darray_state;
 
 static inline const msv_darray_state *msv_darray_state_of(msv_darray *array) {

@@ -60,23 +60,23 @@ static bool power_reaches(int base, int exponent, int goal) {
     return power >= goal;
 }
 
-static bool factor(int product, int count, int greatest, int *factors);
+static bool factor(int product, int count, int max, int *factors);
 
-static bool factor_from(int first, int product, int count, int greatest, int *factors) {
-    if (product % first != 0 || first > greatest || !power_reaches(first, count, product))
+static bool factor_from(int first, int product, int count, int max, int *factors) {
+    if (product % first != 0 || first > max || !power_reaches(first, count, product))
         return false;
     *factors = first;
     return count == 1 || factor(product / first, count - 1, first, factors + 1);
 }
 
 /* Tries the divisors in rising order: those up to the square root, then their partners. */
-static bool factor(int product, int count, int greatest, int *factors) {
+static bool factor(int product, int count, int max, int *factors) {
     int divisor = 1;
-    for (; divisor <= product / divisor && divisor <= greatest; divisor++)
-        if (factor_from(divisor, product, count, greatest, factors))
+    for (; divisor <= product / divisor && divisor <= max; divisor++)
+        if (factor_from(divisor, product, count, max, factors))
             return true;
     while (--divisor > 0)
-        if (factor_from(product / divisor, product, count, greatest, factors))
+        if (factor_from(product / divisor, product, count, max, factors))
             return true;
     return false;
 }
@@ -258,12 +258,11 @@ msv_status msv_grid_free_at(msv_grid *grid, const msv_options *options, msv_site
     if (!grid)
         return (msv_status){0};
     grid_state *state = state_of(grid);
-    if (!state->comm) {
-        msv_fail("msv_grid_free", MSV_SITE(options, site), MSV_ERR_STATE, "the grid was freed");
+    if (!check_grid(grid, "msv_grid_free", MSV_SITE(options, site)))
         return msv_call_refused();
-    }
     const msv_status status = msv_comm_close(&state->comm, "msv_grid_free", MSV_SITE(options, site));
-    /* A request is unfinished, and the program needs the grid to learn that and to try again. */
+    /* With a request unfinished the grid stays valid, so that the program can read the error and try again.
+     */
     if (state->comm && !state->comm->closed)
         return status;
     state->comm = state->facts.comm = NULL;

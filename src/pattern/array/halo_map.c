@@ -29,7 +29,7 @@ typedef struct tile_map {
     mapped_tile *tiles;       /* by rank */
     int *reached;             /* ranks, in the order of the search */
     size_t reached_count;
-    point periods[MSV_MOST_DIMS]; /* in echelon form: each is 0, or starts at its own axis */
+    point periods[MSV_MOST_DIMS]; /* a lattice basis in echelon form: each is 0, or starts at its own axis */
 } tile_map;
 
 static const size_t *count_of(const tile_map *map, int rank) {

@@ -32,18 +32,19 @@ static bool read_peers(msv_call *call, const msv_buffer *given, int place, int d
     return true;
 }
 
-/* ---- That neighbours agree ---- */
+/* ---- Checking that neighbours agree ---- */
 
-static uint64_t scramble(uint64_t state, uint64_t value) {
+static uint64_t hash_combine(uint64_t state, uint64_t value) {
     state = (state ^ value ^ state >> 31) * 0x9e3779b97f4a7c15U;
     return (state ^ state >> 29) * 0xd6e8feb86659fd93U + 1;
 }
 
 /* The same from both sides of a face, if they agree. */
 static uint64_t face_hash(const faces *one, int dims, int axis, int lower, int upper) {
-    uint64_t hash = scramble(scramble(scramble(1, (uint64_t)axis), (uint64_t)lower), (uint64_t)upper);
+    uint64_t hash =
+        hash_combine(hash_combine(hash_combine(1, (uint64_t)axis), (uint64_t)lower), (uint64_t)upper);
     for (int other = 0; other < dims; other++)
-        hash = scramble(hash, other == axis ? 0 : one->count[other]);
+        hash = hash_combine(hash, other == axis ? 0 : one->count[other]);
     return hash;
 }
 
@@ -52,8 +53,8 @@ static uint64_t outline_hash(const faces *one, int dims, int axis, int lower, in
     uint64_t hash = face_hash(one, dims, axis, lower, upper);
     for (int other = 0; other < dims; other++)
         if (other != axis)
-            hash = scramble(hash, (one->peer[other][MSV_BELOW] == MSV_NOBODY ? 1 : 0) |
-                                      (one->peer[other][MSV_ABOVE] == MSV_NOBODY ? 2 : 0));
+            hash = hash_combine(hash, (one->peer[other][MSV_BELOW] == MSV_NOBODY ? 1 : 0) |
+                                          (one->peer[other][MSV_ABOVE] == MSV_NOBODY ? 2 : 0));
     return hash;
 }
 
@@ -73,8 +74,9 @@ static bool check_face(msv_call *call, const faces *all, int dims, int rank, int
                          msv_sizes_name(all[peer].count, dims).text);
 }
 
-/* Only when it is known that some face is wrong does every rank learn of all. */
-MSV_COLD static void name_the_mismatch(msv_call *call, const faces *mine, int dims) {
+/* Gathers the faces of all ranks, which does not scale, so it runs only once the checksum has shown a
+ * mismatch. */
+MSV_COLD static void report_mismatch(msv_call *call, const faces *mine, int dims) {
     msv_vec(faces) all = {0};
     (void)msv_move_run(call, MSV_ALLGATHER, msv_span(mine, 1), msv_into(&all), NULL);
     for (int rank = 0; rank < call->comm->size && all.data && !call->error; rank++)
@@ -84,8 +86,9 @@ MSV_COLD static void name_the_mismatch(msv_call *call, const faces *mine, int di
     msv_free(all.data);
 }
 
-/* Each face adds its hashes from below and takes them away from above. The domain is a box if it has no
- * concave edge and no rank names a diagonal. Two collective steps. */
+/* A checksum over all faces: the rank below a face adds its hash and the rank above subtracts it, so the sum
+ * is 0 if they agree. The domain is a box if it has no concave edge and no rank names a diagonal. Two
+ * collective steps. */
 static bool check_faces(msv_call *call, const faces *mine, int dims, size_t diagonals, bool *is_box) {
     enum { FACES, OUTLINES, DIAGONALS, SUMS };
     const int me = call->comm->rank;
@@ -106,7 +109,7 @@ static bool check_faces(msv_call *call, const faces *mine, int dims, size_t diag
     }
     (void)msv_reduce_run(call, MSV_ALLREDUCE, msv_span(sums, SUMS), msv_span(sums, SUMS), MSV_SUM, NULL);
     if (!call->error && sums[FACES] != 0)
-        name_the_mismatch(call, mine, dims);
+        report_mismatch(call, mine, dims);
     *is_box = sums[OUTLINES] == 0 && sums[DIAGONALS] == 0;
     return !call->error;
 }
@@ -114,15 +117,15 @@ static bool check_faces(msv_call *call, const faces *mine, int dims, size_t diag
 /* ---- The ranks beyond edges and corners ---- */
 
 /* The rank at each place around this one, in C order. */
-typedef struct surroundings {
+typedef struct neighbourhood {
     int dims;
     size_t count;
     int *ranks;
     int *other_way; /* the same, by steps along the axes in the opposite order */
-    int *heard[MSV_PLACES];
-} surroundings;
+    int *received[MSV_PLACES];
+} neighbourhood;
 
-static bool make_surroundings(msv_call *call, surroundings *around, int dims) {
+static bool make_neighbourhood(msv_call *call, neighbourhood *around, int dims) {
     size_t count = 1;
     for (int axis = 0; axis < dims; axis++)
         count *= MSV_PLACES;
@@ -132,11 +135,11 @@ static bool make_surroundings(msv_call *call, surroundings *around, int dims) {
     for (size_t i = 0; i < 4 * count; i++)
         tables[i] = i % count == count / 2 ? call->comm->rank : MSV_NOBODY;
     *around =
-        (surroundings){dims, count, tables, tables + count, {tables + 2 * count, NULL, tables + 3 * count}};
+        (neighbourhood){dims, count, tables, tables + count, {tables + 2 * count, NULL, tables + 3 * count}};
     return true;
 }
 
-static size_t step_along(const surroundings *around, int axis) {
+static size_t step_along(const neighbourhood *around, int axis) {
     size_t step = 1;
     while (++axis < around->dims)
         step *= MSV_PLACES;
@@ -144,16 +147,16 @@ static size_t step_along(const surroundings *around, int axis) {
 }
 
 /* Adds to a table what the two neighbours along an axis have in theirs. */
-static void extend(msv_call *call, const surroundings *around, const faces *mine, int axis, int *table) {
+static void extend(msv_call *call, const neighbourhood *around, const faces *mine, int axis, int *table) {
     const msv_region sent = msv_region_of(table, around->count * sizeof(int), msv_type_of(int));
     msv_request request = {&msv_counting_request, call, 0};
     msv_transfer sends[MSV_PLACES];
     msv_transfer receives[MSV_PLACES];
     for (int place = MSV_BELOW; place <= MSV_ABOVE; place += MSV_ABOVE) {
         const int tag = msv_comm_new_tag(call->comm);
-        const msv_region heard = msv_region_of(around->heard[place], sent.bytes, sent.type);
+        const msv_region received = msv_region_of(around->received[place], sent.bytes, sent.type);
         msv_transfer_init(&receives[place], call, &request.pending, mine->peer[axis][place], tag);
-        msv_transfer_slice(&receives[place], &heard, 0, heard.bytes);
+        msv_transfer_slice(&receives[place], &received, 0, received.bytes);
         msv_transfer_receive(&receives[place]);
         msv_transfer_init(&sends[place], call, &request.pending, mine->peer[axis][MSV_ABOVE - place], tag);
         msv_transfer_slice(&sends[place], &sent, 0, sent.bytes);
@@ -164,12 +167,12 @@ static void extend(msv_call *call, const surroundings *around, const faces *mine
     for (size_t i = 0; i < around->count; i++) {
         const size_t place = i / step % MSV_PLACES;
         if (place != MSV_LEVEL && mine->peer[axis][place] != MSV_NOBODY)
-            table[i] = around->heard[place][i - place * step + MSV_LEVEL * step];
+            table[i] = around->received[place][i - place * step + MSV_LEVEL * step];
     }
 }
 
 /* In a box, a step along each axis leads to a corner, in whichever order they are taken. */
-static void find_corners_in_box(msv_call *call, const surroundings *around, const faces *mine) {
+static void find_corners_in_box(msv_call *call, const neighbourhood *around, const faces *mine) {
     for (int axis = 0; axis < around->dims; axis++) {
         extend(call, around, mine, axis, around->ranks);
         extend(call, around, mine, around->dims - 1 - axis, around->other_way);
@@ -179,8 +182,8 @@ static void find_corners_in_box(msv_call *call, const surroundings *around, cons
             msv_halo_refuse_corner(call, around->ranks[i], around->other_way[i]);
 }
 
-static bool enter_diagonal(msv_call *call, const surroundings *around, const msv_diagonal *diagonal,
-                           size_t index) {
+static bool add_diagonal(msv_call *call, const neighbourhood *around, const msv_diagonal *diagonal,
+                         size_t index) {
     int place[MSV_MOST_DIMS];
     int steps = 0;
     bool is_near = true;
@@ -204,9 +207,9 @@ static bool enter_diagonal(msv_call *call, const surroundings *around, const msv
     return !call->error;
 }
 
-/* Enters the neighbours that the program has named. */
-static bool enter_neighbours(msv_call *call, const surroundings *around, const faces *mine,
-                             const msv_halo_of_options *options) {
+/* Records the neighbours that the program has named. */
+static bool add_neighbours(msv_call *call, const neighbourhood *around, const faces *mine,
+                           const msv_halo_of_options *options) {
     for (int axis = 0; axis < around->dims; axis++) {
         around->ranks[around->count / 2 - step_along(around, axis)] = mine->peer[axis][MSV_BELOW];
         around->ranks[around->count / 2 + step_along(around, axis)] = mine->peer[axis][MSV_ABOVE];
@@ -217,12 +220,12 @@ static bool enter_neighbours(msv_call *call, const surroundings *around, const f
                              options->diagonals ? ".corners is not set" : ".diagonals is NULL");
     for (size_t i = 0; i < options->diagonal_count; i++)
         if (options->diagonals[i].peer != MSV_NOBODY &&
-            !enter_diagonal(call, around, &options->diagonals[i], i))
+            !add_diagonal(call, around, &options->diagonals[i], i))
             return false;
     return true;
 }
 
-static bool check_depth(msv_call *call, const surroundings *around, msv_darray *tile) {
+static bool check_depth(msv_call *call, const neighbourhood *around, msv_darray *tile) {
     for (size_t i = 0; i < around->count; i++) {
         int place[MSV_MOST_DIMS];
         msv_place_of((int)i, msv_places, around->dims, place);
@@ -242,15 +245,16 @@ static void add_axis(msv_halo *halo, const faces *mine, int axis) {
     const ptrdiff_t count = (ptrdiff_t)mine->count[axis];
     const ptrdiff_t low = (ptrdiff_t)halo->tile->facts.low[axis];
     const ptrdiff_t high = (ptrdiff_t)halo->tile->facts.high[axis];
-    const msv_stretch stretches[2][MSV_PLACES] = {[MSV_SENDING] = {{count - low, count, MSV_ABOVE, true},
-                                                                   {0, count, MSV_LEVEL, false},
-                                                                   {0, high, MSV_BELOW, true}},
-                                                  [MSV_RECEIVING] = {{-low, 0, MSV_BELOW, true},
-                                                                     {0, count, MSV_LEVEL, false},
-                                                                     {count, count + high, MSV_ABOVE, true}}};
-    for (msv_side side = MSV_SENDING; side <= MSV_RECEIVING; side++)
+    const msv_interval intervals[2][MSV_PLACES] = {
+        [MSV_SEND_SIDE] = {{count - low, count, MSV_ABOVE, true},
+                           {0, count, MSV_LEVEL, false},
+                           {0, high, MSV_BELOW, true}},
+        [MSV_RECV_SIDE] = {{-low, 0, MSV_BELOW, true},
+                           {0, count, MSV_LEVEL, false},
+                           {count, count + high, MSV_ABOVE, true}}};
+    for (msv_side side = MSV_SEND_SIDE; side <= MSV_RECV_SIDE; side++)
         for (int i = 0; i < MSV_PLACES; i++)
-            msv_halo_add(halo, side, axis, stretches[side][i]);
+            msv_halo_add(halo, side, axis, intervals[side][i]);
 }
 
 static bool describe(msv_call *call, msv_darray_state *tile, faces *mine, const msv_buffer *count,
@@ -281,12 +285,12 @@ msv_plan *msv_plan_halo_of_at(msv_comm *comm, msv_type type, msv_buffer count, m
     options = options ? options : &defaults;
     msv_darray_state tile = {.facts.type = type};
     faces mine = {0};
-    surroundings around = {0};
+    neighbourhood around = {0};
     (void)(describe(&call, &tile, &mine, &count, options) &&
            read_peers(&call, &below, MSV_BELOW, tile.facts.dims, &mine) &&
            read_peers(&call, &above, MSV_ABOVE, tile.facts.dims, &mine) &&
-           make_surroundings(&call, &around, tile.facts.dims) &&
-           enter_neighbours(&call, &around, &mine, options));
+           make_neighbourhood(&call, &around, tile.facts.dims) &&
+           add_neighbours(&call, &around, &mine, options));
     msv_caption caption;
     msv_call_caption(&call, &caption, "%s, %s", tile.name, options->corners ? "with corners" : "faces only");
 

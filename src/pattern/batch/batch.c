@@ -96,6 +96,6 @@ msv_status msv_batch_free_at(msv_batch *batch, const msv_options *options, msv_s
     msv_call call;
     if (msv_batch_enter(&call, batch, "msv_batch_free", MSV_SITE(options, site)))
         msv_call_end(&call);
-    batch->doomed = true;
+    batch->free_pending = true;
     return msv_call_refused();
 }

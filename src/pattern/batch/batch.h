@@ -25,12 +25,12 @@ typedef enum msv_item_kind {
 
 /* Follows the data of a move, and is zero for untyped data. Once OR-ed, the two members share a bit if ranks
  * gave different types. The fingerprint cannot do this, since bytes match anything. */
-typedef struct msv_type_vote {
+typedef struct msv_type_check {
     msv_type_code ones, zeros;
-} msv_type_vote;
+} msv_type_check;
 
 typedef struct msv_bundle {
-    const struct msv_segment *first, *end; /* less those with a round of their own */
+    const struct msv_segment *first, *end; /* except those with a round of their own */
     size_t start, bytes;
 } msv_bundle;
 
@@ -40,23 +40,23 @@ typedef struct msv_segment {
     uint64_t key; /* equal where items may share the segment; 0 if none may */
     size_t first_item;
     bool is_single; /* it holds one long item */
-    /* Once the batch is sealed: */
+    /* Once the batch is laid out: */
     size_t start;      /* in bytes */
     msv_round *round;  /* its own, or NULL */
-    msv_bundle bundle; /* that it opens, if any */
+    msv_bundle bundle; /* that starts with this segment, if any */
 } msv_segment;
 
-typedef struct msv_transit {
+typedef struct msv_item_copy {
     void *to;
     const void *from;
     size_t bytes;
-} msv_transit;
+} msv_item_copy;
 
 typedef struct msv_item {
-    msv_transit in, out;      /* to and from the segment, once the batch is sealed */
-    bool plain_in, plain_out; /* they are mere copies */
-    bool votes;
-    msv_round *lends_to; /* a round that can read the source where it lies, or NULL */
+    msv_item_copy in, out;    /* to and from the segment, once the batch is laid out */
+    bool plain_in, plain_out; /* `in` and `out` are plain copies */
+    bool checks_type;
+    msv_round *zero_copy_round; /* a round that can read the source where it lies, or NULL */
     msv_item_kind kind;
     size_t segment, offset; /* where its data lies: an index, and bytes into that segment */
     size_t count;           /* of the reducer's elements */
@@ -86,21 +86,21 @@ static inline void msv_item_each_layout(const msv_item *item, void (*visit)(cons
             visit(layouts[i]);
 }
 
-/* What follows from the items. */
+/* What is derived from the items, and reset when the batch is cleared. */
 typedef struct msv_batch_content {
     size_t payload; /* the segments' bytes */
     size_t value_bytes;
     uint32_t fingerprint;
     bool has_moves;
-    bool sealed; /* it is laid out, and cut into rounds */
+    bool is_laid_out; /* placed in memory, and cut into rounds */
     msv_status arrivals;
-    msv_code fault; /* of the first operation that could not be queued */
-    msv_site fault_site;
+    msv_code error; /* of the first operation that could not be queued */
+    msv_site error_site;
     msv_site stale, mover; /* an operation whose memory has moved, and the one that grew the vector */
 } msv_batch_content;
 
 /* Memory for elements of any type. */
-typedef msv_vec(max_align_t) msv_batch_room;
+typedef msv_vec(max_align_t) msv_batch_buffer;
 
 struct msv_batch {
     msv_comm *comm;
@@ -110,9 +110,9 @@ struct msv_batch {
     msv_vec(msv_segment) segments;
     msv_vec(msv_round) rounds;
     msv_batch_content content;
-    msv_batch_room mine, combined, values;
+    msv_batch_buffer mine, combined, values;
     msv_request *running;
-    bool doomed; /* it was freed while running, and goes when the request does */
+    bool free_pending; /* it was freed while running, and is destroyed when the request finishes */
 };
 
 /* msv_call_enter for a batch, which may be NULL. A batch that is running fails the call, which is still
@@ -125,7 +125,7 @@ static inline msv_code msv_batch_refusal(const msv_batch *batch) {
 }
 
 /* Needs no memory beyond what queuing has reserved: a round and a line of padding for each segment. */
-void msv_batch_seal(msv_batch *batch);
+void msv_batch_lay_out(msv_batch *batch);
 
 void msv_batch_destroy(msv_batch *batch);
 

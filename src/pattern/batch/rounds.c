@@ -20,6 +20,7 @@ static void combine_bundle(const void *left, void *right, size_t count, void *co
 
 /* An allreduce of what lies at `start`, for the caller to amend. */
 static msv_round *add_round(msv_batch *batch, size_t start, size_t count, msv_type type) {
+    MSV_ASSERT(batch->rounds.len < batch->rounds.cap);
     msv_round *round = &batch->rounds.data[batch->rounds.len++];
     *round = (msv_round){
         .operation = MSV_ALLREDUCE,
@@ -33,8 +34,8 @@ static size_t bytes_of(const msv_segment *segment) {
     return segment->count * segment->reducer.size;
 }
 
-/* These two give where the next round may start. The strictest alignment comes first, which leaves no gaps.
- */
+/* This and add_alone return the offset of the next round. Segments are placed by falling alignment, so that
+ * they need no padding. */
 static size_t add_bundle(msv_batch *batch, msv_segment *first, const msv_segment *end, size_t start) {
     size_t bytes = 0;
     size_t strictest = 1;
@@ -50,6 +51,7 @@ static size_t add_bundle(msv_batch *batch, msv_segment *first, const msv_segment
     if (bytes == 0)
         return start;
     bytes = msv_round_up(bytes, strictest);
+    MSV_ASSERT(bytes <= MSV_RECORD_CAPACITY && start + bytes <= batch->mine.len * sizeof *batch->mine.data);
     /* Runs write only this rank's own data, so what they leave out stays zero. */
     memset((char *)batch->mine.data + start, 0, bytes);
     first->bundle = (msv_bundle){first, end, start, bytes};
@@ -61,6 +63,7 @@ static size_t add_bundle(msv_batch *batch, msv_segment *first, const msv_segment
 
 static size_t add_alone(msv_batch *batch, msv_segment *segment, size_t start) {
     const msv_item *item = &batch->items.data[segment->first_item];
+    MSV_ASSERT(start + bytes_of(segment) <= batch->mine.len * sizeof *batch->mine.data);
     segment->start = start;
     if (segment->is_single && item->kind < MSV_ITEM_LOCATE) {
         segment->round = add_round(batch, start, item->bytes / item->type.size, item->type);
@@ -120,26 +123,27 @@ static void place_item(const msv_batch *batch, msv_item *item) {
     for (size_t i = 0; i < MSV_LENGTH(item->sources); i++)
         if (item->value_at[i] != SIZE_MAX)
             item->sources[i].base = (char *)batch->values.data + item->value_at[i];
-    item->in = (msv_transit){own_round ? mine : mine + item->own_offset, item->sources[0].base,
-                             item->sends ? item->bytes : 0};
-    item->out = (msv_transit){item->target.region.base, (char *)batch->combined.data + start,
-                              item->receives ? item->result_bytes : 0};
+    item->in = (msv_item_copy){own_round ? mine : mine + item->own_offset, item->sources[0].base,
+                               item->sends ? item->bytes : 0};
+    item->out = (msv_item_copy){item->target.region.base, (char *)batch->combined.data + start,
+                                item->receives ? item->result_bytes : 0};
     const bool as_it_is = item->kind < MSV_ITEM_LOCATE;
     const bool is_copied = as_it_is && !item->sources[0].layout && batch->comm->size > 1;
-    item->lends_to =
+    item->zero_copy_round =
         own_round && is_copied && item->sends && item->value_at[0] == SIZE_MAX ? own_round : NULL;
-    item->plain_in = !item->in.bytes || (is_copied && !item->lends_to);
+    item->plain_in = !item->in.bytes || (is_copied && !item->zero_copy_round);
     item->plain_out = !item->receives || (as_it_is && !item->target.region.layout && !item->target.vector);
-    item->votes = msv_item_moves(item) && !own_round;
-    if (item->votes && item->type.kind != MSV_KIND_BYTES) {
-        const msv_type_vote vote = {msv_type_encode(item->type), ~msv_type_encode(item->type)};
-        memcpy(mine + item->result_bytes, &vote, sizeof vote);
+    item->checks_type = msv_item_moves(item) && !own_round;
+    if (item->checks_type && item->type.kind != MSV_KIND_BYTES) {
+        const msv_type_check check = {msv_type_encode(item->type), ~msv_type_encode(item->type)};
+        memcpy(mine + item->result_bytes, &check, sizeof check);
     }
 }
 
-void msv_batch_seal(msv_batch *batch) {
+void msv_batch_lay_out(msv_batch *batch) {
+    MSV_ASSERT(!batch->running);
     cut_rounds(batch);
     for (size_t i = 0; i < batch->items.len; i++)
         place_item(batch, &batch->items.data[i]);
-    batch->content.sealed = true;
+    batch->content.is_laid_out = true;
 }

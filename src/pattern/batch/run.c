@@ -8,8 +8,8 @@
 /* A blocking run writes no destination before its last round, so it need not copy a long source. */
 static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item, bool blocking) {
     void *place = item->in.to;
-    if (item->lends_to) {
-        item->lends_to->send.data =
+    if (item->zero_copy_round) {
+        item->zero_copy_round->send.data =
             blocking ? item->sources[0].base : memcpy(place, item->in.from, item->in.bytes);
     } else if (item->kind == MSV_ITEM_LOCATE) {
         (void)msv_pairs_join(call, &item->sources[0], &item->sources[1], place);
@@ -17,13 +17,14 @@ static MSV_NOINLINE void pack_slowly(msv_call *call, const msv_item *item, bool 
         msv_terms_add_up(place, &item->sources[0], item->kind == MSV_ITEM_DOT ? &item->sources[1] : NULL);
     } else {
         msv_region_read(&item->sources[0], 0, place, item->bytes);
-        /* A lone rank combines nothing, yet a logical operator gives 0 or 1. */
+        /* With one rank no kernel runs, but a logical operator must still give 0 or 1. */
         if (item->op >= MSV_LAND && item->op <= MSV_LXOR)
             msv_kernel_for(MSV_LOR, item->type)(place, place, place, item->count);
     }
 }
 
 MSV_INLINE void pack(msv_call *call, const msv_batch *batch, bool blocking) {
+    MSV_ASSERT(batch->content.is_laid_out && !batch->running);
     const msv_item *item = batch->items.data;
     for (size_t left = batch->items.len; left; left--, item++) {
         if (MSV_LIKELY(item->plain_in))
@@ -36,10 +37,10 @@ MSV_INLINE void pack(msv_call *call, const msv_batch *batch, bool blocking) {
 static bool check_types(msv_call *call, const msv_batch *batch) {
     for (size_t i = 0; i < batch->items.len; i++) {
         const msv_item *item = &batch->items.data[i];
-        msv_type_vote vote = {0};
-        if (item->votes)
-            memcpy(&vote, (const char *)item->out.from + item->result_bytes, sizeof vote);
-        if (vote.ones & vote.zeros)
+        msv_type_check check = {0};
+        if (item->checks_type)
+            memcpy(&check, (const char *)item->out.from + item->result_bytes, sizeof check);
+        if (check.ones & check.zeros)
             return msv_call_fail(
                 call, MSV_ERR_MISMATCH,
                 "ranks disagree on the type in operation %zu of the batch; this rank queued %s at %s:%d",
@@ -66,8 +67,8 @@ static bool lies_in(const void *address, msv_any_vec storage, size_t unit) {
     return (uintptr_t)address - (uintptr_t)storage.data < storage.cap * unit;
 }
 
-/* Items keep addresses. If a vector has left storage that holds a destination, this run fails. If it holds a
- * source, the next one does. */
+/* Items keep raw addresses, which dangle once a vector is reallocated. A dangling destination fails this run,
+ * and a dangling source the next one. */
 static bool check_moved(msv_call *call, msv_batch *batch, const msv_item *mover, const msv_any_vec *vector,
                         msv_any_vec before, size_t unit) {
     for (size_t i = 0; vector && vector->data != before.data && i < batch->items.len; i++) {
@@ -129,21 +130,21 @@ typedef struct rounds {
     size_t count;
 } rounds;
 
-/* An empty batch, or one that has failed, still meets the other ranks. */
+/* An empty batch, or one that has failed, still takes part in the handshake. */
 MSV_INLINE rounds prepare(msv_call *call, msv_batch *batch, bool blocking) {
     static const msv_round nothing = {MSV_ALLREDUCE, MSV_BOR, .send = {.size = 1, .form = MSV_FORM_SPAN},
                                       .recv = {.size = 1, .form = MSV_FORM_SPAN}};
     const msv_batch_content *content = &batch->content;
-    if (MSV_UNLIKELY(content->fault) && !call->error)
-        msv_call_fail(call, content->fault, "the operation at %s:%d could not be queued",
-                      content->fault_site.file, content->fault_site.line);
+    if (MSV_UNLIKELY(content->error) && !call->error)
+        msv_call_fail(call, content->error, "the operation at %s:%d could not be queued",
+                      content->error_site.file, content->error_site.line);
     if (MSV_UNLIKELY(content->stale.file))
         refuse_stale(call, content);
     call->fingerprint = content->fingerprint;
     if (call->error)
         return (rounds){&nothing, 1};
-    if (MSV_UNLIKELY(!content->sealed))
-        msv_batch_seal(batch);
+    if (MSV_UNLIKELY(!content->is_laid_out))
+        msv_batch_lay_out(batch);
     call->subject = &batch->subject;
     pack(call, batch, blocking);
     return batch->rounds.len ? (rounds){batch->rounds.data, batch->rounds.len} : (rounds){&nothing, 1};
@@ -164,11 +165,12 @@ static msv_status finish(msv_request *request) {
     msv_batch *batch = ((msv_coll *)request)->owner;
     if (!batch)
         return (msv_status){0};
+    MSV_ASSERT(batch->running == request);
     batch->running = NULL;
     if (!request->call->error)
         unpack(request->call, batch);
     const msv_status arrivals = batch->content.arrivals;
-    if (batch->doomed)
+    if (batch->free_pending)
         msv_batch_destroy(batch);
     return arrivals;
 }

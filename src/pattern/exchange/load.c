@@ -1,8 +1,8 @@
-/* Sorting elements by destination. */
+/* Sorting elements by destination: a counting sort, or a comparison sort if they are few beside the ranks. */
 #include "pattern/exchange/sparse.h"
 
 /* With a constant size, the copy is a move or two. */
-MSV_INLINE void deal_sized(char *to, size_t *next, const char *items, msv_peers peers, size_t size) {
+MSV_INLINE void distribute_sized(char *to, size_t *next, const char *items, msv_peers peers, size_t size) {
     for (size_t i = 0; i < peers.count; i++) {
         const int rank = peers.ranks[i];
         if (MSV_LIKELY(rank != MSV_NOBODY))
@@ -10,20 +10,20 @@ MSV_INLINE void deal_sized(char *to, size_t *next, const char *items, msv_peers 
     }
 }
 
-static void deal(char *to, size_t *next, const char *items, msv_peers peers, size_t size) {
+static void distribute(char *to, size_t *next, const char *items, msv_peers peers, size_t size) {
     switch (size) {
-#define DEAL_CASE(bytes)                           \
-    case bytes:                                    \
-        deal_sized(to, next, items, peers, bytes); \
+#define SIZE_CASE(bytes)                                 \
+    case bytes:                                          \
+        distribute_sized(to, next, items, peers, bytes); \
         break;
-        DEAL_CASE(4)
-        DEAL_CASE(8)
-        DEAL_CASE(16)
-        DEAL_CASE(24)
-        DEAL_CASE(32)
-#undef DEAL_CASE
+        SIZE_CASE(4)
+        SIZE_CASE(8)
+        SIZE_CASE(16)
+        SIZE_CASE(24)
+        SIZE_CASE(32)
+#undef SIZE_CASE
     default:
-        deal_sized(to, next, items, peers, size);
+        distribute_sized(to, next, items, peers, size);
     }
 }
 
@@ -31,11 +31,9 @@ static bool sort_by_counting(msv_workspace *work, const msv_region *items, msv_p
     const int ranks = work->call->comm->size;
     const size_t size = items->type.size;
     size_t *next = msv_workspace_take(work, (size_t)ranks, sizeof *next);
-    char *packed = items->layout ? msv_workspace_take(work, items->bytes, 1) : items->base;
-    if (!next || (items->layout && !packed))
+    msv_region packed = *items;
+    if (!next || (packed.layout && !msv_source_copy(work, &packed)))
         return false;
-    if (items->layout)
-        msv_region_read(items, 0, packed, items->bytes);
     memset(next, 0, (size_t)ranks * sizeof *next);
     for (size_t i = 0; i < to.count; i++)
         if (MSV_LIKELY(to.ranks[i] != MSV_NOBODY))
@@ -47,7 +45,7 @@ static bool sort_by_counting(msv_workspace *work, const msv_region *items, msv_p
         next[rank] = total;
         total += count;
     }
-    deal(load->data.base, next, packed, to, size);
+    distribute(load->data.base, next, packed.base, to, size);
     load->data.bytes = total * size;
     return true;
 }

@@ -5,6 +5,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+bool msv_list_resolve(msv_call *call, const char *what, const msv_buffer *buffer, msv_region *integers,
+                      size_t *count) {
+    *integers = msv_no_region();
+    const bool valid = !msv_buffer_given(buffer) || msv_integers_resolve(call, what, buffer, integers);
+    *count = valid ? msv_elements_in(integers->bytes, integers->type) : 0;
+    return valid;
+}
+
+bool msv_source_copy(msv_workspace *work, msv_region *source) {
+    char *copy = msv_workspace_take(work, source->bytes, 1);
+    if (copy) {
+        msv_region_read(source, 0, copy, source->bytes);
+        *source = msv_region_of(copy, source->bytes, source->type);
+    }
+    return copy;
+}
+
 static bool is_peer(const msv_comm *comm, int64_t rank) {
     return (rank >= 0 && rank < comm->size) || rank == MSV_NOBODY;
 }
@@ -39,11 +56,9 @@ bool msv_peers_read(msv_workspace *work, const char *what, const msv_buffer *buf
                 return refuse_peer(call, what, i, peers->ranks[i]);
         return true;
     }
-    msv_region integers = msv_no_region();
-    if (msv_buffer_given(buffer) && !msv_integers_resolve(call, what, buffer, &integers))
-        return false;
-    peers->count = msv_elements_in(integers.bytes, integers.type);
-    return convert(work, what, &integers, peers);
+    msv_region integers;
+    return msv_list_resolve(call, what, buffer, &integers, &peers->count) &&
+           convert(work, what, &integers, peers);
 }
 
 static int compare_ranked(const void *left, const void *right) {
@@ -74,10 +89,7 @@ static bool transfer_now(msv_call *call, int peer, int tag, msv_region data, boo
     msv_transfer transfer;
     msv_transfer_init(&transfer, call, &request.pending, peer, tag);
     transfer.data.region = data;
-    if (sends)
-        msv_transfer_send(&transfer, false);
-    else
-        msv_transfer_receive(&transfer);
+    msv_message_start(&transfer, peer, tag, sends);
     msv_await(call, &request);
     return transfer.failed || transfer.total;
 }

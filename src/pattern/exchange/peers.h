@@ -1,5 +1,4 @@
-/* What exchanges and plans share: lists of ranks, and messages that are sent or taken only to keep in step.
- */
+/* What exchanges and plans share: lists of ranks, and single messages. */
 #ifndef MSV_PATTERN_EXCHANGE_PEERS_H
 #define MSV_PATTERN_EXCHANGE_PEERS_H
 
@@ -14,6 +13,13 @@ typedef struct msv_peers {
     size_t count;
 } msv_peers;
 
+/* Resolves a buffer of integers that may be left out, and counts them. */
+bool msv_list_resolve(msv_call *call, const char *what, const msv_buffer *buffer, msv_region *integers,
+                      size_t *count);
+
+/* Replaces a source with a packed copy of it in the workspace. */
+bool msv_source_copy(msv_workspace *work, msv_region *source);
+
 /* Reads a buffer of integers, which is used where it lies if it holds `int`. `what` names it in errors. */
 bool msv_peers_read(msv_workspace *work, const char *what, const msv_buffer *buffer, msv_peers *peers);
 
@@ -26,8 +32,17 @@ typedef struct msv_ranked {
 /* By rank, and then by index. */
 void msv_ranked_sort(msv_ranked *list, size_t count);
 
-/* One message, from start to finish. A receive into no region drops it, and so suits a call that has failed.
- * It says whether the message held anything. */
+static inline void msv_message_start(msv_transfer *transfer, int peer, int tag, bool sends) {
+    transfer->peer = peer;
+    transfer->tag = tag;
+    if (sends)
+        msv_transfer_send(transfer, false);
+    else
+        msv_transfer_receive(transfer);
+}
+
+/* One message, from start to finish. A receive into no region discards it, as a call that has failed must.
+ * The receive returns whether the message had any data. */
 void msv_send_now(msv_call *call, int peer, int tag, msv_region data);
 bool msv_receive_now(msv_call *call, int peer, int tag, msv_region data);
 

@@ -3,7 +3,8 @@
 
 enum { SPARSE_CALL = 0x5ba25e, ROUTE_CALL }; /* fingerprints */
 
-/* Joins the parts that `order` names into one, apart from the target. They are copied only if need be. */
+/* Joins the parts that `order` names into one region that does not overlap the target. A single part that
+ * does not overlap it is not copied. */
 static bool join(msv_workspace *work, const msv_region *parts, const msv_ranked *order, size_t count,
                  const msv_target *target, msv_region *joined) {
     *joined = parts[order->index];
@@ -18,8 +19,8 @@ static bool join(msv_workspace *work, const msv_region *parts, const msv_ranked 
     return joined->base;
 }
 
-static bool line_up(msv_workspace *work, msv_peers to, const msv_buffer *send, const msv_target *target,
-                    msv_load *load) {
+static bool group_by_rank(msv_workspace *work, msv_peers to, const msv_buffer *send, const msv_target *target,
+                          msv_load *load) {
     msv_call *call = work->call;
     if (MSV_UNLIKELY(to.count && !send))
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "the array of %zu sources is NULL", to.count);
@@ -76,7 +77,7 @@ msv_status msv_exchange_sparse_at(msv_comm *comm, msv_buffer to, const msv_buffe
     msv_peers peers;
     if (msv_peers_read(&work, "the destinations", &to, &peers) &&
         msv_target_resolve(&call, "the destination", &recv, &target))
-        line_up(&work, peers, send, &target, &load);
+        group_by_rank(&work, peers, send, &target, &load);
     return finish(&work, &load, &recv, options);
 }
 

@@ -13,7 +13,7 @@ typedef struct exchange {
     size_t bytes;
 } exchange;
 
-static bool hand_back(const exchange *x, const char *what, const msv_buffer *buffer, bool counts) {
+static bool write_output(const exchange *x, const char *what, const msv_buffer *buffer, bool counts) {
     msv_call *call = x->work->call;
     msv_region integers;
     if (!msv_buffer_given(buffer))
@@ -45,11 +45,11 @@ MSV_INLINE bool check_arrivals(exchange *x, const msv_sparse_options *options) {
                                  share.rank, msv_type_name(type).text);
         x->bytes += share.bytes;
     }
-    return !options || (hand_back(x, ".sources", &options->sources, false) &&
-                        hand_back(x, ".counts", &options->counts, true));
+    return !options || (write_output(x, ".sources", &options->sources, false) &&
+                        write_output(x, ".counts", &options->counts, true));
 }
 
-/* Makes sure that the target can be fitted, and leaves its content as it is. */
+/* Reserves room in the target without changing its content. */
 static void reserve(exchange *x) {
     msv_target *target = &x->target;
     if (!target->vector || x->bytes % target->unit)
@@ -61,7 +61,8 @@ static void reserve(exchange *x) {
 }
 
 /* When errors are returned, no rank overwrites what it sends until all have room for what they get. That
- * takes another handshake, which ends the life of what the first has carried. */
+ * takes a second handshake, which overwrites the data that the first carried, so that data is copied first.
+ */
 MSV_COLD static bool confirm(exchange *x) {
     msv_call *call = x->work->call;
     if (!call->error)
@@ -75,7 +76,7 @@ MSV_COLD static bool confirm(exchange *x) {
     return msv_synchronize(call);
 }
 
-/* The higher ranks come first, so that no rank is sent to by all at once. Gives this rank's own share. */
+/* The higher ranks come first, so that no rank is sent to by all at once. Returns this rank's own share. */
 MSV_INLINE msv_region start_sends(const exchange *x, msv_transfer *sends, msv_request *all) {
     const int me = all->call->comm->rank;
     const msv_shares shares = x->load->shares;

@@ -7,10 +7,10 @@
 
 #include <missive/exchange.h>
 
-/* Copies the elements of `items`, one for each of `to`, in order of rank and otherwise as they stand. */
+/* Copies the elements of `items`, one for each of `to`, in order of rank (a stable sort). */
 bool msv_load_sort(msv_workspace *work, const msv_region *items, msv_peers to, msv_load *load);
 
-/* Delivers each share of `load` to its rank, and fills `recv`, which is apart from it. A collective step,
+/* Delivers each share of `load` to its rank, and fills `recv`, which does not overlap it. A collective step,
  * which is made after an error too. `arrived` and `options` may be NULL. */
 msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer recv, msv_shares *arrived,
                            const msv_sparse_options *options);

@@ -1,5 +1,6 @@
-/* Saving and loading. A rank that meets a problem with the file keeps to the steps until the ranks next
- * confer. Then all learn the cause, tidy up, and only then raise the error, which may end the job. */
+/* Saving and loading. A rank that has a problem with the file still makes the collective steps up to the
+ * next agree_on_error. Then all learn the cause, clean up, and only then raise the error, which may end the
+ * job. */
 #include "pattern/io/npy_header.h"
 
 #include "base/memory.h"
@@ -24,14 +25,14 @@ static bool is_first(const file_task *task) {
     return task->call.comm->rank == 0;
 }
 
-/* The first collective step: that all ranks have one path and good arguments. */
+/* The first collective step, which checks that all ranks have one path and good arguments. */
 static bool begin(file_task *task, const char *array_name, const char *path) {
-    enum { MOST_SHOWN = 100 };
+    enum { MAX_SHOWN = 100 };
     task->file = MSV_FILE_CLOSED;
     task->path = path ? path : "";
     if (!task->path[0])
         msv_call_fail(&task->call, MSV_ERR_ARGUMENT, "the path is %s", path ? "empty" : "NULL");
-    const size_t hidden = strlen(task->path) - strnlen(task->path, MOST_SHOWN);
+    const size_t hidden = strlen(task->path) - strnlen(task->path, MAX_SHOWN);
     msv_call_mix_text(&task->call, task->path);
     msv_call_caption(&task->call, &task->caption, "\"%s%s\"%s%s", hidden ? "..." : "", task->path + hidden,
                      array_name ? ", " : "", array_name ? array_name : "");
@@ -39,28 +40,28 @@ static bool begin(file_task *task, const char *array_name, const char *path) {
     return !task->stopped;
 }
 
-static void share(file_task *task, int root, void *data, size_t bytes) {
+static void broadcast(file_task *task, int root, void *data, size_t bytes) {
     (void)msv_move_run(&task->call, MSV_BCAST, MSV_NONE, msv_bytes(data, bytes),
                        &(msv_counts_options){.root = root});
 }
 
 /* Whether all is well on every rank. If not, all get the problem of the lowest rank that has one. */
-static bool confer(file_task *task) {
+static bool agree_on_error(file_task *task) {
     if (task->stopped)
         return false;
     msv_call *call = &task->call;
     const int ranks = call->comm->size;
-    int witness = task->problem.text[0] ? call->comm->rank : ranks;
+    int failed_rank = task->problem.text[0] ? call->comm->rank : ranks;
     if (!msv_synchronize(call)) {
         task->stopped = true;
         return false;
     }
-    (void)msv_reduce_run(call, MSV_ALLREDUCE, msv_one(witness), msv_one(witness), MSV_MIN, NULL);
-    task->stopped = call->error || witness < ranks;
-    if (!call->error && witness < ranks) {
-        share(task, witness, &task->problem, sizeof task->problem);
-        if (witness > 0)
-            msv_text_append(task->problem.text, sizeof task->problem.text, " (on rank %d)", witness);
+    (void)msv_reduce_run(call, MSV_ALLREDUCE, msv_one(failed_rank), msv_one(failed_rank), MSV_MIN, NULL);
+    task->stopped = call->error || failed_rank < ranks;
+    if (!call->error && failed_rank < ranks) {
+        broadcast(task, failed_rank, &task->problem, sizeof task->problem);
+        if (failed_rank > 0)
+            msv_text_append(task->problem.text, sizeof task->problem.text, " (on rank %d)", failed_rank);
     }
     return !task->stopped;
 }
@@ -77,7 +78,7 @@ static msv_status finish(file_task *task, const char *verb, msv_darray *array) {
                           (msv_status){.count = count, .bytes = array ? count * array->type.size : 0});
 }
 
-/* Gives whether this rank has slabs, and room for one. */
+/* Returns whether this rank has slabs, and room for one. */
 static bool take_slabs(file_task *task, msv_slabs slabs) {
     task->slabs = slabs;
     if (task->call.error || task->slabs.rounds == 0 || !msv_slabs_mine(&task->call, &task->slabs, 0).bytes)
@@ -88,15 +89,15 @@ static bool take_slabs(file_task *task, msv_slabs slabs) {
 
 /* ---- Saving ---- */
 
-/* Every writer syncs and closes before the ranks next confer, which on NFS is what sends its pages to the
+/* Every writer syncs and closes before the next agree_on_error, which on NFS is what sends its pages to the
  * server and reports their errors. The header lies in the first rank's first slab. */
 static void write_parts(file_task *task, msv_buffer tile, char path[PATH_MAX], const char *header,
                         size_t header_bytes) {
-    share(task, 0, path, PATH_MAX);
+    broadcast(task, 0, path, PATH_MAX);
     if (!task->call.error && (task->slab || is_first(task)) &&
         msv_disk_open(&task->file, path, true, &task->problem) && is_first(task))
         (void)msv_disk_write(&task->file, 0, header, header_bytes, &task->problem);
-    for (size_t round = 0; round < task->slabs.rounds && confer(task); round++) {
+    for (size_t round = 0; round < task->slabs.rounds && agree_on_error(task); round++) {
         msv_slabs_move(&task->call, &task->slabs, round, tile, task->slab);
         const msv_slab slab = msv_slabs_mine(&task->call, &task->slabs, round);
         if (slab.bytes && !task->call.error &&
@@ -120,13 +121,13 @@ static void save(file_task *task, msv_darray *array, msv_buffer tile, const char
         (void)msv_temporary_create(&temporary, task->path,
                                    header_bytes + task->slabs.file.elements * array->type.size,
                                    &task->problem);
-    if (confer(task))
+    if (agree_on_error(task))
         write_parts(task, tile, temporary.path, header, header_bytes);
-    if (confer(task) && is_first(task))
+    if (agree_on_error(task) && is_first(task))
         (void)msv_temporary_commit(&temporary, &task->problem);
     if (is_first(task))
         msv_temporary_discard(&temporary);
-    (void)confer(task);
+    (void)agree_on_error(task);
 }
 
 msv_status msv_npy_save_at(msv_darray *array, msv_buffer tile, const char *path, const msv_options *options,
@@ -187,9 +188,9 @@ static bool check_content(const msv_npy_header *header, msv_darray *array, msv_p
 static bool find(file_task *task, msv_darray *array, found_file *found) {
     if (is_first(task) && read_header(task, found) && array)
         (void)check_content(&found->header, array, &task->problem);
-    if (confer(task))
-        share(task, 0, found, sizeof *found);
-    return confer(task);
+    if (agree_on_error(task))
+        broadcast(task, 0, found, sizeof *found);
+    return agree_on_error(task);
 }
 
 static void load(file_task *task, msv_darray *array, msv_buffer tile, const found_file *found) {
@@ -197,7 +198,7 @@ static void load(file_task *task, msv_darray *array, msv_buffer tile, const foun
     if (take_slabs(task, msv_slabs_to_read(&task->call, array, header->fortran)) && !is_first(task) &&
         msv_disk_open(&task->file, found->path, false, &task->problem) && task->file.size != found->size)
         msv_problem_set(&task->problem, "it has %zu bytes on rank 0, but %zu", found->size, task->file.size);
-    if (confer(task) && is_first(task))
+    if (agree_on_error(task) && is_first(task))
         (void)msv_disk_unreplaced(&task->file, found->path, &task->problem);
     for (size_t round = 0; round < task->slabs.rounds && !task->stopped; round++) {
         const msv_slab slab = msv_slabs_mine(&task->call, &task->slabs, round);
@@ -206,10 +207,10 @@ static void load(file_task *task, msv_darray *array, msv_buffer tile, const foun
                           &task->problem) &&
             header->swap)
             msv_npy_swap(task->slab, slab.bytes, header->swap);
-        if (confer(task))
+        if (agree_on_error(task))
             msv_slabs_move(&task->call, &task->slabs, round, tile, task->slab);
     }
-    (void)confer(task);
+    (void)agree_on_error(task);
 }
 
 msv_status msv_npy_load_at(msv_darray *array, msv_buffer tile, const char *path, const msv_options *options,

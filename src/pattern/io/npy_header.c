@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";
-enum { MAGIC = sizeof magic - 1, ALIGNMENT = 64, MOST_SHOWN = 40 };
+enum { MAGIC = sizeof magic - 1, ALIGNMENT = 64, MAX_SHOWN = 40 };
 
 #define NATIVE (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
 #define FOREIGN (NATIVE == '<' ? '>' : '<')
@@ -60,7 +60,7 @@ static bool end_item(reader *r, char closing) {
     return peek(r) == closing || need(r, ",");
 }
 
-/* Gives a reader of what stands between the quotes. */
+/* Returns a reader of what stands between the quotes. */
 static bool read_string(reader *r, reader *content) {
     const char quote = peek(r);
     *content = *r;
@@ -127,8 +127,8 @@ typedef struct element {
 } element;
 
 static bool unknown_type(reader text) {
-    char shown[MOST_SHOWN + 1] = "";
-    for (int i = 0; i < MOST_SHOWN && i < text.end - text.at; i++)
+    char shown[MAX_SHOWN + 1] = "";
+    for (int i = 0; i < MAX_SHOWN && i < text.end - text.at; i++)
         shown[i] = text.at[i] >= ' ' && text.at[i] <= '~' ? text.at[i] : '?';
     return msv_problem_set(text.problem, "its element type '%s' is not one of NumPy's", shown);
 }
@@ -234,8 +234,8 @@ static bool read_type(reader *r, element *type, int depth) {
     const bool is_record = take(r, "[");
     if (!is_record && !(depth > 0 && take(r, "(")))
         return read_string(r, &code) && read_type_code(code, type);
-    if (depth == MSV_NPY_MOST_DEPTH)
-        return msv_problem_set(r->problem, "its records are nested more than %d deep", MSV_NPY_MOST_DEPTH);
+    if (depth == MSV_NPY_MAX_DEPTH)
+        return msv_problem_set(r->problem, "its records are nested more than %d deep", MSV_NPY_MAX_DEPTH);
     return is_record ? read_fields(r, type, depth + 1) : read_shaped_type(r, type, depth + 1);
 }
 
@@ -307,9 +307,9 @@ bool msv_npy_length(const char *start, size_t available, size_t *length, msv_pro
     size_t stated = 0;
     for (size_t i = prefix_bytes(start); i-- > MAGIC + 2;)
         stated = stated << 8 | bytes[i];
-    if (stated > MSV_NPY_MOST_HEADER)
+    if (stated > MSV_NPY_MAX_HEADER)
         return msv_problem_set(problem, "its header has %zu bytes, and the limit is %d", stated,
-                               MSV_NPY_MOST_HEADER);
+                               MSV_NPY_MAX_HEADER);
     *length = prefix_bytes(start) + stated;
     return true;
 }

@@ -7,10 +7,10 @@
 #include <missive/grid.h>
 
 enum {
-    MSV_NPY_PREFIX = 12,           /* bytes that tell a header's length */
-    MSV_NPY_WRITTEN = 320,         /* the longest header that Missive writes */
-    MSV_NPY_MOST_HEADER = 1 << 20, /* and that it reads */
-    MSV_NPY_MOST_DEPTH = 32        /* of records within records */
+    MSV_NPY_PREFIX = 12,          /* bytes that tell a header's length */
+    MSV_NPY_WRITTEN = 320,        /* the longest header that Missive writes */
+    MSV_NPY_MAX_HEADER = 1 << 20, /* and that it reads */
+    MSV_NPY_MAX_DEPTH = 32        /* of records within records */
 };
 
 typedef struct msv_npy_header {
@@ -23,7 +23,7 @@ typedef struct msv_npy_header {
     size_t bytes;  /* of the elements */
 } msv_npy_header;
 
-/* The length of the header that starts so. `available` is MSV_NPY_PREFIX or more, unless the file ends. */
+/* The length of the header at `start`. `available` is MSV_NPY_PREFIX or more, unless the file ends. */
 bool msv_npy_length(const char *start, size_t available, size_t *length, msv_problem *problem);
 /* Reads no more than `available` bytes, whatever they hold. */
 bool msv_npy_parse(const char *start, size_t available, msv_npy_header *header, msv_problem *problem);

@@ -1,9 +1,9 @@
 #include "pattern/io/slabs.h"
 
 /* Large enough for parallel file systems. */
-enum { MOST_BYTES = 4 << 20 };
+enum { MAX_BYTES = 4 << 20 };
 
-static size_t rounded_up(size_t total, size_t part) {
+static size_t divide_up(size_t total, size_t part) {
     return (total + part - 1) / part;
 }
 
@@ -20,13 +20,13 @@ static msv_slabs cut(const msv_call *call, msv_darray *array, bool fortran, bool
 
     const size_t size = array->type.size;
     const size_t data = slabs.file.elements * size;
-    const size_t share = rounded_up(lead + data, (size_t)call->comm->size);
-    const size_t limit = msv_min_size(MOST_BYTES, call->comm->settings.split_bytes);
+    const size_t share = divide_up(lead + data, (size_t)call->comm->size);
+    const size_t limit = msv_min_size(MAX_BYTES, call->comm->settings.split_bytes);
     slabs.length = msv_round_up(msv_max_size(msv_min_size(share, limit), size), MSV_FILE_PAGE);
-    slabs.rounds = rounded_up(share, slabs.length);
+    slabs.rounds = divide_up(share, slabs.length);
     /* Rounds share the bytes evenly, so that the last ranks are not left idle. */
-    slabs.length = msv_round_up(msv_max_size(rounded_up(share, slabs.rounds), size), MSV_FILE_PAGE);
-    slabs.bytes = msv_min_size((rounded_up(slabs.length, size) + 1) * size, data);
+    slabs.length = msv_round_up(msv_max_size(divide_up(share, slabs.rounds), size), MSV_FILE_PAGE);
+    slabs.bytes = msv_min_size((divide_up(slabs.length, size) + 1) * size, data);
     return slabs;
 }
 
@@ -56,8 +56,8 @@ static range bytes_of(const msv_slabs *slabs, size_t rank, size_t round) {
 static range elements_of(const msv_slabs *slabs, size_t rank, size_t round) {
     const size_t size = slabs->array->facts.type.size;
     const range bytes = bytes_of(slabs, rank, round);
-    return (range){slabs->writes ? bytes.first / size : rounded_up(bytes.first, size),
-                   rounded_up(bytes.end, size)};
+    return (range){slabs->writes ? bytes.first / size : divide_up(bytes.first, size),
+                   divide_up(bytes.end, size)};
 }
 
 msv_slab msv_slabs_mine(const msv_call *call, const msv_slabs *slabs, size_t round) {
@@ -110,7 +110,7 @@ static void add_tile(msv_box_list *list, const msv_slabs *slabs, size_t round) {
         for (range rest = elements_of(slabs, rank, round); rest.first < rest.end;) {
             const msv_box theirs = take_box(slabs, &rest);
             const msv_box part = msv_box_overlap(&theirs, owned, list->dims);
-            msv_boxes_add(list, slabs->writes ? MSV_SENDING : MSV_RECEIVING, (int)rank, &part,
+            msv_boxes_add(list, slabs->writes ? MSV_SEND_SIDE : MSV_RECV_SIDE, (int)rank, &part,
                           &slabs->array->frame);
         }
     }
@@ -121,7 +121,7 @@ static void add_slab(msv_box_list *list, const msv_slabs *slabs, range held) {
     frame.origin[slabs->order[list->dims - 1]] = (ptrdiff_t)held.first;
     while (held.first < held.end) {
         const msv_box box = take_box(slabs, &held);
-        msv_boxes_add_cut(list, slabs->writes ? MSV_RECEIVING : MSV_SENDING, &slabs->array->cutting, &box,
+        msv_boxes_add_cut(list, slabs->writes ? MSV_RECV_SIDE : MSV_SEND_SIDE, &slabs->array->partition, &box,
                           &frame);
     }
 }

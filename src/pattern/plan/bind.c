@@ -14,8 +14,8 @@ static bool holds_structs(msv_type type) {
     return msv_innermost_number(type).kind == MSV_KIND_OPAQUE;
 }
 
-/* For an array whose type is not simply the plan's. To be reduced, the plan's own rows or structs may be seen
- * as numbers. */
+/* For an array whose type differs from the plan's. A reduction may view the plan's rows or structs as
+ * numbers. */
 static bool check_other_type(const binding *run, const char *what, int side, msv_type type) {
     const msv_plan *plan = run->plan;
     if (run->op && msv_type_is_number(type) && plan->type.kind == MSV_KIND_OPAQUE &&
@@ -147,7 +147,7 @@ static bool bind_two_arrays(const binding *run, bool is_first, const msv_buffer 
     if (target.vector &&
         !msv_target_fit(call, &target, run->plan->has_frames ? extent : msv_round_up(extent, target.unit)))
         return false;
-    /* A vector has no old content for the gaps between the layouts to keep. */
+    /* A vector has no old content, so what the layouts do not write is set to zero. */
     if (target.vector && target.region.bytes &&
         (run->plan->folds || array->form->bytes[!side] != target.region.bytes))
         memset(target.region.base, 0, target.region.bytes);
@@ -156,10 +156,10 @@ static bool bind_two_arrays(const binding *run, bool is_first, const msv_buffer 
     return target.vector || check_length(run, target_name, !side, array->form, &target.region, extent);
 }
 
-static bool sides_meet(const msv_plan_array *a, int a_side, const msv_plan_array *b, int b_side) {
+static bool sides_overlap(const msv_plan_array *a, int a_side, const msv_plan_array *b, int b_side) {
     const msv_region left = msv_region_of(a->base[a_side], a->form->extent[a_side], MSV_BYTE_TYPE);
     const msv_region right = msv_region_of(b->base[b_side], b->form->extent[b_side], MSV_BYTE_TYPE);
-    return msv_regions_meet(&left, &right);
+    return msv_regions_overlap(&left, &right);
 }
 
 /* Compares array `index` with itself and with those before it. */
@@ -168,13 +168,13 @@ MSV_INLINE bool check_apart(const binding *run, size_t index) {
     const msv_plan_array *array = &plan->arrays[index];
     const int from = plan->from;
     const bool in_place = array->base[from] == array->base[!from] && !plan->apart && !plan->any_type;
-    if (!in_place && sides_meet(array, from, array, !from))
+    if (!in_place && sides_overlap(array, from, array, !from))
         return msv_call_fail(run->call, MSV_ERR_OVERLAP, "the source and the destination overlap%s",
                              plan->apart ? ": this plan needs a second array, in .to" : "");
     for (size_t i = 0; i < index; i++) {
         const msv_plan_array *other = &plan->arrays[i];
-        if (sides_meet(array, !from, other, !from) || sides_meet(array, from, other, !from) ||
-            sides_meet(array, !from, other, from))
+        if (sides_overlap(array, !from, other, !from) || sides_overlap(array, from, other, !from) ||
+            sides_overlap(array, !from, other, from))
             return msv_call_fail(run->call, MSV_ERR_OVERLAP, "arrays %zu and %zu of the run overlap", i + 1,
                                  index + 1);
     }
@@ -216,7 +216,7 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
     plan->folds = op || (run.options->backward && !plan->disjoint);
     plan->bytes_due = 0;
     if (options && (!check_lists(call, options) || !check_vectors(call, array, options) ||
-                    !msv_plan_hold_arrays(call, plan, count)))
+                    !msv_plan_reserve_arrays(call, plan, count)))
         return false;
 
     size_t widest = 1;
@@ -243,5 +243,5 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
         plan->bytes_due += bound->form->bytes[!plan->from];
     }
     plan->array_count = count;
-    return !plan->folds || msv_plan_hold_staging(call, plan, plan->bytes_due, widest);
+    return !plan->folds || msv_plan_reserve_staging(call, plan, plan->bytes_due, widest);
 }

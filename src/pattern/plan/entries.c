@@ -1,12 +1,12 @@
-/* The constructor that takes a program's own entries, of which nothing can be assumed. */
+/* The constructor that takes a program's own entries, and checks them for bounds and overlap. */
 #include "pattern/exchange/peers.h"
 #include "pattern/plan/plan.h"
 
-typedef struct survey {
+typedef struct entry_parts {
     msv_call *call;
     msv_part *sends, *receives; /* one list, with the sends last; all parts count from one array */
     size_t send_count, receive_count;
-} survey;
+} entry_parts;
 
 static bool share_a_byte(msv_call *call, const msv_part *parts, size_t count) {
     if (count < 2 || call->error)
@@ -23,7 +23,7 @@ static bool share_a_byte(msv_call *call, const msv_part *parts, size_t count) {
 
 enum { PIECE = 4096 };
 
-static void paint(const msv_layout *layout, char *model, bool received) {
+static void mark(const msv_layout *layout, char *model, bool received) {
     char piece[PIECE];
     memset(piece, received, sizeof piece);
     for (size_t done = 0, bytes = msv_facts(layout)->bytes; done < bytes; done += PIECE)
@@ -40,9 +40,9 @@ static bool names_received(const msv_layout *layout, const char *model) {
     return false;
 }
 
-/* A join cannot tell whether a layout that repeats bytes also meets others. A model of the array can, of
- * which only the named bytes are touched. */
-static bool meets_in_model(const survey *all, const msv_layout *send) {
+/* A join cannot tell whether a layout that repeats bytes also overlaps others. So the received bytes are
+ * marked in a scratch array, of which only the named bytes are touched. */
+static bool overlaps_in_model(const entry_parts *all, const msv_layout *send) {
     const msv_layout_facts *sent = msv_facts(send);
     ptrdiff_t high = 0;
     for (size_t i = 0; i < all->receive_count; i++) {
@@ -56,40 +56,40 @@ static bool meets_in_model(const survey *all, const msv_layout *send) {
     char *model = msv_allocate((size_t)high, 1);
     if (!model)
         return msv_call_out_of_memory(all->call, (size_t)high);
-    paint(send, model, false);
+    mark(send, model, false);
     for (size_t i = 0; i < all->receive_count; i++)
         if (msv_facts(all->receives[i].layout)->high <= high)
-            paint(all->receives[i].layout, model, true);
-    const bool meets = names_received(send, model);
+            mark(all->receives[i].layout, model, true);
+    const bool overlaps = names_received(send, model);
     msv_free(model);
-    return meets;
+    return overlaps;
 }
 
 /* Whether one array would have some byte both sent and received. */
-static bool sides_meet(const survey *all, bool sends_are_disjoint) {
+static bool sides_overlap(const entry_parts *all, bool sends_are_disjoint) {
     if (sends_are_disjoint)
         return share_a_byte(all->call, all->receives, all->receive_count + all->send_count);
     for (size_t i = 0; i < all->send_count; i++) {
         all->sends[0] = all->sends[i];
         if (msv_facts(all->sends->layout)->overlaps
-                ? meets_in_model(all, all->sends->layout)
+                ? overlaps_in_model(all, all->sends->layout)
                 : share_a_byte(all->call, all->receives, all->receive_count + 1))
             return true;
     }
     return false;
 }
 
-static size_t collect(msv_call *call, msv_plan_spec *spec, bool sends, msv_part *parts, size_t before) {
+static size_t collect(msv_call *call, msv_plan_spec *spec, msv_side side, msv_part *parts, size_t before) {
     size_t count = 0;
     for (size_t i = 0; i < spec->count; i++) {
-        const msv_layout *layout = sends ? spec->entries[i].send : spec->entries[i].recv;
-        if (!layout || spec->entries[i].peer == MSV_NOBODY || msv_facts(layout)->bytes == 0)
+        const msv_layout *layout = msv_entry_layout(&spec->entries[i], side);
+        if (!layout)
             continue;
         const msv_layout_facts *facts = msv_facts(layout);
         if (facts->low < 0)
             msv_call_fail(call, MSV_ERR_ARGUMENT,
                           "the %s layout of entry %zu starts %td bytes before its array",
-                          sends ? "send" : "recv", i, -facts->low);
+                          side == MSV_SEND_SIDE ? "send" : "recv", i, -facts->low);
         const bool alike = msv_types_equal(facts->type, spec->type);
         spec->type = alike || before + count == 0 ? facts->type : MSV_BYTE_TYPE;
         spec->picks_members |= facts->picks_members;
@@ -100,16 +100,16 @@ static size_t collect(msv_call *call, msv_plan_spec *spec, bool sends, msv_part 
 
 static void examine(msv_workspace *work, msv_plan_spec *spec) {
     msv_call *call = work->call;
-    survey all = {.call = call, .receives = msv_workspace_take(work, spec->count, 2 * sizeof(msv_part))};
+    entry_parts all = {.call = call, .receives = msv_workspace_take(work, spec->count, 2 * sizeof(msv_part))};
     if (!all.receives)
         return;
-    all.receive_count = collect(call, spec, false, all.receives, 0);
-    all.send_count = collect(call, spec, true, all.receives, all.receive_count);
+    all.receive_count = collect(call, spec, MSV_RECV_SIDE, all.receives, 0);
+    all.send_count = collect(call, spec, MSV_SEND_SIDE, all.receives, all.receive_count);
     all.sends = all.receives + all.receive_count;
     if (share_a_byte(call, all.receives, all.receive_count))
         msv_call_fail(call, MSV_ERR_OVERLAP, "the recv layouts overlap: they name some element twice");
     spec->disjoint = !share_a_byte(call, all.sends, all.send_count);
-    spec->apart = sides_meet(&all, spec->disjoint);
+    spec->apart = sides_overlap(&all, spec->disjoint);
 }
 
 msv_plan *msv_plan_new_at(msv_comm *comm, const msv_plan_entry *entries, size_t count,

@@ -1,11 +1,12 @@
 /* Combining the ghosts that have arrived into their owners. */
 #include "pattern/plan/state.h"
 
-/* A chunk at a time, or one by one if an owner stands twice. It may change `values`. */
+/* A chunk at a time, or one by one if the layout names an element twice. It may change `values`. */
 static void fold(const msv_plan *plan, const msv_reducer *reducer, const msv_region *owners, char *values) {
     const size_t size = reducer->size;
     const size_t step =
         owners->layout && msv_facts(owners->layout)->overlaps ? size : plan->chunk_bytes / size * size;
+    MSV_ASSERT(size <= plan->chunk_bytes && owners->bytes % size == 0);
     const bool aligned = (uintptr_t)values % msv_min_size(size & -size, plan->chunk_bytes) == 0;
     for (size_t done = 0; done < owners->bytes; done += step) {
         const size_t bytes = msv_min_size(step, owners->bytes - done);
@@ -32,11 +33,12 @@ static bool sums_reals(const msv_plan_array *array) {
 
 void msv_plan_fold(const msv_plan *plan) {
     const msv_plan_side *side = &plan->sides[MSV_SEND_SIDE];
-    for (const msv_plan_lane *lane = side->lanes; lane < side->lanes + side->lane_count; lane++) {
-        char *values = lane->transfer.data.region.base;
+    for (const msv_plan_channel *channel = side->channels; channel < side->channels + side->channel_count;
+         channel++) {
+        char *values = channel->transfer.data.region.base;
         for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++) {
             const bool adds = sums_reals(array);
-            for (size_t i = lane->first; i < lane->first + lane->count; i++) {
+            for (size_t i = channel->first; i < channel->first + channel->count; i++) {
                 const msv_region owners = msv_plan_view(array, MSV_SEND_SIDE, i, MSV_BYTE_TYPE);
                 if (adds)
                     msv_layout_add(array->form->layouts[MSV_SEND_SIDE][i], array->base[MSV_SEND_SIDE], values,

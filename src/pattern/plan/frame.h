@@ -7,12 +7,15 @@
 
 #include <missive/grid.h>
 
+/* The `send` layouts of a plan, and its `recv` layouts. A backward run receives into the former. */
+typedef enum msv_side { MSV_SEND_SIDE, MSV_RECV_SIDE, MSV_SIDES } msv_side;
+
 /* Where elements lie in memory. */
 typedef struct msv_frame {
     ptrdiff_t origin[MSV_MOST_DIMS]; /* the index of the first */
     size_t stride[MSV_MOST_DIMS];    /* 0 beyond the last axis */
     size_t elements;
-    size_t components; /* if over 1, a struct of so many elements may stand for the fastest axes */
+    size_t components; /* if over 1, the fastest axes may be given as a struct of so many elements */
 } msv_frame;
 
 /* Whether `given` is an array row, of any depth, whose elements are `element`. */

@@ -1,5 +1,6 @@
-/* The plan of an unstructured mesh. No rank knows who owns what, so each id has a home rank, where its owner
- * and those who need it meet. The home tells the needy where the id lies, and they tell the owner. */
+/* The plan of an unstructured mesh, by a distributed directory (a rendezvous algorithm). Each id hashes to a
+ * home rank. Ranks send their owned and needed ids there, the home replies with each needed id's owner, and
+ * the ranks then tell the owners which rows they need. That takes three sparse exchanges. */
 #include "pattern/plan/plan.h"
 
 #include "ops/call/integers.h"
@@ -12,18 +13,18 @@
  * run of them shares cache lines. */
 enum { IDS_IN_BLOCK = 4096, IDS_IN_RUN = 8 };
 
-typedef struct claim {
+typedef struct id_record {
     uint64_t id;
     uint64_t place; /* twice the index in the rank's list, and 1 more if the id is needed */
-} claim;
+} id_record;
 
-typedef struct answer {
+typedef struct reply {
     size_t ghost, row; /* the index among the needed ids, and among the owner's */
     int64_t owner;
-} answer;
+} reply;
 
 typedef struct owner {
-    const claim *claim; /* NULL where the table is free */
+    const id_record *record; /* NULL where the table is free */
     int rank;
 } owner;
 
@@ -31,12 +32,12 @@ typedef struct mesh {
     msv_workspace work;
     size_t owned, needed;
     bool is_signed;
-    msv_vec(claim) claims;
-    msv_vec(answer) answers;
+    msv_vec(id_record) records;
+    msv_vec(reply) replies;
     msv_vec(size_t) rows; /* that other ranks need */
 } mesh;
 
-static uint64_t scramble(uint64_t value) {
+static uint64_t hash(uint64_t value) {
     value = (value ^ value >> 32) * 0xd6e8feb86659fd93U;
     value = (value ^ value >> 32) * 0x9e3779b97f4a7c15U;
     return value ^ value >> 32;
@@ -51,106 +52,98 @@ static msv_type_text id_text(const mesh *m, uint64_t id) {
     return out;
 }
 
-static bool resolve_ids(mesh *m, const char *what, const msv_buffer *buffer, msv_region *ids, size_t *count) {
-    *ids = msv_no_region();
-    if (msv_buffer_given(buffer) && !msv_integers_resolve(m->work.call, what, buffer, ids))
-        return false;
-    m->is_signed |= ids->type.kind == MSV_KIND_SIGNED;
-    *count = msv_elements_in(ids->bytes, ids->type);
-    return true;
-}
-
-static void write_claims(msv_call *call, const msv_region *ids, size_t count, bool needed, claim *claims,
-                         int *homes) {
+static void write_records(msv_call *call, const msv_region *ids, size_t count, bool needed,
+                          id_record *records, int *homes) {
     for (size_t i = 0; i < count; i++) {
         int64_t id = 0;
         if (ids->type.size == sizeof id) /* all 64 bits count, as in a hash or a Morton key */
             msv_region_read(ids, i * sizeof id, &id, sizeof id);
         else
             msv_integer_read(call, "the ids", ids, i, &id);
-        claims[i] = (claim){(uint64_t)id, 2 * i + needed};
-        homes[i] = (int)((scramble((uint64_t)id / IDS_IN_BLOCK) >> 32) * (uint64_t)call->comm->size >> 32);
+        records[i] = (id_record){(uint64_t)id, 2 * i + needed};
+        homes[i] = (int)((hash((uint64_t)id / IDS_IN_BLOCK) >> 32) * (uint64_t)call->comm->size >> 32);
     }
 }
 
-static void send_claims_home(mesh *m, const msv_buffer *owned, const msv_buffer *needed,
-                             msv_shares *arrived) {
+static void send_ids_home(mesh *m, const msv_buffer *owned, const msv_buffer *needed, msv_shares *arrived) {
     msv_workspace work;
     msv_workspace_open(&work, m->work.call);
     msv_load load = msv_no_load();
     msv_region own_ids;
     msv_region ghost_ids;
-    if (resolve_ids(m, "the owned ids", owned, &own_ids, &m->owned) &&
-        resolve_ids(m, "the needed ids", needed, &ghost_ids, &m->needed)) {
+    if (msv_list_resolve(work.call, "the owned ids", owned, &own_ids, &m->owned) &&
+        msv_list_resolve(work.call, "the needed ids", needed, &ghost_ids, &m->needed)) {
+        m->is_signed = own_ids.type.kind == MSV_KIND_SIGNED || ghost_ids.type.kind == MSV_KIND_SIGNED;
         const size_t count = m->owned + m->needed;
-        claim *claims = msv_workspace_take(&work, count, sizeof *claims);
+        id_record *records = msv_workspace_take(&work, count, sizeof *records);
         int *homes = msv_workspace_take(&work, count, sizeof *homes);
-        if (claims && homes) {
-            write_claims(work.call, &own_ids, m->owned, false, claims, homes);
-            write_claims(work.call, &ghost_ids, m->needed, true, claims + m->owned, homes + m->owned);
-            const msv_region all = msv_region_of(claims, count * sizeof *claims, msv_type_of(claim));
+        if (records && homes) {
+            write_records(work.call, &own_ids, m->owned, false, records, homes);
+            write_records(work.call, &ghost_ids, m->needed, true, records + m->owned, homes + m->owned);
+            const msv_region all = msv_region_of(records, count * sizeof *records, msv_type_of(id_record));
             msv_load_sort(&work, &all, (msv_peers){homes, count}, &load);
         }
     }
-    msv_sparse_step(&m->work, &load, msv_into(&m->claims), arrived, NULL);
+    msv_sparse_step(&m->work, &load, msv_into(&m->records), arrived, NULL);
     msv_workspace_close(&work);
 }
 
+/* A hash table with linear probing. `slots` is a power of two. */
 static owner *look_up(owner *table, size_t slots, uint64_t id) {
-    size_t at = (scramble(id / IDS_IN_RUN) + id % IDS_IN_RUN) & (slots - 1);
-    while (table[at].claim && table[at].claim->id != id)
+    size_t at = (hash(id / IDS_IN_RUN) + id % IDS_IN_RUN) & (slots - 1);
+    while (table[at].record && table[at].record->id != id)
         at = (at + 1) & (slots - 1);
     return &table[at];
 }
 
-static bool enter_owners(mesh *m, msv_shares claimants, owner *table, size_t slots) {
-    const claim *next = m->claims.data;
-    for (size_t i = 0; i < claimants.count; i++) {
-        const int rank = claimants.list[i].rank;
-        for (const claim *end = next + claimants.list[i].bytes / sizeof *next; next < end; next++) {
+static bool insert_owners(mesh *m, msv_shares senders, owner *table, size_t slots) {
+    const id_record *next = m->records.data;
+    for (size_t i = 0; i < senders.count; i++) {
+        const int rank = senders.list[i].rank;
+        for (const id_record *end = next + senders.list[i].bytes / sizeof *next; next < end; next++) {
             if (next->place & 1)
                 continue;
             owner *slot = look_up(table, slots, next->id);
-            if (slot->claim)
+            if (slot->record)
                 return msv_call_fail(
                     m->work.call, MSV_ERR_ARGUMENT,
                     "id %s is owned twice: by rank %d (entry %" PRIu64 ") and by rank %d (entry %" PRIu64 ")",
-                    id_text(m, next->id).text, slot->rank, slot->claim->place / 2, rank, next->place / 2);
+                    id_text(m, next->id).text, slot->rank, slot->record->place / 2, rank, next->place / 2);
             *slot = (owner){next, rank};
         }
     }
     return true;
 }
 
-static void write_answers(mesh *m, msv_shares claimants, msv_load *load) {
+static void write_replies(mesh *m, msv_shares senders, msv_load *load) {
     size_t wanted = 0;
-    for (size_t i = 0; i < m->claims.len; i++)
-        wanted += m->claims.data[i].place & 1;
+    for (size_t i = 0; i < m->records.len; i++)
+        wanted += m->records.data[i].place & 1;
     size_t slots = 1;
-    while (slots <= (m->claims.len - wanted) / 2 * 3 + 1)
+    while (slots <= (m->records.len - wanted) / 2 * 3 + 1)
         slots *= 2;
     owner *table = msv_workspace_take(&m->work, slots, sizeof *table);
-    answer *answers = msv_workspace_take(&m->work, wanted, sizeof *answers);
-    load->shares.list = msv_workspace_take(&m->work, claimants.count, sizeof(msv_share));
-    if (!table || !answers || !load->shares.list ||
-        !enter_owners(m, claimants, memset(table, 0, slots * sizeof *table), slots))
+    reply *replies = msv_workspace_take(&m->work, wanted, sizeof *replies);
+    load->shares.list = msv_workspace_take(&m->work, senders.count, sizeof(msv_share));
+    if (!table || !replies || !load->shares.list ||
+        !insert_owners(m, senders, memset(table, 0, slots * sizeof *table), slots))
         return;
-    load->data = msv_region_of(answers, wanted * sizeof *answers, msv_type_of(answer));
-    const claim *next = m->claims.data;
-    for (size_t i = 0; i < claimants.count; i++) {
-        const int rank = claimants.list[i].rank;
-        for (const claim *end = next + claimants.list[i].bytes / sizeof *next; next < end; next++) {
+    load->data = msv_region_of(replies, wanted * sizeof *replies, msv_type_of(reply));
+    const id_record *next = m->records.data;
+    for (size_t i = 0; i < senders.count; i++) {
+        const int rank = senders.list[i].rank;
+        for (const id_record *end = next + senders.list[i].bytes / sizeof *next; next < end; next++) {
             if (!(next->place & 1))
                 continue;
             const owner *found = look_up(table, slots, next->id);
-            if (!found->claim) {
+            if (!found->record) {
                 msv_call_fail(m->work.call, MSV_ERR_ARGUMENT,
                               "nobody owns id %s, which rank %d needs (entry %" PRIu64 ")",
                               id_text(m, next->id).text, rank, next->place / 2);
                 return;
             }
-            *answers++ = (answer){next->place / 2, found->claim->place / 2, found->rank};
-            msv_shares_add(&load->shares, rank, sizeof *answers);
+            *replies++ = (reply){next->place / 2, found->record->place / 2, found->rank};
+            msv_shares_add(&load->shares, rank, sizeof *replies);
         }
     }
 }
@@ -163,9 +156,9 @@ static void sort_ghosts(mesh *m, msv_load *ghosts, msv_load *rows) {
         return;
     const msv_region list = msv_region_of(indices, m->needed * sizeof *indices, msv_type_of(size_t));
     const msv_peers to = {owners, m->needed};
-    for (size_t i = 0; i < m->answers.len; i++) {
-        owners[m->answers.data[i].ghost] = (int)m->answers.data[i].owner;
-        indices[m->answers.data[i].ghost] = m->answers.data[i].row;
+    for (size_t i = 0; i < m->replies.len; i++) {
+        owners[m->replies.data[i].ghost] = (int)m->replies.data[i].owner;
+        indices[m->replies.data[i].ghost] = m->replies.data[i].row;
     }
     msv_load_sort(&m->work, &list, to, rows);
     for (size_t i = 0; i < m->needed; i++)
@@ -173,44 +166,27 @@ static void sort_ghosts(mesh *m, msv_load *ghosts, msv_load *rows) {
     msv_load_sort(&m->work, &list, to, ghosts);
 }
 
-static void add_entries(msv_call *call, msv_plan_spec *spec, msv_plan_entry *entries, msv_shares shares,
-                        bool sends) {
-    const size_t *rows = sends ? spec->send_rows : spec->recv_rows;
-    for (size_t i = 0; i < shares.count && !call->error; i++) {
-        const size_t count = shares.list[i].bytes / sizeof *rows;
-        const msv_layout *layout = msv_layout_make_indexed(spec->type, msv_span(rows, count), 1);
-        if (!layout)
-            msv_call_out_of_memory(call, shares.list[i].bytes);
-        entries[spec->count++] =
-            (msv_plan_entry){shares.list[i].rank, sends ? layout : NULL, sends ? NULL : layout};
-        rows += count;
-    }
-}
-
 /* The plan starts out ready for doubles. */
 static msv_plan *make_plan(mesh *m, msv_shares readers, const msv_load *ghosts) {
     static const size_t no_rows[1];
     msv_call *call = m->work.call;
-    msv_plan_entry *entries =
-        msv_workspace_take(&m->work, readers.count + ghosts->shares.count, sizeof *entries);
-    msv_plan_spec spec = {.entries = entries,
-                          .type = msv_type_of(double),
-                          .send_extent = m->owned * sizeof(double),
-                          .recv_extent = m->needed * sizeof(double),
-                          .reduces = true,
-                          .agreed = true,
-                          .send_rows = m->rows.data ? m->rows.data : no_rows,
-                          .recv_rows = (const size_t *)(const void *)ghosts->data.base};
-    if (entries) {
-        add_entries(call, &spec, entries, readers, true);
-        add_entries(call, &spec, entries, ghosts->shares, false);
+    const msv_plan_spec spec = {
+        .type = msv_type_of(double),
+        .extent = {m->owned * sizeof(double), m->needed * sizeof(double)},
+        .reduces = true,
+        .rows = {m->rows.data ? m->rows.data : no_rows, (const size_t *)(const void *)ghosts->data.base}};
+    const msv_shares shares[MSV_SIDES] = {readers, ghosts->shares};
+    msv_entry_list entries = {0};
+    for (msv_side side = MSV_SEND_SIDE; side < MSV_SIDES; side++) {
+        const size_t *rows = spec.rows[side];
+        for (size_t i = 0; i < shares[side].count && !call->error; i++) {
+            const size_t count = shares[side].list[i].bytes / sizeof *rows;
+            msv_entry_add(call, &entries, side, shares[side].list[i].rank,
+                          msv_layout_make_indexed(spec.type, msv_span(rows, count), 1));
+            rows += count;
+        }
     }
-    msv_plan *plan = msv_plan_make(call, &spec);
-    for (size_t i = 0; entries && i < spec.count; i++) {
-        msv_layout_release(entries[i].send);
-        msv_layout_release(entries[i].recv);
-    }
-    return plan;
+    return msv_plan_of_entries(call, &entries, spec);
 }
 
 msv_plan *msv_plan_ghosts_at(msv_comm *comm, msv_buffer owned, msv_buffer needed, const msv_options *options,
@@ -221,21 +197,21 @@ msv_plan *msv_plan_ghosts_at(msv_comm *comm, msv_buffer owned, msv_buffer needed
     msv_call_mix_text(&call, "ghosts");
     mesh m = {0};
     msv_workspace_open(&m.work, &call);
-    msv_shares claimants;
-    send_claims_home(&m, &owned, &needed, &claimants);
+    msv_shares senders;
+    send_ids_home(&m, &owned, &needed, &senders);
 
-    msv_load answers = msv_no_load();
+    msv_load replies = msv_no_load();
     if (!call.error)
-        write_answers(&m, claimants, &answers);
-    msv_vec_release(&m.claims);
-    msv_sparse_step(&m.work, &answers, msv_into(&m.answers), NULL, NULL);
+        write_replies(&m, senders, &replies);
+    msv_vec_release(&m.records);
+    msv_sparse_step(&m.work, &replies, msv_into(&m.replies), NULL, NULL);
 
     msv_load ghosts = msv_no_load();
     msv_load rows = msv_no_load();
     msv_shares readers;
     if (!call.error)
         sort_ghosts(&m, &ghosts, &rows);
-    msv_vec_release(&m.answers);
+    msv_vec_release(&m.replies);
     msv_sparse_step(&m.work, &rows, msv_into(&m.rows), &readers, NULL);
 
     msv_plan *plan = make_plan(&m, readers, &ghosts);

@@ -6,35 +6,36 @@
 
 enum { FIRST_ARRAYS = 8 };
 
-/* NULL if the entry moves nothing on that side. */
-static const msv_layout *layout_of(const msv_plan_entry *entry, int side) {
+const msv_layout *msv_entry_layout(const msv_plan_entry *entry, int side) {
     const msv_layout *layout = side == MSV_SEND_SIDE ? entry->send : entry->recv;
     return entry->peer != MSV_NOBODY && layout && msv_facts(layout)->bytes ? layout : NULL;
 }
 
-static bool lay_lanes(msv_call *call, const msv_plan_spec *spec, const msv_ranked *order, int which,
-                      msv_plan *plan) {
+static bool build_channels(msv_call *call, const msv_plan_spec *spec, const msv_ranked *order, int which,
+                           msv_plan *plan) {
     msv_plan_side *side = &plan->sides[which];
     msv_plan_form *form = plan->forms;
-    side->lanes = msv_plan_allocate(call, side->layout_count, sizeof *side->lanes);
-    if (!side->lanes)
+    side->channels = msv_plan_allocate(call, side->layout_count, sizeof *side->channels);
+    if (!side->channels)
         return false;
-    form->extent[which] = which == MSV_SEND_SIDE ? spec->send_extent : spec->recv_extent;
-    msv_plan_lane *lane = NULL;
-    for (size_t i = 0, laid = 0; i < spec->count; i++) {
-        const msv_layout *layout = layout_of(&spec->entries[order[i].index], which);
+    form->extent[which] =
+        plan->has_frames ? plan->frames[which].elements * plan->type.size : spec->extent[which];
+    msv_plan_channel *channel = NULL;
+    for (size_t i = 0, filled = 0; i < spec->count; i++) {
+        const msv_layout *layout = msv_entry_layout(&spec->entries[order[i].index], which);
         if (!layout)
             continue;
-        if (!lane || lane->peer != order[i].rank) {
-            lane = &side->lanes[side->lane_count++];
-            lane->peer = order[i].rank;
-            lane->first = laid;
-            side->lanes_below += lane->peer < call->comm->rank;
-            side->own = lane->peer == call->comm->rank ? lane : side->own;
+        if (!channel || channel->peer != order[i].rank) {
+            channel = &side->channels[side->channel_count++];
+            channel->peer = order[i].rank;
+            channel->first = filled;
+            side->channels_below += channel->peer < call->comm->rank;
+            side->own = channel->peer == call->comm->rank ? channel : side->own;
         }
-        lane->count++;
+        MSV_ASSERT(msv_facts(layout)->low >= 0 && filled < side->layout_count);
+        channel->count++;
         msv_layout_retain(layout);
-        form->layouts[which][laid++] = layout;
+        form->layouts[which][filled++] = layout;
         form->bytes[which] += msv_facts(layout)->bytes;
         form->extent[which] = msv_max_size(form->extent[which], (size_t)msv_facts(layout)->high);
     }
@@ -43,23 +44,23 @@ static bool lay_lanes(msv_call *call, const msv_plan_spec *spec, const msv_ranke
     const size_t rows = form->bytes[which] / form->row_bytes;
     side->rows = msv_plan_allocate(call, rows, sizeof *side->rows);
     if (side->rows)
-        msv_copy(side->rows, which == MSV_SEND_SIDE ? spec->send_rows : spec->recv_rows,
-                 rows * sizeof *side->rows);
+        msv_copy(side->rows, spec->rows[which], rows * sizeof *side->rows);
     return side->rows;
 }
 
 /* Makes room for what one array needs between nodes. */
-static bool hold_lane_staging(msv_call *call, const msv_plan *plan, int which) {
+static bool reserve_channel_staging(msv_call *call, const msv_plan *plan, int which) {
     const msv_plan_side *side = &plan->sides[which];
-    for (msv_plan_lane *lane = side->lanes; lane < side->lanes + side->lane_count; lane++) {
+    for (msv_plan_channel *channel = side->channels; channel < side->channels + side->channel_count;
+         channel++) {
         size_t bytes = 0;
-        bool scattered = lane->count > 1;
-        for (size_t i = lane->first; i < lane->first + lane->count; i++) {
+        bool scattered = channel->count > 1;
+        for (size_t i = channel->first; i < channel->first + channel->count; i++) {
             bytes += msv_facts(plan->forms->layouts[which][i])->bytes;
             scattered |= msv_layout_buffer(plan->forms->layouts[which][i], NULL).layout != NULL;
         }
-        bytes = scattered ? msv_transfer_staging_bytes(call->comm, lane->peer, bytes) : 0;
-        if (bytes && !msv_scratch_take(call, &lane->staging, bytes))
+        bytes = scattered ? msv_transfer_staging_bytes(call->comm, channel->peer, bytes) : 0;
+        if (bytes && !msv_scratch_take(call, &channel->staging, bytes))
             return false;
     }
     return true;
@@ -68,13 +69,11 @@ static bool hold_lane_staging(msv_call *call, const msv_plan *plan, int which) {
 static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan) {
     msv_call *call = work->call;
     plan->type = spec->type;
-    plan->any_type = spec->send_rows;
+    plan->any_type = spec->rows[MSV_SEND_SIDE];
     plan->picks_members = spec->picks_members;
-    plan->has_frames = spec->send_frame;
-    if (plan->has_frames) {
-        plan->frames[MSV_SEND_SIDE] = *spec->send_frame;
-        plan->frames[MSV_RECV_SIDE] = *spec->recv_frame;
-    }
+    plan->has_frames = spec->frames[MSV_SEND_SIDE];
+    for (int side = 0; plan->has_frames && side < MSV_SIDES; side++)
+        plan->frames[side] = *spec->frames[side];
     plan->apart = spec->apart;
     plan->disjoint = spec->disjoint;
     msv_ranked *order = msv_workspace_take(work, spec->count, sizeof *order);
@@ -86,32 +85,34 @@ static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan)
             return false;
         order[i] = (msv_ranked){entry->peer, i};
         for (int side = 0; side < MSV_SIDES; side++)
-            plan->sides[side].layout_count += layout_of(entry, side) != NULL;
+            plan->sides[side].layout_count += msv_entry_layout(entry, side) != NULL;
     }
     msv_ranked_sort(order, spec->count);
     plan->forms = msv_plan_form_new(call, plan, spec->type.size);
     for (int side = 0; side < MSV_SIDES; side++)
-        if (!plan->forms || !lay_lanes(call, spec, order, side, plan) || !hold_lane_staging(call, plan, side))
+        if (!plan->forms || !build_channels(call, spec, order, side, plan) ||
+            !reserve_channel_staging(call, plan, side))
             return false;
-    return msv_plan_hold_arrays(call, plan, FIRST_ARRAYS) &&
+    return msv_plan_reserve_arrays(call, plan, FIRST_ARRAYS) &&
            (!spec->reduces ||
-            msv_plan_hold_staging(call, plan, plan->forms->bytes[MSV_SEND_SIDE], spec->type.size));
+            msv_plan_reserve_staging(call, plan, plan->forms->bytes[MSV_SEND_SIDE], spec->type.size));
 }
 
 void msv_plan_release(msv_plan *plan) {
     if (!plan)
         return;
+    MSV_ASSERT(plan->request.pending == 0 && !plan->is_active);
     while (plan->forms) {
         msv_plan_form *form = plan->forms;
         plan->forms = form->next;
         msv_plan_form_free(plan, form);
     }
     for (int side = 0; side < MSV_SIDES; side++) {
-        for (size_t i = 0; i < plan->sides[side].lane_count; i++) {
-            msv_layout_release(plan->sides[side].lanes[i].group);
-            msv_free(plan->sides[side].lanes[i].staging.data);
+        for (size_t i = 0; i < plan->sides[side].channel_count; i++) {
+            msv_layout_release(plan->sides[side].channels[i].group);
+            msv_free(plan->sides[side].channels[i].staging.data);
         }
-        msv_free(plan->sides[side].lanes);
+        msv_free(plan->sides[side].channels);
         msv_free(plan->sides[side].rows);
     }
     msv_free(plan->arrays);
@@ -140,4 +141,25 @@ msv_plan *msv_plan_make(msv_call *call, const msv_plan_spec *spec) {
         msv_plan_compare_ends(&work, filled ? plan : NULL);
     msv_workspace_close(&work);
     return msv_plan_renew(call, plan);
+}
+
+void msv_entry_add(msv_call *call, msv_entry_list *list, msv_side side, int peer, const msv_layout *layout) {
+    if (!layout || !msv_vec_make_room(list, sizeof *list->data, list->len + 1)) {
+        msv_layout_release(layout);
+        msv_call_out_of_memory(call, (list->len + 1) * sizeof *list->data);
+        return;
+    }
+    list->data[list->len++] =
+        side == MSV_SEND_SIDE ? (msv_plan_entry){peer, layout, NULL} : (msv_plan_entry){peer, NULL, layout};
+}
+
+msv_plan *msv_plan_of_entries(msv_call *call, msv_entry_list *list, msv_plan_spec spec) {
+    spec.entries = list->data;
+    spec.count = list->len;
+    spec.agreed = true;
+    msv_plan *plan = msv_plan_make(call, &spec);
+    for (size_t i = 0; i < list->len; i++)
+        msv_layout_release(list->data[i].send ? list->data[i].send : list->data[i].recv);
+    msv_vec_release(list);
+    return plan;
 }

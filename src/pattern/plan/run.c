@@ -6,9 +6,9 @@
 static void advance(msv_request *request) {
     const msv_plan *plan = MSV_CONTAINER(request, msv_plan, request);
     for (int side = 0; side < MSV_SIDES; side++)
-        for (size_t i = 0; i < plan->sides[side].lane_count; i++)
-            if (!plan->sides[side].lanes[i].transfer.done)
-                msv_transfer_advance(&plan->sides[side].lanes[i].transfer);
+        for (size_t i = 0; i < plan->sides[side].channel_count; i++)
+            if (!plan->sides[side].channels[i].transfer.done)
+                msv_transfer_advance(&plan->sides[side].channels[i].transfer);
 }
 
 static void list_buffers(const msv_request *request, msv_pinning *pinning) {
@@ -24,30 +24,32 @@ static void list_edges(const msv_request *request, msv_edge_visitor *visit, void
     const msv_plan *plan = MSV_CONTAINER(msv_unconst(request), msv_plan, request);
     for (int sends = 0; sends < 2; sends++) {
         const msv_plan_side *side = &plan->sides[sends ? plan->from : !plan->from];
-        for (size_t i = 0; i < side->lane_count; i++)
-            msv_transfer_list_edge(&side->lanes[i].transfer, sends, visit, state);
+        for (size_t i = 0; i < side->channel_count; i++)
+            msv_transfer_list_edge(&side->channels[i].transfer, sends, visit, state);
     }
 }
 
 static const msv_request_kind plan_request = {advance, list_edges, list_buffers, NULL, NULL};
 
-/* A lane's message: its layouts in the first array, then in the second, and so on. */
-MSV_INLINE msv_region message_of(const msv_plan *plan, int side, const msv_plan_lane *lane) {
+/* A channel's message: its layouts in the first array, then in the second, and so on. */
+MSV_INLINE msv_region message_of(const msv_plan *plan, int side, const msv_plan_channel *channel) {
     const msv_plan_array *arrays = plan->arrays;
-    if (lane->count == 1 && plan->array_count == 1)
-        return msv_plan_view(arrays, side, lane->first, plan->message_type);
-    msv_layout_group_clear(lane->group);
+    if (channel->count == 1 && plan->array_count == 1)
+        return msv_plan_view(arrays, side, channel->first, plan->message_type);
+    msv_layout_group_clear(channel->group);
     for (size_t k = 0; k < plan->array_count; k++)
-        for (size_t i = lane->first; i < lane->first + lane->count; i++)
-            msv_layout_group_add(lane->group, arrays[k].base[side], arrays[k].form->layouts[side][i]);
-    return (msv_region){arrays->base[side], lane->group, msv_facts(lane->group)->bytes, plan->message_type};
+        for (size_t i = channel->first; i < channel->first + channel->count; i++)
+            msv_layout_group_add(channel->group, arrays[k].base[side], arrays[k].form->layouts[side][i]);
+    return (msv_region){arrays->base[side], channel->group, msv_facts(channel->group)->bytes,
+                        plan->message_type};
 }
 
-MSV_INLINE msv_transfer *prepare(msv_plan *plan, int side, msv_plan_lane *lane) {
-    msv_transfer *transfer = &lane->transfer;
-    msv_transfer_init(transfer, &plan->call, &plan->request.pending, lane->peer, plan->tags[plan->from]);
-    transfer->kept = &lane->staging;
-    transfer->data.region = plan->stage == MSV_PLAN_RUNNING ? message_of(plan, side, lane) : msv_no_region();
+MSV_INLINE msv_transfer *prepare(msv_plan *plan, int side, msv_plan_channel *channel) {
+    msv_transfer *transfer = &channel->transfer;
+    msv_transfer_init(transfer, &plan->call, &plan->request.pending, channel->peer, plan->tags[plan->from]);
+    transfer->kept = &channel->staging;
+    transfer->data.region =
+        plan->stage == MSV_PLAN_RUNNING ? message_of(plan, side, channel) : msv_no_region();
     transfer->done = true; /* unless it is started */
     return transfer;
 }
@@ -56,15 +58,16 @@ static void post_receives(msv_plan *plan) {
     const int to = !plan->from;
     const msv_plan_side *side = &plan->sides[to];
     size_t staged = 2 * plan->chunk_bytes;
-    for (size_t i = 0; i < side->lane_count; i++) {
-        msv_plan_lane *lane = &side->lanes[i];
-        msv_transfer *transfer = prepare(plan, to, lane);
+    for (size_t i = 0; i < side->channel_count; i++) {
+        msv_plan_channel *channel = &side->channels[i];
+        msv_transfer *transfer = prepare(plan, to, channel);
         msv_region *region = &transfer->data.region;
         if (plan->folds && region->bytes) {
             *region = msv_region_of(plan->staging + staged, region->bytes, region->type);
             staged += region->bytes;
+            MSV_ASSERT(staged <= plan->staging_bytes);
         }
-        if (lane != side->own)
+        if (channel != side->own)
             msv_transfer_receive(transfer);
     }
 }
@@ -72,17 +75,19 @@ static void post_receives(msv_plan *plan) {
 /* Each rank starts with the next one up, so that no rank is sent to by all at once. */
 static void post_sends(msv_plan *plan) {
     const msv_plan_side *side = &plan->sides[plan->from];
-    for (size_t step = 0, i = side->lanes_below; step < side->lane_count; step++, i++) {
-        msv_plan_lane *lane = &side->lanes[i < side->lane_count ? i : i - side->lane_count];
-        msv_transfer *transfer = prepare(plan, plan->from, lane);
-        if (lane != side->own)
+    for (size_t step = 0, i = side->channels_below; step < side->channel_count; step++, i++) {
+        msv_plan_channel *channel = &side->channels[i < side->channel_count ? i : i - side->channel_count];
+        msv_transfer *transfer = prepare(plan, plan->from, channel);
+        if (channel != side->own)
             msv_transfer_send(transfer, false);
     }
 }
 
 static void copy_own(const msv_plan *plan) {
-    const msv_plan_lane *from = plan->sides[plan->from].own;
-    const msv_plan_lane *to = plan->sides[!plan->from].own;
+    const msv_plan_channel *from = plan->sides[plan->from].own;
+    const msv_plan_channel *to = plan->sides[!plan->from].own;
+    MSV_ASSERT(to && from->count == to->count &&
+               from->transfer.data.region.bytes == to->transfer.data.region.bytes);
     if (plan->folds) {
         msv_region_read(&from->transfer.data.region, 0, to->transfer.data.region.base,
                         to->transfer.data.region.bytes);
@@ -117,9 +122,11 @@ static msv_status finish(msv_call *call, msv_plan *plan) {
         return (msv_status){0};
     }
     const msv_plan_side *side = &plan->sides[!plan->from];
-    for (const msv_plan_lane *lane = side->lanes; lane < side->lanes + side->lane_count; lane++) {
-        if (MSV_UNLIKELY(lane != side->own && lane->transfer.total != lane->transfer.data.region.bytes)) {
-            refuse_short(call, &lane->transfer);
+    for (const msv_plan_channel *channel = side->channels; channel < side->channels + side->channel_count;
+         channel++) {
+        if (MSV_UNLIKELY(channel != side->own &&
+                         channel->transfer.total != channel->transfer.data.region.bytes)) {
+            refuse_short(call, &channel->transfer);
             return (msv_status){0};
         }
     }
@@ -128,8 +135,8 @@ static msv_status finish(msv_call *call, msv_plan *plan) {
     return msv_status_of(plan->bytes_due, plan->message_type);
 }
 
-/* Finishes what a begin that failed has left, and refuses a plan that is running. */
-MSV_COLD static bool settle(msv_call *call, msv_plan *plan) {
+/* Waits for the empty messages of a begin that failed, and refuses a plan that is running. */
+MSV_COLD static bool make_idle(msv_call *call, msv_plan *plan) {
     if (plan->stage == MSV_PLAN_RUNNING)
         return msv_call_fail(
             call, MSV_ERR_STATE, "the plan is still running: %s at %s:%d has had no msv_plan_end",
@@ -139,13 +146,14 @@ MSV_COLD static bool settle(msv_call *call, msv_plan *plan) {
     return true;
 }
 
-/* Gives whether there is a run to finish, which may be one that has failed. */
+/* Returns whether there is a run to finish, which may be one that has failed. */
 static bool start(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
                   const msv_plan_options *options) {
-    if (MSV_UNLIKELY(plan->stage != MSV_PLAN_IDLE) && !settle(call, plan))
+    if (MSV_UNLIKELY(plan->stage != MSV_PLAN_IDLE) && !make_idle(call, plan))
         return false;
-    plan->stage = msv_plan_bind(call, plan, array, op, options) && !call->error ? MSV_PLAN_RUNNING
-                                                                                : MSV_PLAN_WITHDRAWING;
+    MSV_ASSERT(plan->request.pending == 0 && !plan->is_active);
+    plan->stage =
+        msv_plan_bind(call, plan, array, op, options) && !call->error ? MSV_PLAN_RUNNING : MSV_PLAN_DRAINING;
     plan->call = msv_call_copy(call);
     plan->request = (msv_request){&plan_request, &plan->call, 0};
     post_receives(plan);
@@ -176,11 +184,11 @@ static void activate(msv_plan *plan) {
         return;
     const msv_plan_side *from = &plan->sides[plan->from];
     const msv_plan_side *to = &plan->sides[!plan->from];
-    for (size_t i = 0; i < from->lane_count; i++)
-        msv_checksum_steady(&plan->active, "the source", &from->lanes[i].transfer.data.region);
-    for (size_t i = 0; !plan->folds && i < to->lane_count; i++)
-        msv_checksum_until_written(&plan->active, "the destination", &to->lanes[i].transfer.data.region,
-                                   (msv_writer){msv_transfer_next_write, &to->lanes[i].transfer});
+    for (size_t i = 0; i < from->channel_count; i++)
+        msv_checksum_steady(&plan->active, "the source", &from->channels[i].transfer.data.region);
+    for (size_t i = 0; !plan->folds && i < to->channel_count; i++)
+        msv_checksum_until_written(&plan->active, "the destination", &to->channels[i].transfer.data.region,
+                                   (msv_writer){msv_transfer_next_write, &to->channels[i].transfer});
 }
 
 static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array, const msv_op *op, bool waits,
@@ -243,7 +251,7 @@ msv_status msv_plan_free_at(msv_plan *plan, const msv_options *options, msv_site
         msv_call call;
         if (!enter(&call, plan, "msv_plan_free", MSV_SITE(options, site)))
             return msv_call_refused();
-        settle(&call, plan);
+        make_idle(&call, plan);
         const msv_status status = msv_call_leave(&call, (msv_status){0});
         if (status.error)
             return status;

@@ -65,7 +65,7 @@ const msv_plan_form *msv_plan_form_for(msv_call *call, msv_plan *plan, size_t ro
     return last->next;
 }
 
-bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count) {
+bool msv_plan_reserve_arrays(msv_call *call, msv_plan *plan, size_t count) {
     if (count <= plan->array_capacity)
         return true;
     msv_plan_array *arrays = msv_plan_allocate(call, count, sizeof *arrays);
@@ -74,20 +74,20 @@ bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count) {
     msv_free(plan->arrays);
     plan->arrays = arrays;
     for (int side = 0; side < MSV_SIDES; side++) {
-        for (size_t i = 0; i < plan->sides[side].lane_count; i++) {
-            msv_plan_lane *lane = &plan->sides[side].lanes[i];
-            msv_layout *group = msv_layout_make_group(count * lane->count);
+        for (size_t i = 0; i < plan->sides[side].channel_count; i++) {
+            msv_plan_channel *channel = &plan->sides[side].channels[i];
+            msv_layout *group = msv_layout_make_group(count * channel->count);
             if (!group)
-                return msv_call_out_of_memory(call, count * lane->count * sizeof(msv_part));
-            msv_layout_release(lane->group);
-            lane->group = group;
+                return msv_call_out_of_memory(call, count * channel->count * sizeof(msv_part));
+            msv_layout_release(channel->group);
+            channel->group = group;
         }
     }
     plan->array_capacity = count;
     return true;
 }
 
-bool msv_plan_hold_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size) {
+bool msv_plan_reserve_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size) {
     const size_t chunk_bytes = msv_max_size(plan->chunk_bytes, msv_round_up(element_size, CHUNK_BYTES));
     bytes += 2 * chunk_bytes;
     if (bytes > plan->staging_bytes) {

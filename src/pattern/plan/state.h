@@ -1,4 +1,4 @@
-/* What a plan holds. */
+/* The state of a plan. */
 #ifndef MSV_PATTERN_PLAN_STATE_H
 #define MSV_PATTERN_PLAN_STATE_H
 
@@ -8,31 +8,28 @@
 
 #include <missive/plan.h>
 
-/* The `send` layouts, and the `recv` layouts. A backward run receives into the former. */
-enum { MSV_SEND_SIDE, MSV_RECV_SIDE, MSV_SIDES };
-
 /* All that one side exchanges with one rank, which is one message. */
-typedef struct msv_plan_lane {
+typedef struct msv_plan_channel {
     int peer;
     size_t first, count; /* among the side's layouts */
     msv_layout *group;   /* joins them, for all arrays of a run */
     msv_scratch staging; /* of the transfer */
     msv_transfer transfer;
-} msv_plan_lane;
+} msv_plan_channel;
 
 typedef struct msv_plan_side {
-    msv_plan_lane *lanes; /* in rising order of peer */
-    size_t lane_count, layout_count;
-    size_t lanes_below; /* with a lower rank than this one */
-    msv_plan_lane *own; /* the lane to this rank, or NULL */
-    size_t *rows;       /* of a plan that serves any type: the indices of all layouts, one after the other */
+    msv_plan_channel *channels; /* in rising order of peer */
+    size_t channel_count, layout_count;
+    size_t channels_below; /* with a lower rank than this one */
+    msv_plan_channel *own; /* the channel to this rank, or NULL */
+    size_t *rows; /* of a plan that serves any type: the indices of all layouts, one after the other */
 } msv_plan_side;
 
 /* The layouts for one size of row. A plan of one type has one form. */
 typedef struct msv_plan_form {
     struct msv_plan_form *next;
     size_t row_bytes;
-    size_t extent[MSV_SIDES]; /* the least bytes of an array */
+    size_t extent[MSV_SIDES]; /* the minimum size of an array, in bytes */
     size_t bytes[MSV_SIDES];  /* in all layouts */
     const msv_layout **layouts[MSV_SIDES];
     const msv_layout *storage[];
@@ -42,10 +39,10 @@ typedef struct msv_plan_form {
 typedef struct msv_plan_array {
     const msv_plan_form *form;
     char *base[MSV_SIDES];
-    msv_reducer reducer; /* without a function, it replaces */
+    msv_reducer reducer; /* without a function, arriving values replace the old ones */
 } msv_plan_array;
 
-typedef enum msv_plan_stage { MSV_PLAN_IDLE, MSV_PLAN_RUNNING, MSV_PLAN_WITHDRAWING } msv_plan_stage;
+typedef enum msv_plan_stage { MSV_PLAN_IDLE, MSV_PLAN_RUNNING, MSV_PLAN_DRAINING } msv_plan_stage;
 
 struct msv_plan {
     msv_request request;
@@ -77,10 +74,10 @@ void *msv_plan_allocate(msv_call *call, size_t count, size_t size);
 msv_plan_form *msv_plan_form_new(msv_call *call, const msv_plan *plan, size_t row_bytes);
 void msv_plan_form_free(const msv_plan *plan, msv_plan_form *form);
 
-/* Each makes what the plan does not yet have, or raises the error and leaves the plan as it was. */
+/* Each allocates what the plan does not yet have, or raises the error and leaves the plan as it was. */
 const msv_plan_form *msv_plan_form_for(msv_call *call, msv_plan *plan, size_t row_bytes);
-bool msv_plan_hold_arrays(msv_call *call, msv_plan *plan, size_t count);
-bool msv_plan_hold_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size);
+bool msv_plan_reserve_arrays(msv_call *call, msv_plan *plan, size_t count);
+bool msv_plan_reserve_staging(msv_call *call, msv_plan *plan, size_t bytes, size_t element_size);
 
 /* Checks that each rank sends what its peer expects. A collective step; `plan` is NULL if the call has
  * failed. */

@@ -85,9 +85,12 @@ static msv_piece import_named(import *job, MPI_Datatype datatype) {
     if (datatype != MPI_SHORT_INT)
         return msv_piece_run((size_t)size, 1);
     /* The one named type with a hole inside. */
-    const msv_piece pair[] = {msv_piece_run(1, sizeof(short)),
-                              msv_piece_moved(msv_piece_run(1, sizeof(int)), span - (ptrdiff_t)sizeof(int))};
-    return msv_piece_joined(pair, MSV_LENGTH(pair));
+    msv_piece *pair = msv_allocate(2, sizeof *pair);
+    if (pair) {
+        pair[0] = msv_piece_run(1, sizeof(short));
+        pair[1] = msv_piece_moved(msv_piece_run(1, sizeof(int)), span - (ptrdiff_t)sizeof(int));
+    }
+    return msv_piece_joined(pair, 2);
 }
 
 static msv_piece import_type(import *job, MPI_Datatype datatype, int level);
@@ -110,10 +113,8 @@ static msv_piece import_blocks(import *job, const recipe *made, msv_piece item, 
             blocks[i] = msv_piece_strided(msv_piece_shared(item), length, extent);
         blocks[i] = msv_piece_moved(blocks[i], offset);
     }
-    const msv_piece whole = blocks ? msv_piece_joined(blocks, count) : (msv_piece){.flaw = MSV_FLAW_MEMORY};
-    msv_free(blocks);
     msv_piece_drop(item);
-    return whole;
+    return msv_piece_joined(blocks, count);
 }
 
 static msv_piece import_subarray(const int *integers, msv_piece item, ptrdiff_t stride) {
@@ -123,9 +124,9 @@ static msv_piece import_subarray(const int *integers, msv_piece item, ptrdiff_t 
     const int *starts = counts + axes;
     for (int step = 0; step < axes; step++) {
         const int axis = starts[axes] == MPI_ORDER_C ? axes - 1 - step : step;
-        item = msv_piece_strided(item, (size_t)counts[axis], stride);
-        item = msv_piece_moved(item, msv_scaled(stride, (size_t)starts[axis]));
-        stride = msv_scaled(stride, (size_t)sizes[axis]);
+        const msv_slice slice = {
+            .size = (size_t)sizes[axis], .start = (size_t)starts[axis], .count = (size_t)counts[axis]};
+        item = msv_piece_sliced(item, slice, &stride);
     }
     return item;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const uint64_t one = 0x3ff0000000000000, infinity = 0x7ff0000000000000, quiet_nan = 0x7ff8000000000000,
-                      minus = (uint64_t)1 << 63, least = 1;
+                      minus = (uint64_t)1 << 63, smallest = 1;
 
 static double real(uint64_t bits) {
     double value = 0;
@@ -28,10 +28,10 @@ static void check_extremes(msv_comm *world, int me) {
     expect("min(1, NaN)", msv_min(world, real(me ? quiet_nan : one)), quiet_nan);
     expect("max(NaN, 1)", msv_max(world, real(me ? one : quiet_nan | minus)), quiet_nan);
     expect("min(0, -0)", msv_min(world, real(me ? minus : 0)), minus);
-    expect("the max of subnormals", msv_max(world, real(least + me)), least + 1);
+    expect("the max of subnormals", msv_max(world, real(smallest + me)), smallest + 1);
     for (uint64_t sign = 0; sign < 2; sign++) {
-        double wide = real((least + me) | sign << 63);
-        uint32_t narrow = (uint32_t)((least + me) | sign << 31);
+        double wide = real((smallest + me) | sign << 63);
+        uint32_t narrow = (uint32_t)((smallest + me) | sign << 31);
         int owners[2] = {0};
         const msv_op op = sign ? MSV_MINLOC : MSV_MAXLOC;
         msv_allreduce(world, msv_one(wide), msv_one(wide), op, .owners = msv_one(owners[0]));
@@ -59,8 +59,8 @@ static void check_exact(msv_comm *world) {
         terms[i] = real(i % 2 ? one : power_of_two(60) | (i % 4 ? minus : 0));
     expect("an exact sum", msv_sum_exact(world, msv_span(terms, COUNT)), power_of_two(10));
     for (size_t i = 0; i < COUNT; i++)
-        terms[i] = real(least);
-    expect("an exact sum of subnormals", msv_sum_exact(world, msv_span(terms, COUNT)), 2 * COUNT * least);
+        terms[i] = real(smallest);
+    expect("an exact sum of subnormals", msv_sum_exact(world, msv_span(terms, COUNT)), 2 * COUNT * smallest);
 
     /* (1 + 2^-52)^2 - (1 + 2^-51) is 2^-104. */
     static double factors[COUNT];
