@@ -19,6 +19,9 @@
  *
  * Where errors are returned, an operation that cannot be queued also fails every run, on all ranks, until the
  * batch is cleared. So it is enough to check the run.
+ *
+ * `batch` comes from msv_batch_new(). The other arguments of a queuing call are those of the call that it
+ * queues. Queuing and clearing return an #msv_code; running and freeing return an #msv_status.
  */
 #ifndef MISSIVE_BATCH_H
 #define MISSIVE_BATCH_H

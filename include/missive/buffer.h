@@ -8,6 +8,9 @@
  * msv_allreduce(world, msv_span(part, 3), msv_span(total, 3), MSV_SUM);
  * msv_allreduce(world, msv_as(double, msv_one(part)), msv_as(double, msv_one(total)), MSV_MAX);
  * @endcode
+ *
+ * Each macro returns an #msv_buffer, whose element type is that of the variable `x`, of what `p` points to,
+ * or of the `vector`'s elements. A descriptor owns no memory.
  */
 #ifndef MISSIVE_BUFFER_H
 #define MISSIVE_BUFFER_H

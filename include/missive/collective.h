@@ -14,6 +14,11 @@
  *
  * A call is in place when both buffers start at one address, or when one is this rank's own block of the
  * other; a vector may be gathered into itself. Any other overlap of contiguous buffers is an error.
+ *
+ * `send` is the buffer that this rank gives, `recv` the one that it fills, and `data` is both: the source at
+ * the root and the destination elsewhere. The root is rank 0 unless `.root` says otherwise. A rank that has
+ * no `send` or no `recv` gives #MSV_NONE. The blocking calls return an #msv_status, except for
+ * msv_bcast_string().
  */
 #ifndef MISSIVE_COLLECTIVE_H
 #define MISSIVE_COLLECTIVE_H

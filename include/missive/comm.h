@@ -6,6 +6,9 @@
  * msv_print_all(half, "rank %d of %d\n", msv_rank(half), msv_size(half));
  * msv_comm_free(half);
  * @endcode
+ *
+ * Making a communicator is collective over `comm`, and returns the new one, for msv_comm_free(). `format` and
+ * what follows it are as for `printf`. msv_comm_free() and msv_print_all() return an #msv_status.
  */
 #ifndef MISSIVE_COMM_H
 #define MISSIVE_COMM_H
@@ -49,7 +52,7 @@ typedef struct msv_comm_options {
 #define msv_split(...) MSV_CALL2_(msv_split_at, msv_comm_options, __VA_ARGS__, )
 /** `msv_split_node(comm)` gives a communicator of the ranks on this node. */
 #define msv_split_node(...) MSV_CALL1_(msv_split_node_at, msv_comm_options, __VA_ARGS__, )
-/** `msv_dup(comm)` gives a communicator of the same ranks, whose traffic never meets that of `comm`. */
+/** `msv_dup(comm)` gives a communicator of the same ranks, whose messages never match those of `comm`. */
 #define msv_dup(...) MSV_CALL1_(msv_dup_at, msv_comm_options, __VA_ARGS__, )
 /** `msv_comm_free(comm)` frees a communicator, collectively. NULL is legal. */
 #define msv_comm_free(...) MSV_CALL1_(msv_comm_free_at, msv_options, __VA_ARGS__, )
@@ -61,7 +64,8 @@ typedef struct msv_comm_options {
 #define msv_job_rank() msv_job_rank_at(MSV_HERE)
 /** How many ranks the whole job has. */
 #define msv_job_size() msv_job_size_at(MSV_HERE)
-/** `msv_abort(status, format, ...)` prints the text with its site and rank, and ends the whole job. */
+/** `msv_abort(status, format, ...)` prints the text with its site and rank, and ends the whole job with that
+ * exit status. */
 #define msv_abort(status, ...) msv_abort_at(MSV_HERE, status, __VA_ARGS__)
 /** `msv_print(comm, format, ...)` prints on rank 0 only. It does not communicate. */
 #define msv_print(comm, ...) msv_print_at(comm, MSV_HERE, __VA_ARGS__)

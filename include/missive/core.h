@@ -7,6 +7,14 @@
  * msv_status got = msv_sendrecv(world, msv_span(values, 3), right, msv_span(values, 100), MSV_ANY);
  * printf("%zu values from rank %d\n", got.count, got.source);
  * @endcode
+ *
+ * In every header, `comm` is the communicator that a call works on, ranks count from 0 within it, and its
+ * error mode applies. A macro's options follow its arguments by name, and are 0 if left out. A function whose
+ * name ends in `_at` takes its macro's arguments, then a pointer to those `options` and the caller's `site`,
+ * and returns what the macro does. It takes a type `T` as an #msv_type or as its size.
+ *
+ * A call that fails returns only if errors are returned (see msv_on_error()). Its #msv_status or #msv_code
+ * then holds the cause, and any other result is 0, false or NULL unless the call says otherwise.
  */
 #ifndef MISSIVE_CORE_H
 #define MISSIVE_CORE_H

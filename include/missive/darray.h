@@ -20,6 +20,14 @@
  * Calls that make a description or a plan, or that move tiles, are collective over the grid, and their errors
  * go to its communicator. A spare rank has an empty tile, and may make such calls or leave them out. A buffer
  * that stands for a tile or a whole must have exactly its size.
+ *
+ * `array` is a description from msv_darray_new(). `tile` is a buffer of this rank's memory, of
+ * `array->elements` elements, and `whole` one of the root's whole array, which is ignored elsewhere. `shape`,
+ * `index`, `count`, `below` and `above` are buffers of integers with an entry for each axis, as from
+ * msv_ints().
+ *
+ * msv_darray_new() and the `msv_plan_` calls return a new object, for msv_darray_free() or msv_plan_free().
+ * Scattering and gathering return an #msv_status that counts the elements that arrived on this rank.
  */
 #ifndef MISSIVE_DARRAY_H
 #define MISSIVE_DARRAY_H

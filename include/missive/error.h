@@ -23,7 +23,7 @@ typedef enum msv_error_mode {
     MSV_ERRORS_RETURN /**< Keep it. The status holds the code, and calls that give a value give zero. */
 } msv_error_mode;
 
-/** Sets the mode. Communicators made from this one inherit it. */
+/** Sets the error mode of `comm`. Communicators made from this one inherit it. */
 MSV_API void msv_on_error(msv_comm *comm, msv_error_mode mode);
 /** The code of the latest error, or #MSV_OK. */
 MSV_API msv_code msv_error_code(const msv_comm *comm);

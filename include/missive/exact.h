@@ -12,6 +12,9 @@
  * The terms are `float` on all ranks or `double` on all, and each rank may have any number of them. The one
  * rounding is to the nearest value of their type, with ties to even; nothing overflows or underflows before
  * it. A NaN, or infinities of both signs, give NaN.
+ *
+ * `x` and `y` are buffers of this rank's terms, of one type and length. The calls are collective, and return
+ * the result as a `double`.
  */
 #ifndef MISSIVE_EXACT_H
 #define MISSIVE_EXACT_H

@@ -12,8 +12,11 @@
  * msv_vec_free(&homes);
  * @endcode
  *
- * Ranks are given in buffers of any integer type. Each may be this rank, may stand several times, and may be
+ * Ranks are given in buffers of any integer type. Each may be this rank, may appear several times, and may be
  * #MSV_NOBODY.
+ *
+ * `send` and `items` hold what this rank gives, and `recv` is filled. `neighbours` and `to` are buffers of
+ * ranks. Each call returns an #msv_status that counts all elements that arrived on this rank.
  */
 #ifndef MISSIVE_EXCHANGE_H
 #define MISSIVE_EXCHANGE_H

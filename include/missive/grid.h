@@ -14,6 +14,9 @@
  * Axes are listed slowest first, as in C: ranks count along the last one. Shapes and coordinates are buffers
  * of any integer type, most simply from msv_ints(). A constructor is collective, and gives NULL on all ranks
  * if it fails while errors are returned.
+ *
+ * `grid` is a grid or a block. `shape`, `coords` and `steps` have an entry for each axis, and `axes` lists
+ * axes by number. A new grid or block is for msv_grid_free(), which returns an #msv_status.
  */
 #ifndef MISSIVE_GRID_H
 #define MISSIVE_GRID_H
@@ -21,7 +24,7 @@
 #include <missive/comm.h>
 #include <missive/layout.h>
 
-/** The most axes of a grid or of a distributed array. */
+/** The maximum number of axes of a grid or of a distributed array. */
 #define MSV_MOST_DIMS 8
 
 /** The axes of a grid whose shape is msv_rcb(). */

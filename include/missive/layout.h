@@ -13,6 +13,9 @@
  *
  * Counts, strides and indices are in elements of `T`, and axes are listed slowest first, as in C. A
  * constructor keeps none of its arguments, and gives NULL if it fails while errors are returned.
+ *
+ * Each `msv_layout_` macro returns a new layout, for msv_layout_free(). msv_pack() and msv_unpack() copy from
+ * their first buffer to their second, and return an #msv_status that counts the elements copied.
  */
 #ifndef MISSIVE_LAYOUT_H
 #define MISSIVE_LAYOUT_H
@@ -96,7 +99,7 @@ MSV_API size_t msv_layout_count(const msv_layout *layout);
 MSV_API size_t msv_layout_bytes(const msv_layout *layout);
 
 /** @name The functions behind the macros
- * They also serve lists whose length is known only at run time. `options` may be NULL.
+ * They also serve lists whose length, `count`, is known only at run time. `options` may be NULL.
  * @{ */
 MSV_API msv_layout *msv_layout_strided_at(msv_type type, size_t blocks, size_t length, ptrdiff_t stride,
                                           msv_site site);

@@ -10,6 +10,10 @@
  * msv_wait(&sent);
  * msv_vec_free(&values);
  * @endcode
+ *
+ * `data`, `send` and `recv` are buffers. `to` and `from` are ranks or #MSV_NOBODY, and `from` may be
+ * #MSV_ANY. The tag is 0 unless an option gives one. The blocking calls return an #msv_status, which after a
+ * receive or a probe has the message's source, tag and count.
  */
 #ifndef MISSIVE_MESSAGE_H
 #define MISSIVE_MESSAGE_H

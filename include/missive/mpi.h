@@ -22,13 +22,15 @@
 #include <missive/mpi_layout.h>
 #include <mpi.h>
 
-/** `msv_from_mpi(comm)` wraps an intracommunicator. It needs no msv_init(), and is collective over the
- * ranks of `comm` alone. Missive works on a private copy, so its messages never match the program's. */
+/** `msv_from_mpi(comm)` returns a communicator, for msv_comm_free(), that wraps an MPI intracommunicator. It
+ * needs no msv_init(), and is collective over the ranks of `comm` alone. Missive works on a private copy, so
+ * its messages never match the program's. */
 #define msv_from_mpi(...) MSV_CALL1_(msv_from_mpi_at, msv_comm_options, __VA_ARGS__, )
 /** An MPI communicator of the same ranks: the one that was wrapped, or else one that lasts until `comm` is
  * freed. Do not free it on Missive's behalf. */
 #define msv_to_mpi(comm) msv_to_mpi_at(comm, MSV_HERE)
-/** The status of a raw MPI receive, counted in elements of type `T`. It fails as msv_count_as() does. */
+/** The #msv_status of a raw MPI receive, from a pointer to its `MPI_Status`, counted in elements of type `T`.
+ * It fails as msv_count_as() does. */
 #define msv_status_from_mpi(T, status) msv_status_from_mpi_at(status, sizeof(T), MSV_HERE)
 
 /** The same status, for MPI's own queries such as `MPI_Get_count`. */

@@ -15,6 +15,10 @@
  *
  * The calls are collective, and all ranks give one path on a file system that they share. Whatever goes wrong
  * with the file is #MSV_ERR_FILE on all ranks, with its cause.
+ *
+ * `array` is a description from msv_darray_new(), and `tile` a buffer of this rank's memory, of
+ * `array->elements` elements. Saving and loading return an #msv_status that counts the elements that this
+ * rank owns.
  */
 #ifndef MISSIVE_NPY_H
 #define MISSIVE_NPY_H
@@ -30,7 +34,7 @@ typedef struct msv_npy_info {
 } msv_npy_info;
 
 /** `msv_npy_save(array, tile, path)` writes the elements that the ranks own. It replaces an old file only
- * once the new one is whole and synced. The status counts this rank's elements. */
+ * once the new one is whole and synced. */
 #define msv_npy_save(...) MSV_CALL3_(msv_npy_save_at, msv_options, __VA_ARGS__, )
 /** `msv_npy_load(array, tile, path)` reads a file of the array's shape and type, in either order of axes and
  * of bytes. Ghosts are left alone. */

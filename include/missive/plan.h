@@ -17,6 +17,10 @@
  * Making a plan is collective. A run involves only the ranks that exchange something. It allocates nothing,
  * except that the first of a new kind, such as with more arrays, makes room for the later ones. A constructor
  * keeps none of its arguments, and gives NULL on all ranks if it fails while errors are returned.
+ *
+ * A constructor returns a new `plan`, for msv_plan_free(). `array` is a contiguous buffer: the source of a
+ * run, and its destination unless `.to` is given. `op` is an #msv_op. The other calls but msv_plan_test()
+ * return an #msv_status, which after a whole run or an end counts the elements that arrived.
  */
 #ifndef MISSIVE_PLAN_H
 #define MISSIVE_PLAN_H
@@ -26,8 +30,8 @@
 /** An exchange that can be run many times. */
 typedef struct msv_plan msv_plan;
 
-/** What a plan exchanges with one rank. A rank may stand in several entries: the k-th `send` to it arrives in
- * the k-th `recv` that it lists for this rank, where layouts that are NULL or empty do not count. */
+/** What a plan exchanges with one rank. A rank may appear in several entries: the k-th `send` to it arrives
+ * in the k-th `recv` that it lists for this rank, where layouts that are NULL or empty do not count. */
 typedef struct msv_plan_entry {
     int peer;               /**< A rank, which may be this one, or #MSV_NOBODY. */
     const msv_layout *send; /**< Counted from the start of the source array. */

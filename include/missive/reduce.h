@@ -7,6 +7,11 @@
  * msv_allreduce(world, msv_span(error, 2), msv_span(error, 2), MSV_MAXLOC,
  *               .owners = msv_span(worst_rank, 2));
  * @endcode
+ *
+ * `send` is the buffer of this rank's values, which has the same type and length on all ranks. `recv` gets
+ * this rank's part of the result, and may be #MSV_NONE away from the root of msv_reduce(). `op` is an
+ * #msv_op. The calls are collective, and the blocking ones return an #msv_status that counts the elements of
+ * that part.
  */
 #ifndef MISSIVE_REDUCE_H
 #define MISSIVE_REDUCE_H

@@ -11,6 +11,9 @@
  * @endcode
  *
  * A request that a call finishes is freed, and its handle set to NULL. NULL handles are skipped.
+ *
+ * `request` is a handle that a non-blocking call returned, and `requests` an array of `count` of them.
+ * `indices` has room for `count` entries.
  */
 #ifndef MISSIVE_REQUEST_H
 #define MISSIVE_REQUEST_H

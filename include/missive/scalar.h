@@ -7,6 +7,8 @@
  * if (msv_any(world, dt < 1e-9))
  *     msv_print(world, "%lld particles are too fast\n", (long long)particles);
  * @endcode
+ *
+ * `x` is this rank's number, and `condition` its truth value. The calls are collective.
  */
 #ifndef MISSIVE_SCALAR_H
 #define MISSIVE_SCALAR_H
@@ -20,9 +22,9 @@ MSV_API void *msv_reduce_scalar_at(msv_comm *comm, void *value, msv_type type, m
 
 /** `msv_sum(comm, x)` adds numbers. Integers and `bool` are added, and returned, in 64 bits. */
 #define msv_sum(...) MSV_SCALAR_(MSV_SUM, MSV_WIDENED_, __VA_ARGS__, )
-/** `msv_min(comm, x)` gives the least, in the type of `x`. */
+/** `msv_min(comm, x)` gives the minimum, in the type of `x`. */
 #define msv_min(...) MSV_SCALAR_(MSV_MIN, MSV_UNCHANGED_, __VA_ARGS__, )
-/** `msv_max(comm, x)` gives the greatest, in the type of `x`. */
+/** `msv_max(comm, x)` gives the maximum, in the type of `x`. */
 #define msv_max(...) MSV_SCALAR_(MSV_MAX, MSV_UNCHANGED_, __VA_ARGS__, )
 /** `msv_all(comm, condition)` says whether it holds on every rank. */
 #define msv_all(...) MSV_SCALAR_(MSV_LAND, MSV_TRUTH_, __VA_ARGS__, )

@@ -10,6 +10,8 @@
  * @endcode
  *
  * Timers do not communicate, and each thread has its own.
+ *
+ * `name` is a string, under which the table shows the timer. Both calls return an #msv_code.
  */
 #ifndef MISSIVE_TIMER_H
 #define MISSIVE_TIMER_H

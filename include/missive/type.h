@@ -62,7 +62,8 @@ typedef enum msv_op {
 } msv_op;
 
 /** A program's own operator: sets `right[i]` to `left[i]` combined with `right[i]`, where `left` comes
- * from lower ranks. It must be associative, and must not call Missive. */
+ * from lower ranks. Each has `count` elements, and `context` is the call's `.context`. It must be
+ * associative, and must not call Missive. */
 typedef void msv_combine(const void *left, void *right, size_t count, void *context);
 
 #ifndef __cplusplus
@@ -157,7 +158,7 @@ static inline msv_type msv_type_of_parts_(msv_kind kind, size_t row, size_t size
 }
 /** @endcond */
 
-/** The type of that kind and size. */
+/** The type of that kind whose elements have `size` bytes. */
 static inline msv_type msv_type_make(msv_kind kind, size_t size) {
     return msv_type_of_parts_(kind, 0, size);
 }

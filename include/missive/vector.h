@@ -11,6 +11,8 @@
  *
  * A vector may grow, be filled again or be freed while an unfinished operation reads its elements: that one
  * keeps the old storage. If the operation writes them, or fills the vector, it is an error that names both.
+ *
+ * `vector` is the address of an msv_vec(), and `element_size` the size of its elements in bytes.
  */
 #ifndef MISSIVE_VECTOR_H
 #define MISSIVE_VECTOR_H
@@ -40,7 +42,7 @@
 
 /** The function behind msv_vec_reserve(). */
 MSV_API bool msv_vec_reserve_at(void *vector, size_t element_size, size_t capacity, msv_site site);
-/** Makes room for one more element, doubling the storage. */
+/** Makes room for one more element, doubling the storage. Gives false as msv_vec_reserve() does. */
 MSV_API bool msv_vec_grow_at(void *vector, size_t element_size, msv_site site);
 /** The function behind msv_vec_free(). */
 MSV_API void msv_vec_free_at(void *vector, size_t element_size, msv_site site);
