@@ -53,6 +53,10 @@ msv_layout *msv_layout_make_indexed(msv_type type, msv_buffer indices, size_t wi
 /* Its base is the array of the first part. */
 msv_layout *msv_layout_make_joined(const msv_part *parts, size_t count);
 
+/* Finds whether some byte is named in both lists, whose parts all have the same array. Returns false when
+ * memory runs out or a limit is passed. */
+bool msv_parts_overlap(const msv_part *a, size_t a_count, const msv_part *b, size_t b_count, bool *overlap);
+
 /* A group is a join of up to `capacity` parts that can be changed, with no allocation, while no operation
  * uses it. Its base is the first array added. It borrows the parts' layouts, cannot be a part itself, and
  * does not look for overlap between its parts. */

@@ -89,3 +89,13 @@ msv_layout *msv_layout_make_joined(const msv_part *parts, size_t count) {
     const msv_piece whole = msv_piece_of_parts(parts, count, &type);
     return msv_layout_of(whole, type, &flaw);
 }
+
+bool msv_parts_overlap(const msv_part *a, size_t a_count, const msv_part *b, size_t b_count, bool *overlap) {
+    msv_type type;
+    const msv_piece left = msv_piece_of_parts(a, a_count, &type);
+    const msv_piece right = msv_piece_of_parts(b, b_count, &type);
+    const msv_flaw flaw = msv_pieces_overlap(left, right, overlap);
+    msv_piece_drop(left);
+    msv_piece_drop(right);
+    return flaw == MSV_FLAW_NONE;
+}

@@ -1,6 +1,7 @@
-/* Whether a shape names some byte twice. Bounds and gaps settle nearly every layout. For the rest, the
- * shape is cut into boxes (a run of bytes repeated along strided axes), a sweep finds the pairs that come
- * near each other, and each pair is a bounded linear Diophantine equation. */
+/* Whether a shape names some byte twice, or two shapes share one. Bounds and gaps settle nearly every layout.
+ * For the rest, the shape is cut into boxes (a run of bytes repeated along strided axes), a sweep finds the
+ * pairs that come near each other, and each pair is a bounded linear Diophantine equation. Where too many
+ * come near, the runs themselves are sorted. */
 #include "data/layout/shape.h"
 
 #include "base/compiler.h"
@@ -9,6 +10,7 @@
 #include <string.h>
 
 enum { MAX_BOXES = 1 << 24, BASE_STEPS = 1 << 20, STEPS_PER_BOX = 64, DIGIT_BITS = 8, FEW_KEYS = 24 };
+enum { FEW_RUNS = 3 }; /* to a box: sorting them costs less than one sweep that fails */
 
 typedef struct keyed {
     size_t key, value;
@@ -207,6 +209,7 @@ typedef struct search {
     msv_vec(chained_axis) axes;
     box *boxes;
     size_t count;
+    size_t split; /* If not 0, only the boxes before this one are compared with the rest. */
     keyed *order;
     ptrdiff_t steps;
 } search;
@@ -223,6 +226,8 @@ static bool collect(search *all, const msv_shape *shape, size_t bytes, ptrdiff_t
         all->boxes[all->count++] = (box){offset, (ptrdiff_t)bytes, axis};
         return true;
     }
+    if (shape->kind == MSV_SHAPE_STRIDED && shape->gap == 0)
+        return collect(all, shape->item, shape->item_bytes, offset, axis);
     if (shape->kind == MSV_SHAPE_STRIDED) {
         const term along = {(ptrdiff_t)shape->gap, (ptrdiff_t)shape->count - 1};
         offset += shape->stride < 0 ? shape->stride * along.max : 0;
@@ -263,23 +268,36 @@ static bool boxes_overlap(search *all, const box *a, const box *b) {
     return solvable(sum.terms, sum.count, sum.low, sum.high, &all->steps);
 }
 
-/* Tries the pairs that intersect when addresses are taken modulo `period`. With a matrix's row as the period,
- * its columns are short and far apart. The answer "no" counts only if steps are left. */
-static bool sweep(search *all, ptrdiff_t period) {
+/* Boxes in order of their address modulo a period. */
+typedef struct box_order {
+    const keyed *list;
+    size_t count;
+} box_order;
+
+static box_order order_boxes(search *all, size_t first, size_t end, ptrdiff_t period) {
+    keyed *list = all->order + first;
+    for (size_t i = first; i < end; i++)
+        list[i - first] = (keyed){(size_t)modulo(all->boxes[i].low, period), i};
+    sort(list, end - first);
+    return (box_order){list, end - first};
+}
+
+/* Tries each box of `from` with those of `to` that start within its reach, modulo the period. */
+static bool sweep_over(search *all, box_order from, box_order to, ptrdiff_t period) {
     const chained_axis *axes = all->axes.data;
-    for (size_t i = 0; i < all->count; i++)
-        all->order[i] = (keyed){(size_t)modulo(all->boxes[i].low, period), i};
-    sort(all->order, all->count);
-    for (size_t i = 0; i < all->count && all->steps > 0; i++) {
-        const box *a = &all->boxes[all->order[i].value];
+    const bool is_own = from.list == to.list;
+    for (size_t i = 0, next = 0; i < from.count && all->steps > 0; i++) {
+        const box *a = &all->boxes[from.list[i].value];
         ptrdiff_t length = a->run;
         for (size_t k = a->axis; k; k = axes[k].next)
             length += axes[k].along.stride % period * axes[k].along.max;
-        if (overlaps_itself(all, a))
+        if (is_own && overlaps_itself(all, a))
             return true;
-        for (size_t j = i + 1; j < i + all->count && all->steps > 0; j++) {
-            const keyed other = all->order[j % all->count];
-            if (other.key + j / all->count * (size_t)period - all->order[i].key >= (size_t)length)
+        while (next < to.count && (is_own ? next <= i : to.list[next].key < from.list[i].key))
+            next++;
+        for (size_t j = next; j < next + to.count - is_own && all->steps > 0; j++) {
+            const keyed other = to.list[j % to.count];
+            if (other.key + j / to.count * (size_t)period - from.list[i].key >= (size_t)length)
                 break;
             if (boxes_overlap(all, a, &all->boxes[other.value]))
                 return true;
@@ -288,10 +306,71 @@ static bool sweep(search *all, ptrdiff_t period) {
     return false;
 }
 
+/* Tries the pairs that intersect when addresses are taken modulo `period`. With a matrix's row as the period,
+ * its columns are short and far apart. The answer "no" counts only if steps are left. */
+static bool sweep(search *all, ptrdiff_t period) {
+    const box_order first = order_boxes(all, 0, all->split, period);
+    const box_order rest = order_boxes(all, all->split, all->count, period);
+    if (all->split == 0)
+        return sweep_over(all, rest, rest, period);
+    return sweep_over(all, first, rest, period) || sweep_over(all, rest, first, period);
+}
+
+static bool hold_boxes(search *all, size_t count) {
+    all->boxes = msv_allocate(count, sizeof(box));
+    all->order = msv_allocate(count, 2 * sizeof(keyed));
+    return all->boxes && all->order && add_axis(all, (chained_axis){{0, 0}, 0});
+}
+
+static void end_search(search *all) {
+    msv_free(all->axes.data);
+    msv_free(all->boxes);
+    msv_free(all->order);
+}
+
+/* There are no more than the shapes have bytes. */
+static size_t count_runs(const search *all) {
+    const chained_axis *axes = all->axes.data;
+    size_t total = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        size_t runs = 1;
+        for (size_t k = all->boxes[i].axis; k; k = axes[k].next)
+            runs *= (size_t)axes[k].along.max + 1;
+        total += runs;
+    }
+    return total;
+}
+
+static void list_runs(search *runs, const chained_axis *axes, box whole) {
+    if (whole.axis == 0) {
+        runs->boxes[runs->count++] = whole;
+        return;
+    }
+    const chained_axis axis = axes[whole.axis];
+    for (ptrdiff_t i = 0; i <= axis.along.max; i++)
+        list_runs(runs, axes, (box){whole.low + i * axis.along.stride, whole.run, axis.next});
+}
+
+/* Runs that come near each other do overlap, so one sweep of them takes linear time. */
+static msv_flaw decide_by_runs(const search *all, size_t count, ptrdiff_t span, bool *overlaps) {
+    search runs = {.steps = PTRDIFF_MAX};
+    const bool fits = hold_boxes(&runs, count);
+    for (size_t i = 0; fits && i < all->count; i++) {
+        runs.split = i == all->split ? runs.count : runs.split;
+        list_runs(&runs, all->axes.data, all->boxes[i]);
+    }
+    *overlaps = fits && sweep(&runs, span);
+    end_search(&runs);
+    return fits ? MSV_FLAW_NONE : MSV_FLAW_MEMORY;
+}
+
 /* Iterative deepening: the best period is not known, so each is tried with a budget of steps that grows. */
 static msv_flaw decide(search *all, ptrdiff_t span, bool *overlaps) {
     const size_t max_steps = BASE_STEPS + STEPS_PER_BOX * all->count;
     const size_t periods = msv_min_size(all->axes.len, 4);
+    const size_t runs = count_runs(all);
+    if (runs <= MAX_BOXES && runs > all->count && runs <= FEW_RUNS * all->count)
+        return decide_by_runs(all, runs, span, overlaps);
     for (size_t steps = 8 * all->count;; steps *= 8) {
         for (size_t k = 0; k < periods; k++) {
             all->steps = (ptrdiff_t)msv_min_size(steps, max_steps);
@@ -299,6 +378,8 @@ static msv_flaw decide(search *all, ptrdiff_t span, bool *overlaps) {
             if (*overlaps || all->steps > 0)
                 return MSV_FLAW_NONE;
         }
+        if (runs <= MAX_BOXES && (runs <= 8 * steps || steps >= max_steps))
+            return decide_by_runs(all, runs, span, overlaps);
         if (steps >= max_steps)
             return MSV_FLAW_UNDECIDED;
     }
@@ -310,14 +391,33 @@ msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps) {
         return MSV_FLAW_NONE;
     if (shape->boxes > MAX_BOXES)
         return MSV_FLAW_UNDECIDED;
-    search all = {.boxes = msv_allocate(shape->boxes, sizeof(box)),
-                  .order = msv_allocate(shape->boxes, 2 * sizeof(keyed))};
+    search all = {0};
     msv_flaw flaw = MSV_FLAW_MEMORY;
-    if (all.boxes && all.order && add_axis(&all, (chained_axis){{0, 0}, 0}) &&
-        collect(&all, shape, 0, -shape->low, 0))
+    if (hold_boxes(&all, shape->boxes) && collect(&all, shape, 0, -shape->low, 0))
         flaw = decide(&all, shape->high - shape->low, overlaps);
-    msv_free(all.axes.data);
-    msv_free(all.boxes);
-    msv_free(all.order);
+    end_search(&all);
+    return flaw;
+}
+
+msv_flaw msv_pieces_overlap(msv_piece a, msv_piece b, bool *overlap) {
+    *overlap = false;
+    if (a.bytes == 0 || b.bytes == 0)
+        return a.flaw ? a.flaw : b.flaw;
+    const ptrdiff_t a_low = a.offset + msv_shape_low(a.shape);
+    const ptrdiff_t b_low = b.offset + msv_shape_low(b.shape);
+    const ptrdiff_t a_high = a_low + (ptrdiff_t)span_of(a.shape, a.bytes);
+    const ptrdiff_t b_high = b_low + (ptrdiff_t)span_of(b.shape, b.bytes);
+    if (a_high <= b_low || b_high <= a_low)
+        return MSV_FLAW_NONE;
+    const ptrdiff_t low = a_low < b_low ? a_low : b_low;
+    search all = {0};
+    msv_flaw flaw = MSV_FLAW_MEMORY;
+    if (hold_boxes(&all, (a.shape ? a.shape->boxes : 1) + (b.shape ? b.shape->boxes : 1)) &&
+        collect(&all, a.shape, a.bytes, a.offset - low, 0)) {
+        all.split = all.count;
+        if (collect(&all, b.shape, b.bytes, b.offset - low, 0))
+            flaw = decide(&all, (a_high > b_high ? a_high : b_high) - low, overlap);
+    }
+    end_search(&all);
     return flaw;
 }

@@ -156,5 +156,7 @@ void msv_shape_plan(msv_shape *shape);
 bool msv_outgrows_caches(const msv_shape *shape);
 /* Decides exactly whether a shape names some byte twice. */
 msv_flaw msv_shape_overlaps(const msv_shape *shape, bool *overlaps);
+/* The same for whether two pieces share a byte, though each may name its own twice. It takes no reference. */
+msv_flaw msv_pieces_overlap(msv_piece a, msv_piece b, bool *overlap);
 
 #endif
