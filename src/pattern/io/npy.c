@@ -1,6 +1,6 @@
 /* Saving and loading. A rank that has a problem with the file still makes the collective steps up to the
  * next agree_on_error. Then all learn the cause, clean up, and only then raise the error, which may end the
- * job. */
+ * job. The context is unlocked around every use of the disk, which may take seconds. */
 #include "pattern/io/npy_header.h"
 
 #include "base/memory.h"
@@ -23,6 +23,13 @@ typedef struct file_task {
 
 static bool is_first(const file_task *task) {
     return task->call.comm->rank == 0;
+}
+
+/* Until the context is locked again, nothing may use the call or its communicator. */
+static msv_context *unlock(const file_task *task) {
+    msv_context *context = task->call.comm->context;
+    msv_context_unlock(context);
+    return context;
 }
 
 /* The first collective step, which checks that all ranks have one path and good arguments. */
@@ -68,7 +75,9 @@ static bool agree_on_error(file_task *task) {
 
 static msv_status finish(file_task *task, const char *verb, msv_darray *array) {
     msv_problem after_reading = {""};
+    msv_context *context = unlock(task);
     (void)msv_disk_close(&task->file, &after_reading);
+    msv_context_lock(context);
     msv_free(task->slab);
     if (task->stopped && !task->call.error && msv_synchronize(&task->call))
         msv_call_fail(&task->call, MSV_ERR_FILE, "cannot %s \"%.600s\": %s", verb, task->path,
@@ -89,25 +98,40 @@ static bool take_slabs(file_task *task, msv_slabs slabs) {
 
 /* ---- Saving ---- */
 
+/* `header` may be NULL. */
+static void open_to_write(file_task *task, const char *path, const char *header, size_t header_bytes) {
+    msv_context *context = unlock(task);
+    if (msv_disk_open(&task->file, path, true, &task->problem) && header)
+        (void)msv_disk_write(&task->file, 0, header, header_bytes, &task->problem);
+    msv_context_lock(context);
+}
+
+static void write_slab(file_task *task, msv_slab slab, size_t header_bytes) {
+    msv_context *context = unlock(task);
+    if (msv_disk_write(&task->file, header_bytes + slab.offset, task->slab + slab.skipped, slab.bytes,
+                       &task->problem))
+        msv_disk_write_back(&task->file, header_bytes + slab.offset, slab.bytes);
+    msv_context_lock(context);
+}
+
 /* Every writer syncs and closes before the next agree_on_error, which on NFS is what sends its pages to the
  * server and reports their errors. The header lies in the first rank's first slab. */
 static void write_parts(file_task *task, msv_buffer tile, char path[PATH_MAX], const char *header,
                         size_t header_bytes) {
     broadcast(task, 0, path, PATH_MAX);
-    if (!task->call.error && (task->slab || is_first(task)) &&
-        msv_disk_open(&task->file, path, true, &task->problem) && is_first(task))
-        (void)msv_disk_write(&task->file, 0, header, header_bytes, &task->problem);
+    if (!task->call.error && (task->slab || is_first(task)))
+        open_to_write(task, path, is_first(task) ? header : NULL, header_bytes);
     for (size_t round = 0; round < task->slabs.rounds && agree_on_error(task); round++) {
         msv_slabs_move(&task->call, &task->slabs, round, tile, task->slab);
         const msv_slab slab = msv_slabs_mine(&task->call, &task->slabs, round);
-        if (slab.bytes && !task->call.error &&
-            msv_disk_write(&task->file, header_bytes + slab.offset, task->slab + slab.skipped, slab.bytes,
-                           &task->problem))
-            msv_disk_write_back(&task->file, header_bytes + slab.offset, slab.bytes);
+        if (slab.bytes && !task->call.error)
+            write_slab(task, slab, header_bytes);
     }
+    msv_context *context = unlock(task);
     if (task->file.descriptor >= 0 && !task->stopped)
         (void)msv_disk_sync(&task->file, &task->problem);
     (void)msv_disk_close(&task->file, &task->problem);
+    msv_context_lock(context);
 }
 
 static void save(file_task *task, msv_darray *array, msv_buffer tile, const char *path) {
@@ -117,16 +141,22 @@ static void save(file_task *task, msv_darray *array, msv_buffer tile, const char
     (void)take_slabs(task, msv_slabs_to_write(&task->call, array, header_bytes));
     if (!begin(task, msv_darray_state_of(array)->name, path))
         return;
-    if (is_first(task))
-        (void)msv_temporary_create(&temporary, task->path,
-                                   header_bytes + task->slabs.file.elements * array->type.size,
-                                   &task->problem);
+    if (is_first(task)) {
+        const size_t bytes = header_bytes + task->slabs.file.elements * array->type.size;
+        msv_context *context = unlock(task);
+        (void)msv_temporary_create(&temporary, task->path, bytes, &task->problem);
+        msv_context_lock(context);
+    }
     if (agree_on_error(task))
         write_parts(task, tile, temporary.path, header, header_bytes);
-    if (agree_on_error(task) && is_first(task))
-        (void)msv_temporary_commit(&temporary, &task->problem);
-    if (is_first(task))
+    const bool is_whole = agree_on_error(task);
+    if (is_first(task)) {
+        msv_context *context = unlock(task);
+        if (is_whole)
+            (void)msv_temporary_commit(&temporary, &task->problem);
         msv_temporary_discard(&temporary);
+        msv_context_lock(context);
+    }
     (void)agree_on_error(task);
 }
 
@@ -151,24 +181,42 @@ typedef struct found_file {
     char path[PATH_MAX];
 } found_file;
 
+static bool open_to_read(file_task *task, const char *path) {
+    msv_context *context = unlock(task);
+    const bool is_open = msv_disk_open(&task->file, path, false, &task->problem);
+    msv_context_lock(context);
+    return is_open;
+}
+
+/* `swap` is the width of the numbers whose bytes are to be reversed, or 0. */
+static bool read_at(file_task *task, size_t offset, char *data, size_t bytes, size_t swap) {
+    msv_context *context = unlock(task);
+    const bool is_read = msv_disk_read(&task->file, offset, data, bytes, &task->problem);
+    if (is_read && swap)
+        msv_npy_swap(data, bytes, swap);
+    msv_context_lock(context);
+    return is_read;
+}
+
 static bool read_header(file_task *task, found_file *found) {
     msv_problem *problem = &task->problem;
-    if (!msv_disk_resolve(task->path, found->path, problem) ||
-        !msv_disk_open(&task->file, found->path, false, problem))
+    msv_context *context = unlock(task);
+    const bool exists = msv_disk_resolve(task->path, found->path, problem);
+    msv_context_lock(context);
+    if (!exists || !open_to_read(task, found->path))
         return false;
     found->size = task->file.size;
     char prefix[MSV_NPY_PREFIX];
     size_t length = msv_min_size(found->size, sizeof prefix);
-    if (!msv_disk_read(&task->file, 0, prefix, length, problem) ||
-        !msv_npy_length(prefix, length, &length, problem))
+    if (!read_at(task, 0, prefix, length, 0) || !msv_npy_length(prefix, length, &length, problem))
         return false;
     length = msv_min_size(found->size, msv_max_size(length, sizeof prefix));
     char *text = msv_allocate(length, 1);
     if (!text)
         return msv_call_out_of_memory(&task->call, length);
     const msv_npy_header *header = &found->header;
-    const bool is_read = msv_disk_read(&task->file, 0, text, length, problem) &&
-                         msv_npy_parse(text, length, &found->header, problem);
+    const bool is_read =
+        read_at(task, 0, text, length, 0) && msv_npy_parse(text, length, &found->header, problem);
     msv_free(text);
     return is_read && (header->bytes <= found->size - header->offset ||
                        msv_problem_set(problem, "it is truncated: it has %zu bytes, but %s of %s take %zu",
@@ -196,17 +244,17 @@ static bool find(file_task *task, msv_darray *array, found_file *found) {
 static void load(file_task *task, msv_darray *array, msv_buffer tile, const found_file *found) {
     const msv_npy_header *header = &found->header;
     if (take_slabs(task, msv_slabs_to_read(&task->call, array, header->fortran)) && !is_first(task) &&
-        msv_disk_open(&task->file, found->path, false, &task->problem) && task->file.size != found->size)
+        open_to_read(task, found->path) && task->file.size != found->size)
         msv_problem_set(&task->problem, "it has %zu bytes on rank 0, but %zu", found->size, task->file.size);
-    if (agree_on_error(task) && is_first(task))
+    if (agree_on_error(task) && is_first(task)) {
+        msv_context *context = unlock(task);
         (void)msv_disk_unreplaced(&task->file, found->path, &task->problem);
+        msv_context_lock(context);
+    }
     for (size_t round = 0; round < task->slabs.rounds && !task->stopped; round++) {
         const msv_slab slab = msv_slabs_mine(&task->call, &task->slabs, round);
-        if (slab.bytes &&
-            msv_disk_read(&task->file, header->offset + slab.offset, task->slab, slab.bytes,
-                          &task->problem) &&
-            header->swap)
-            msv_npy_swap(task->slab, slab.bytes, header->swap);
+        if (slab.bytes)
+            (void)read_at(task, header->offset + slab.offset, task->slab, slab.bytes, header->swap);
         if (agree_on_error(task))
             msv_slabs_move(&task->call, &task->slabs, round, tile, task->slab);
     }
