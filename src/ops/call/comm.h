@@ -129,8 +129,7 @@ enum {
     /* Each call that uses one of these takes exactly the messages meant for it. */
     MSV_TAG_EXCHANGE = MSV_TAG_LAST - 1,
     MSV_TAG_NEIGHBOUR = MSV_TAG_LAST - 2,
-    MSV_TAG_VERDICT = MSV_TAG_LAST - 3,
-    MSV_TAG_CONSENSUS = MSV_TAG_LAST - 4
+    MSV_TAG_CONSENSUS = MSV_TAG_LAST - 3
 };
 
 /* A tag that no other recent pattern has. Ranks get the same one if they ask in the same order. */

@@ -29,7 +29,8 @@ static MSV_COLD bool refuse(msv_transfer *transfer, const msv_link *link, const 
     const msv_region *region = &transfer->data.region;
     const msv_envelope_text sender = msv_envelope_describe(call->comm, link, envelope);
     if (envelope->kind & MSV_PACKET_DROP)
-        return msv_call_fail(call, MSV_ERR_PEER, "the sender ran out of memory\n  %s", sender.text);
+        return msv_call_fail(call, MSV_ERR_PEER, "the call failed on rank %d\n  %s", envelope->source,
+                             sender.text);
     if (!msv_codes_match(envelope->type, msv_type_encode(region->type)))
         return msv_call_fail(call, MSV_ERR_TYPE,
                              "element types differ: the message has %s, the destination %s\n  %s",

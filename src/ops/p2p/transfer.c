@@ -104,6 +104,16 @@ void msv_transfer_send(msv_transfer *transfer, bool synchronous) {
         send_between_nodes(comm, link, transfer);
 }
 
+void msv_transfer_send_failure(msv_transfer *transfer) {
+    transfer->data.region = msv_no_region();
+    if (!begin(transfer))
+        return;
+    msv_comm *comm = transfer->call->comm;
+    transfer->failed = true;
+    transfer->synchronous = false;
+    send_between_nodes(comm, comm->members[transfer->peer].link, transfer);
+}
+
 static void receive_unexpected(msv_comm *comm, msv_transfer *receive, msv_unexpected *unexpected) {
     msv_link *link = unexpected->link;
     msv_receive_accept(receive, link, &unexpected->envelope, unexpected->serial);

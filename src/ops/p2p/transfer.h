@@ -29,6 +29,8 @@ static inline void msv_transfer_slice(msv_transfer *transfer, const msv_region *
 /* The peer is a rank or MSV_NOBODY; in a receive also MSV_ANY, as may be the tag. */
 void msv_transfer_send(msv_transfer *transfer, bool synchronous);
 void msv_transfer_receive(msv_transfer *transfer);
+/* Takes the place of a pattern's send to another rank, with no data. Its receive fails with MSV_ERR_PEER. */
+MSV_COLD void msv_transfer_send_failure(msv_transfer *transfer);
 
 /* The staging that a message through a layout needs, if the peer is on another node. */
 size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes);

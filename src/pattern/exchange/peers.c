@@ -32,11 +32,35 @@ MSV_COLD static bool refuse_peer(msv_call *call, const char *what, size_t index,
                          index, what, rank, call->comm->name, call->comm->size);
 }
 
-static bool convert(msv_workspace *work, const char *what, const msv_region *integers, msv_peers *peers) {
+static bool holds_ints(msv_type type) {
+    return type.kind == MSV_KIND_SIGNED && type.size == sizeof(int);
+}
+
+/* The first loop has no branch, so that it runs in vectors. */
+MSV_INLINE bool check_peers(msv_call *call, const char *what, msv_peers peers) {
+    const unsigned size = (unsigned)call->comm->size;
+    unsigned strangers = 0;
+    for (size_t i = 0; i < peers.count; i++)
+        strangers |= (unsigned)((unsigned)peers.ranks[i] >= size) & (unsigned)(peers.ranks[i] != MSV_NOBODY);
+    for (size_t i = 0; MSV_UNLIKELY(strangers) && i < peers.count; i++)
+        if (!is_peer(call->comm, peers.ranks[i]))
+            return refuse_peer(call, what, i, peers.ranks[i]);
+    return true;
+}
+
+static bool convert(msv_workspace *work, const char *what, msv_region integers, msv_peers *peers) {
+    if (integers.layout) {
+        if (!msv_source_copy(work, &integers))
+            return false;
+        if (holds_ints(integers.type)) {
+            peers->ranks = (const int *)(const void *)integers.base;
+            return check_peers(work->call, what, *peers);
+        }
+    }
     int *ranks = msv_workspace_take(work, peers->count, sizeof *ranks);
     for (size_t i = 0; ranks && i < peers->count; i++) {
         int64_t rank = 0;
-        if (!msv_integer_read(work->call, what, integers, i, &rank))
+        if (!msv_integer_read(work->call, what, &integers, i, &rank))
             return false;
         if (!is_peer(work->call->comm, rank))
             return refuse_peer(work->call, what, i, rank);
@@ -51,14 +75,11 @@ bool msv_peers_read(msv_workspace *work, const char *what, const msv_buffer *buf
     if (MSV_LIKELY(msv_buffer_is_plain(buffer) && buffer->kind == MSV_KIND_SIGNED &&
                    buffer->size == sizeof(int))) {
         *peers = (msv_peers){buffer->data, buffer->count};
-        for (size_t i = 0; i < peers->count; i++)
-            if (MSV_UNLIKELY(!is_peer(call->comm, peers->ranks[i])))
-                return refuse_peer(call, what, i, peers->ranks[i]);
-        return true;
+        return check_peers(call, what, *peers);
     }
     msv_region integers;
     return msv_list_resolve(call, what, buffer, &integers, &peers->count) &&
-           convert(work, what, &integers, peers);
+           convert(work, what, integers, peers);
 }
 
 static int compare_ranked(const void *left, const void *right) {
@@ -82,26 +103,4 @@ void msv_ranked_sort(msv_ranked *list, size_t count) {
             list[at] = list[at - 1];
         list[at] = entry;
     }
-}
-
-static bool transfer_now(msv_call *call, int peer, int tag, msv_region data, bool sends) {
-    msv_request request = {&msv_counting_request, call, 0};
-    msv_transfer transfer;
-    msv_transfer_init(&transfer, call, &request.pending, peer, tag);
-    transfer.data.region = data;
-    msv_message_start(&transfer, peer, tag, sends);
-    msv_await(call, &request);
-    return transfer.failed || transfer.total;
-}
-
-void msv_send_now(msv_call *call, int peer, int tag, msv_region data) {
-    transfer_now(call, peer, tag, data, true);
-}
-
-bool msv_receive_now(msv_call *call, int peer, int tag, msv_region data) {
-    return transfer_now(call, peer, tag, data, false);
-}
-
-bool msv_peer_failed(msv_call *call, int peer) {
-    return msv_call_fail(call, MSV_ERR_PEER, "the call failed on rank %d", peer);
 }

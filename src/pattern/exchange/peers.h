@@ -41,12 +41,4 @@ static inline void msv_message_start(msv_transfer *transfer, int peer, int tag, 
         msv_transfer_receive(transfer);
 }
 
-/* One message, from start to finish. A receive into no region discards it, as a call that has failed must.
- * The receive returns whether the message had any data. */
-void msv_send_now(msv_call *call, int peer, int tag, msv_region data);
-bool msv_receive_now(msv_call *call, int peer, int tag, msv_region data);
-
-/* Raises the error of a rank whose partner could not take part. */
-MSV_COLD bool msv_peer_failed(msv_call *call, int peer);
-
 #endif

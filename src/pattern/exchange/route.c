@@ -57,9 +57,7 @@ static bool group_by_rank(msv_workspace *work, msv_peers to, const msv_buffer *s
     return true;
 }
 
-static msv_status finish(msv_workspace *work, const msv_load *load, const msv_buffer *recv,
-                         const msv_sparse_options *options) {
-    const msv_status status = msv_sparse_step(work, load, *recv, NULL, options);
+static msv_status finish(msv_workspace *work, msv_status status) {
     msv_workspace_close(work);
     return msv_call_leave(work->call, status);
 }
@@ -78,7 +76,28 @@ msv_status msv_exchange_sparse_at(msv_comm *comm, msv_buffer to, const msv_buffe
     if (msv_peers_read(&work, "the destinations", &to, &peers) &&
         msv_target_resolve(&call, "the destination", &recv, &target))
         group_by_rank(&work, peers, send, &target, &load);
-    return finish(&work, &load, &recv, options);
+    return finish(&work, msv_sparse_step(&work, &load, recv, NULL, options));
+}
+
+/* Whether the result starts where the source does, in memory that keeps the source until it is written. */
+static bool is_in_place(const msv_region *source, const msv_target *target) {
+    if (source->layout || target->region.layout)
+        return false;
+    const msv_any_vec *vector = target->vector;
+    if (!vector)
+        return source->base == target->region.base;
+    return !target->appends && source->base == vector->data && source->bytes <= vector->len * target->unit;
+}
+
+static void pack(msv_workspace *work, const msv_region *source, msv_peers to, const msv_buffer *recv,
+                 msv_staying *staying, msv_load *load) {
+    msv_target target;
+    if (!msv_target_resolve(work->call, "the destination", recv, &target))
+        return;
+    if (!is_in_place(source, &target))
+        msv_load_sort(work, source, to, load);
+    else if (msv_staying_find(work, to, source->type.size, staying))
+        msv_load_sort_picks(work, source, to, staying->leaving, load);
 }
 
 msv_status msv_route_at(msv_comm *comm, msv_buffer items, msv_buffer to, msv_buffer recv,
@@ -90,15 +109,16 @@ msv_status msv_route_at(msv_comm *comm, msv_buffer items, msv_buffer to, msv_buf
     msv_workspace work;
     msv_workspace_open(&work, &call);
     msv_load load = msv_no_load();
+    msv_staying staying = {0};
     msv_region source;
     msv_peers peers;
     if (msv_source_resolve(&call, "the source", &items, &source) &&
         msv_peers_read(&work, "the destinations", &to, &peers)) {
         if (peers.count == msv_elements_in(source.bytes, source.type))
-            msv_load_sort(&work, &source, peers, &load);
+            pack(&work, &source, peers, &recv, &staying, &load);
         else
             msv_call_fail(&call, MSV_ERR_COUNT, "there are %zu destinations for %s", peers.count,
                           msv_amount_name(source.bytes, source.type).text);
     }
-    return finish(&work, &load, &recv, options);
+    return finish(&work, msv_sparse_step_in_place(&work, &load, &staying, recv, options));
 }

@@ -8,6 +8,7 @@
 typedef struct exchange {
     msv_workspace *work;
     const msv_load *load;
+    const msv_staying *staying; /* or NULL */
     msv_target target;
     msv_shares arrived;
     size_t bytes;
@@ -33,6 +34,21 @@ static bool write_output(const exchange *x, const char *what, const msv_buffer *
             return false;
     }
     return true;
+}
+
+static void add_staying(exchange *x) {
+    const msv_shares others = x->arrived;
+    msv_shares all = {msv_workspace_take(x->work, others.count + 1, sizeof(msv_share)), 0};
+    if (!all.list)
+        return;
+    const int me = x->work->call->comm->rank;
+    size_t next = 0;
+    while (next < others.count && others.list[next].rank < me)
+        all.list[all.count++] = others.list[next++];
+    msv_shares_add(&all, me, msv_staying_bytes(x->staying));
+    while (next < others.count)
+        all.list[all.count++] = others.list[next++];
+    x->arrived = all;
 }
 
 MSV_INLINE bool check_arrivals(exchange *x, const msv_sparse_options *options) {
@@ -95,7 +111,16 @@ MSV_INLINE msv_region start_sends(const exchange *x, msv_transfer *sends, msv_re
     return own;
 }
 
+static void close_up(const exchange *x) {
+    size_t offset = 0;
+    for (const msv_share *share = x->arrived.list; share->rank != x->work->call->comm->rank; share++)
+        offset += share->bytes;
+    msv_staying_close_up(x->staying, x->target.region.base, offset);
+}
+
 MSV_INLINE void move(const exchange *x, msv_transfer *transfers) {
+    if (x->staying)
+        close_up(x);
     msv_call *call = x->work->call;
     const msv_region *to = &x->target.region;
     msv_request all = {&msv_counting_request, call, 0};
@@ -135,6 +160,8 @@ MSV_INLINE void run(exchange *x, const msv_sparse_options *options) {
         work, x->load, sent.kind == MSV_KIND_BYTES ? x->target.region.type : sent, is_dense, &x->arrived);
     if (MSV_UNLIKELY(call->abandoned))
         return;
+    if (x->staying && !call->error)
+        add_staying(x);
     msv_transfer *transfers =
         msv_workspace_take(work, uncarried(x->load->shares) + uncarried(x->arrived), sizeof *transfers);
     if (!call->error)
@@ -159,19 +186,21 @@ static bool check_outputs(msv_call *call, const msv_load *load, const msv_buffer
     return msv_check_apart(call, names[0], outputs[0], names[1], outputs[1]);
 }
 
-msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer recv, msv_shares *arrived,
-                           const msv_sparse_options *options) {
+static msv_status step(msv_workspace *work, const msv_load *load, const msv_staying *staying,
+                       const msv_buffer *recv, msv_shares *arrived, const msv_sparse_options *options) {
     msv_call *call = work->call;
     exchange x;
     x.work = work;
     x.load = load;
+    x.staying = staying;
     x.target.region = msv_no_region();
     x.arrived = (msv_shares){0};
     x.bytes = 0;
-    if (!call->error && msv_target_resolve(call, "the destination", &recv, &x.target))
+    if (!call->error && msv_target_resolve(call, "the destination", recv, &x.target))
         msv_check_types(call, load->data.type, x.target.region.type);
+    x.target.keeps = staying;
     if (options && !call->error)
-        check_outputs(call, load, &recv, options);
+        check_outputs(call, load, recv, options);
     const msv_mark sources = options ? msv_mark_of(&options->sources) : (msv_mark){0};
     const msv_mark counts = options ? msv_mark_of(&options->counts) : (msv_mark){0};
     if (!call->abandoned)
@@ -186,4 +215,14 @@ msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer
     if (options && options->senders)
         *options->senders = x.arrived.count;
     return call->error ? (msv_status){0} : msv_status_of(x.bytes, x.target.region.type);
+}
+
+msv_status msv_sparse_step(msv_workspace *work, const msv_load *load, msv_buffer recv, msv_shares *arrived,
+                           const msv_sparse_options *options) {
+    return step(work, load, NULL, &recv, arrived, options);
+}
+
+msv_status msv_sparse_step_in_place(msv_workspace *work, const msv_load *load, const msv_staying *staying,
+                                    msv_buffer recv, const msv_sparse_options *options) {
+    return step(work, load, msv_staying_bytes(staying) ? staying : NULL, &recv, NULL, options);
 }

@@ -18,7 +18,7 @@ static bool share_a_byte(msv_call *call, const msv_part *parts, size_t count) {
     return overlaps;
 }
 
-static size_t collect(msv_call *call, msv_plan_spec *spec, bool sends, msv_part *parts, size_t before) {
+static size_t collect(msv_call *call, msv_plan_spec *spec, msv_side side, msv_part *parts, size_t before) {
     size_t count = 0;
     for (size_t i = 0; i < spec->count; i++) {
         const msv_layout *layout = msv_entry_layout(&spec->entries[i], side);

@@ -105,7 +105,7 @@ static void copy_own(const msv_plan *plan) {
 
 MSV_COLD static bool refuse_short(msv_call *call, const msv_transfer *transfer) {
     if (transfer->total == 0)
-        return msv_peer_failed(call, transfer->peer);
+        return msv_call_fail(call, MSV_ERR_PEER, "the call failed on rank %d", transfer->peer);
     return msv_call_fail(call, MSV_ERR_COUNT,
                          "rank %d sent %zu bytes, and the arrays of this run take %zu from it",
                          transfer->peer, transfer->total, transfer->data.region.bytes);
