@@ -2,10 +2,12 @@
  * the order in which it waits. */
 #include "verify/soak.h"
 
+#include "base/settings.h"
 #include "harness/job.h"
 #include "model/ledger.h"
 #include "model/pending.h"
 #include "model/scenario.h"
+#include "verify/out_of_step.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -18,15 +20,21 @@ enum { COMMUNICATORS = 4, MOST_PENDING = 48, STEPS_A_ROUND = 256 };
 /* The most that a call's blocks come to over all ranks, so that a large job needs no more memory a rank. */
 enum { MOST_BYTES_IN_ALL = 16 << 20 };
 
+/* Whether to take the steps that hang unless pending operations finish without their rank, ranks run ahead,
+ * and freeing a communicator waits for nobody. */
+static const bool hold_ranks = false;
+
 typedef struct soak {
     soak_settings settings;
     dice shared, own;
     msv_comm *comms[COMMUNICATORS];
+    bool aborts[COMMUNICATORS]; /* on an error; only then may a rank leave a call early */
     trial pending[MOST_PENDING];
     size_t pending_count;
     size_t steps;
     size_t modelled, tiny, played, renewed, raw; /* each counts once for the whole job */
     ledger heap;
+    out_of_step skewed;
 } soak;
 
 static void require(const soak *run, const char *problem) {
@@ -42,11 +50,13 @@ static void finish_pending(soak *run) {
     run->pending_count = 0;
 }
 
+static size_t largest_block(const soak *run) {
+    return msv_min_size(run->settings.most_bytes, MOST_BYTES_IN_ALL / (size_t)bench_job.size);
+}
+
 static void start_trial(soak *run, msv_comm *comm, uint64_t seed) {
-    const size_t most_bytes =
-        msv_min_size(run->settings.most_bytes, MOST_BYTES_IN_ALL / (size_t)bench_job.size);
     trial_plan plan =
-        trial_draw(seed, (operation)dice_below(&run->shared, OPERATIONS), most_bytes, msv_size(comm));
+        trial_draw(seed, (operation)dice_below(&run->shared, OPERATIONS), largest_block(run), msv_size(comm));
     plan.tag = 1 + (int)(run->steps % INT_MAX);
     run->modelled++;
     if (!plan.nonblocking) {
@@ -128,13 +138,13 @@ static void renew_communicator(soak *run, size_t slot, uint64_t seed) {
     run->comms[slot] = make_communicator(run, seed);
     if (!run->comms[slot])
         require(run, msv_error_text(run->comms[0]));
-    msv_on_error(run->comms[slot], MSV_ERRORS_RETURN);
+    run->aborts[slot] = !dice_one_in(&run->shared, 3);
+    msv_on_error(run->comms[slot], run->aborts[slot] ? MSV_ERRORS_ABORT : MSV_ERRORS_RETURN);
     run->renewed++;
 }
 
 #if MSV_HAVE_MPI
-/* Wildcards would catch any message of Missive's that strayed. Some MPIs spin in a wait, even where ranks
- * share cores. */
+/* Wildcards would catch any message of Missive's that strayed. */
 static void use_raw_mpi(soak *run, const msv_comm *comm, uint64_t seed) {
     finish_pending(run);
     const int rank = msv_rank(comm);
@@ -142,13 +152,14 @@ static void use_raw_mpi(soak *run, const msv_comm *comm, uint64_t seed) {
     const uint64_t mine = seed + (uint64_t)rank;
     uint64_t got = 0;
     uint64_t all_bits = 0;
-    MPI_Request requests[3];
-    MPI_Status statuses[3];
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
     MPI_Irecv(&got, 1, MPI_UINT64_T, MPI_ANY_SOURCE, MPI_ANY_TAG, msv_to_mpi(comm), &requests[0]);
     MPI_Isend(&mine, 1, MPI_UINT64_T, (rank + 1) % ranks, 0, msv_to_mpi(comm), &requests[1]);
-    MPI_Iallreduce(&mine, &all_bits, 1, MPI_UINT64_T, MPI_BXOR, msv_to_mpi(comm), &requests[2]);
-    for (int done = 0; MPI_Testall(3, requests, &done, statuses) == MPI_SUCCESS && !done;)
-        (void)sched_yield();
+    soak_raw_wait(2, requests, statuses);
+    /* After this, no rank's wildcard is left to take a raw message of a later step. */
+    MPI_Iallreduce(&mine, &all_bits, 1, MPI_UINT64_T, MPI_BXOR, msv_to_mpi(comm), &requests[0]);
+    soak_raw_wait(1, requests, statuses);
     for (int other = 0; other < ranks; other++)
         all_bits ^= seed + (uint64_t)other;
     if (all_bits != 0 || got != seed + (uint64_t)((rank + ranks - 1) % ranks))
@@ -183,13 +194,21 @@ static void take_step(soak *run) {
         run->tiny += calls;
     } else if (choice < 30) {
         play_scenario(run, comm, seed);
+    } else if (choice < 32 && run->aborts[slot]) {
+        finish_pending(run);
+        require(run, soak_early_leaver(&run->skewed, comm, seed));
+    } else if (choice == 32) {
+        finish_pending(run);
+        require(run, (seed % 4 ? soak_absent_ranks : soak_free_out_of_order)(&run->skewed, comm, seed));
     } else {
         start_trial(run, comm, seed);
     }
 }
 
 static size_t operations_done(const soak *run) {
-    return run->modelled + run->tiny + run->played + run->renewed;
+    const out_of_step *skewed = &run->skewed;
+    return run->modelled + run->tiny + run->played + run->renewed + skewed->drawn + skewed->tiny +
+           skewed->patterns + skewed->communicators;
 }
 
 /* Of the rank that is furthest on, or holds most. */
@@ -211,15 +230,28 @@ static gauges read_gauges(const soak *run, double start) {
 }
 
 static void report(const soak *run, gauges warm, gauges last) {
+    const out_of_step *skewed = &run->skewed;
     msv_print(bench_job.world,
               "%zu operations in %.1f s, and no wrong byte\n"
               "  %zu drawn calls, %zu tiny calls in bursts, %zu patterns, %zu new communicators\n"
-              "  %zu rounds of raw MPI in between\n"
+              "  %zu rounds of raw MPI in between, %zu with absent ranks, %zu bursts with a late rank\n"
               "  Missive's heap on rank 0: %td KiB at most, %td KiB kept after the last communicator\n"
               "  peak resident memory of a rank: %.0f KiB, %+.0f KiB since the first quarter\n",
-              operations_done(run), last.seconds, run->modelled, run->tiny, run->played, run->renewed,
-              run->raw, run->heap.peak_bytes / 1024, run->heap.bytes / 1024, last.resident_kib,
-              last.resident_kib - warm.resident_kib);
+              operations_done(run), last.seconds, run->modelled + skewed->drawn, run->tiny + skewed->tiny,
+              run->played + skewed->patterns, run->renewed + skewed->communicators, run->raw,
+              skewed->absences, skewed->bursts, run->heap.peak_bytes / 1024, run->heap.bytes / 1024,
+              last.resident_kib, last.resident_kib - warm.resident_kib);
+}
+
+static out_of_step plan_skewed_steps(soak *run) {
+    msv_settings library;
+    char problem[1];
+    (void)msv_settings_read(&library, problem, sizeof problem); /* msv_init() has reported any problem */
+    return (out_of_step){.holds_absent = hold_ranks,
+                         .holds_late = hold_ranks && !library.check,
+                         .max_bytes = largest_block(run),
+                         .heap = &run->heap,
+                         .own = dice_from(dice_bits(&run->own), 0)};
 }
 
 void soak_run(const soak_settings *settings) {
@@ -227,6 +259,7 @@ void soak_run(const soak_settings *settings) {
     run.settings = *settings;
     run.shared = dice_from(settings->seed, 0);
     run.own = dice_from(settings->seed, 1 + (uint64_t)bench_job.rank);
+    run.skewed = plan_skewed_steps(&run);
     msv_print(bench_job.world, "seed %zu, ranks %d, transport %s\n", settings->seed, bench_job.size,
               msv_transport(bench_job.world));
     (void)fflush(stdout);

@@ -18,6 +18,10 @@ void soak_run(const soak_settings *settings);
 /* `calls` tiny calls back to back, whose answers take no time to work out. Gives NULL, or what went wrong. */
 const char *soak_burst(msv_comm *comm, uint64_t seed, size_t calls);
 
+/* The same with calls in which rank `early` needs nothing from another. Those that collect do so at `late`.
+ */
+const char *soak_burst_ahead(msv_comm *comm, uint64_t seed, size_t calls, int early, int late);
+
 /* Transfers of about `edge` bytes and twice that, on the first three ranks. Gives whether all data arrived.
  */
 bool soak_huge_transfers(size_t edge);

@@ -34,6 +34,10 @@ static void release(void *block, void *context) {
 
 void ledger_open(ledger *account) {
     *account = (ledger){0};
+    ledger_resume(account);
+}
+
+void ledger_resume(ledger *account) {
     msv_set_allocator(&(msv_allocator){allocate, release, account});
 }
 

@@ -17,6 +17,8 @@ typedef struct ledger {
 
 void ledger_open(ledger *account);
 void ledger_close(void);
+/* Opens it again, with the figures that it had. */
+void ledger_resume(ledger *account);
 
 /* Refuses the `nth` request from now, and with `all_later` those after it too; none if `nth` is 0. */
 void ledger_refuse(ledger *account, size_t nth, bool all_later);

@@ -55,9 +55,25 @@ bool stage_made(stage *self, const void *object, const msv_comm *comm) {
     return stage_passed(self, object ? MSV_OK : msv_error_code(comm)) && object;
 }
 
+static void announce_wait(const stage *self, bool is_before) {
+    if (self->around_wait)
+        self->around_wait(self, is_before);
+}
+
 bool stage_waited(stage *self, msv_request *request) {
     stage_expect(self, request || msv_error_code(self->comm), "a start gave NULL, and no error");
-    return stage_passed(self, request ? msv_wait(&request).error : msv_error_code(self->comm));
+    announce_wait(self, true);
+    const msv_code error = request ? msv_wait(&request).error : msv_error_code(self->comm);
+    announce_wait(self, false);
+    return stage_passed(self, error);
+}
+
+bool stage_ran(stage *self, msv_plan *plan, msv_buffer array, msv_buffer to) {
+    const msv_code begun = msv_plan_begin(plan, array, .to = to).error;
+    announce_wait(self, true);
+    const msv_code error = begun ? begun : msv_plan_end(plan).error;
+    announce_wait(self, false);
+    return stage_passed(self, error);
 }
 
 void stage_expect(stage *self, bool holds, const char *what) {

@@ -13,6 +13,8 @@ typedef struct stage {
      * job; `on_error` is for that. */
     msv_comm *control;
     void (*on_error)(const struct stage *self);
+    /* If given, it runs before and after each wait for something that all ranks have begun. */
+    void (*around_wait)(const struct stage *self, bool is_before);
     const void *caller;
     uint64_t seed;
     size_t count; /* about how many elements go to a partner */
@@ -41,6 +43,8 @@ bool stage_passed(stage *self, msv_code error);
 bool stage_made(stage *self, const void *object, const msv_comm *comm);
 /* The same, for a request, which it waits for. */
 bool stage_waited(stage *self, msv_request *request);
+/* The same, for a plan that it begins and then ends. */
+bool stage_ran(stage *self, msv_plan *plan, msv_buffer array, msv_buffer to);
 void stage_expect(stage *self, bool holds, const char *what);
 /* Zeroed memory from the C library, which lasts until the scenario ends. */
 void *stage_take(stage *self, size_t count, size_t size);

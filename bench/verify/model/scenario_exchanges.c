@@ -170,13 +170,10 @@ void play_own_plan(stage *self) {
         const msv_plan_entry entries[] = {{(self->rank + 1) % self->ranks, send, NULL},
                                           {previous, NULL, recv}};
         plan = msv_plan_new(self->comm, entries, LENGTH_OF(entries));
-        if (stage_made(self, plan, self->comm)) {
-            const msv_code begun = msv_plan_begin(plan, msv_span(field, 2 * count)).error;
-            if (stage_passed(self, begun ? begun : msv_plan_end(plan).error))
-                for (size_t i = 0; i < count; i++)
-                    stage_expect(self, field[odd[i]] == stage_value(self, (uint64_t)previous, i),
-                                 "what a plan moved");
-        }
+        if (stage_made(self, plan, self->comm) && stage_ran(self, plan, msv_span(field, 2 * count), MSV_NONE))
+            for (size_t i = 0; i < count; i++)
+                stage_expect(self, field[odd[i]] == stage_value(self, (uint64_t)previous, i),
+                             "what a plan moved");
     }
     msv_plan_free(plan);
     msv_layout_free(send);

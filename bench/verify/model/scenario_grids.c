@@ -69,8 +69,10 @@ static void gather(stage *self, const field *data) {
 
 /* Runs a plan once, if it could be made, and frees it. */
 static bool run_once(stage *self, msv_plan *plan, const field *from, msv_buffer to) {
-    const bool passed = stage_made(self, plan, from->array->grid->comm) &&
-                        stage_passed(self, msv_plan_run(plan, buffer_of(from), .to = to).error);
+    const bool passed =
+        stage_made(self, plan, from->array->grid->comm) &&
+        (self->seed / 2 % 2 ? stage_ran(self, plan, buffer_of(from), to)
+                            : stage_passed(self, msv_plan_run(plan, buffer_of(from), .to = to).error));
     msv_plan_free(plan);
     return passed;
 }
