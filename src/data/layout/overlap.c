@@ -295,7 +295,7 @@ static bool sweep_over(search *all, box_order from, box_order to, ptrdiff_t peri
             return true;
         while (next < to.count && (is_own ? next <= i : to.list[next].key < from.list[i].key))
             next++;
-        for (size_t j = next; j < next + to.count - is_own && all->steps > 0; j++) {
+        for (size_t j = next, tried = is_own; tried < to.count && all->steps > 0; j++, tried++) {
             const keyed other = to.list[j % to.count];
             if (other.key + j / to.count * (size_t)period - from.list[i].key >= (size_t)length)
                 break;
