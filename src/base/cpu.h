@@ -2,7 +2,6 @@
 #ifndef MSV_BASE_CPU_H
 #define MSV_BASE_CPU_H
 
-#include <pthread.h>
 #include <stdint.h>
 
 /* In the order of the choices of MISSIVE_SIMD. */
@@ -15,19 +14,6 @@ typedef enum msv_simd { MSV_SIMD_PORTABLE = 1, MSV_SIMD_AVX2, MSV_SIMD_AVX512 } 
 
 /* The widest kernels that the processor runs and MISSIVE_SIMD allows. */
 msv_simd msv_cpu_simd(void);
-
-/* A number for the calling thread that no other living one has, and that is never 0. */
-static inline uintptr_t msv_thread_id(void) {
-    uintptr_t id = 0;
-#if defined(__x86_64__) && defined(__LP64__)
-    __asm__("mov %%fs:0, %0" : "=r"(id));
-#elif defined(__aarch64__)
-    __asm__("mrs %0, tpidr_el0" : "=r"(id));
-#else
-    id = (uintptr_t)pthread_self();
-#endif
-    return id;
-}
 
 /* Tells the processor that this is a spin loop. */
 static inline void msv_cpu_relax(void) {

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/thread.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,10 +44,11 @@ static void let_launcher_read(void) {
 
 _Noreturn void msv_end_job(int status) {
     (void)fflush(NULL);
-    if (end_other_ranks) {
+    if (end_other_ranks)
         let_launcher_read();
+    /* A progress thread may not call MPI. The launcher ends the job when it sees this rank fail. */
+    if (end_other_ranks && !msv_in_background)
         end_other_ranks(status);
-    }
     _Exit(status);
 }
 

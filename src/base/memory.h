@@ -9,6 +9,11 @@ void *msv_allocate(size_t count, size_t size);
 void *msv_allocate_zeroed(size_t count, size_t size);
 void *msv_allocate_aligned(size_t bytes, size_t alignment);
 
+/* Whether a progress thread took the block from the C library, in place of the program's allocator. */
+bool msv_memory_is_borrowed(const void *block);
+/* Frees the program's blocks that a progress thread could not. */
+void msv_memory_catch_up(void);
+
 /* Grows a vector to hold `capacity` elements, at least doubling it. Raises no error. */
 bool msv_vec_make_room(void *vector, size_t element_size, size_t capacity);
 

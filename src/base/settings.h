@@ -15,6 +15,9 @@
     X(profile, "MISSIVE_PROFILE", 0, MSV_SWITCH, 0, 0, "prints time by call site at the end")               \
     X(wait_notice, "MISSIVE_WAIT_NOTICE", 60, NULL, 0, INT32_MAX,                                           \
       "seconds after which a rank says where it waits; 0 is never")                                         \
+    X(progress, "MISSIVE_PROGRESS", 1, MSV_SWITCH, 0, 0,                                                    \
+      "a thread advances requests while the rank is outside Missive")                                       \
+    X(wait, "MISSIVE_WAIT", 0, "auto|spin|yield", 0, 0, "what a wait does with its core")                   \
     X(simd, "MISSIVE_SIMD", 0, "auto|portable|avx2|avx512", 0, 0, "the widest kernels that may be used")    \
     X(node_size, "MISSIVE_NODE_SIZE", 0, NULL, 0, INT32_MAX,                                                \
       "treats each so many ranks as a node; 0 follows the hardware")                                        \
@@ -28,6 +31,7 @@
 #define MSV_SWITCH "0|1"
 
 enum { MSV_SETTING_AUTO, MSV_SETTING_MPI };
+enum { MSV_WAIT_AUTO, MSV_WAIT_SPIN, MSV_WAIT_YIELD };
 
 typedef struct msv_settings {
 #define MSV_SETTING_FIELD(field, ...) uint32_t field;

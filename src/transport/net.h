@@ -37,7 +37,7 @@ typedef struct msv_net {
     msv_net_handle own;   /* carries Missive's traffic */
     msv_net_handle given; /* the program's twin of it */
     bool owns_given;
-    int rank, size;
+    int rank, size, max_tag;
 } msv_net;
 
 typedef struct msv_host {
@@ -61,20 +61,29 @@ uint32_t msv_net_allreduce_or(const msv_net *net, uint32_t flags);
 
 /* ---- Messages of less than 2 GiB ---- */
 
-typedef enum msv_net_tag { MSV_NET_HANDSHAKE, MSV_NET_PACKET, MSV_NET_BODY, MSV_NET_UNUSED } msv_net_tag;
+/* Each link gives out the tags of bodies for itself. Plans have those from the last one up to the net's
+ * limit. */
+enum {
+    MSV_NET_HANDSHAKE,
+    MSV_NET_PACKET,
+    MSV_NET_PROFILE,
+    MSV_NET_UNUSED,
+    MSV_NET_FIRST_BODY,
+    MSV_NET_FIRST_PLANNED = 16384
+};
 
 typedef struct msv_net_request {
     msv_net_handle handle;
     bool active;
 } msv_net_request;
 
-void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void msv_net_send(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                   msv_net_request *request);
 /* Done only once a receive has matched it. */
-void msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void msv_net_send_synchronously(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                                 msv_net_request *request);
 /* `peer` may be MSV_ANY. */
-void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void msv_net_receive(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                      msv_net_request *request);
 
 /* A receive whose arguments are the same each time, which Open MPI starts faster. It begins as zeros. */
@@ -83,7 +92,7 @@ typedef struct msv_net_persistent {
     bool is_made;
 } msv_net_persistent;
 
-void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                            msv_net_persistent *persistent);
 /* Frees one that is not under way. */
 void msv_net_persistent_free(msv_net_persistent *persistent);
@@ -91,8 +100,8 @@ void msv_net_persistent_free(msv_net_persistent *persistent);
 /* The length from which MPI moves runs faster than packing them for it does. */
 size_t msv_net_long_run(void);
 /* A send or a receive of a body, whose runs MPI walks itself. */
-void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
-                       msv_net_request *request);
+void msv_net_move_runs(const msv_net *net, int peer, int tag, bool sends, char *base,
+                       const msv_even_runs *runs, msv_net_request *request);
 bool msv_net_test(msv_net_request *request);
 /* Ends a receive. Gives false if its message has come after all. */
 bool msv_net_cancel(msv_net_request *request);

@@ -36,11 +36,12 @@ msv_add_job(NAME diagnosis.slow_node PROGRAM job_slow RANKS 4 ENV MISSIVE_NODE_S
 msv_add_job(NAME diagnosis.threads PROGRAM job_slow RANKS 2 ARGS threads NO_MATCH missive:)
 
 msv_add_job(NAME diagnosis.notices PROGRAM job_slow RANKS 6 ENV MISSIVE_WAIT_NOTICE=1 MISSIVE_NODE_SIZE=5
+            MISSIVE_PROGRESS=off
             ARGS notices
             MATCH "rank 1 has waited for 1 s, and goes on waiting\n  rank 1: msv_recv ${slow} waits for rank 0 to"
                   "under way\n  rank 0 is outside Missive with a request pending"
                   "rank 2: msv_barrier ${slow} waits for rank 0 to join collective 1 of \"some\""
-                  "rank 5: msv_recv ${slow} waits for [^\n]*rank 4[^\n]*\n  rank 4 may be outside Missive"
+                  "rank 5: msv_send ${slow} waits for [^\n]*rank 4[^\n]*\n  rank 4 may be outside Missive"
             NO_MATCH deadlock "rank 1 has waited.*rank 1 has waited" "rank [04] has waited")
 
 # ---- MISSIVE_CHECK ----

@@ -180,13 +180,17 @@ static void notices(msv_comm *world) {
     msv_comm *some = msv_split(world, me == 0 || me == 2 || me == 3 ? 0 : MSV_NOBODY, .name = "some");
     msv_request *pending = NULL;
     if (me == 0 || me == 4) {
-        /* The first message also carries the name of this file. */
-        send_to(world, me + 1);
-        pending = msv_isend(world, msv_span(large[0], LARGE), me + 1, .tag = 9);
+        receive_from(world, me + 1);
+        pending = me == 0 ? msv_isend(world, msv_span(large[0], LARGE), 1, .tag = 9)
+                          : msv_irecv(world, msv_span(large[0], LARGE), 5, .tag = 9);
         sleep_for(1.7);
-    } else if (me == 1 || me == 5) {
-        receive_from(world, me - 1);
-        msv_recv(world, msv_span(large[0], LARGE), me - 1, .tag = 9);
+    } else if (me == 1) {
+        send_to(world, 0);
+        msv_recv(world, msv_span(large[0], LARGE), 0, .tag = 9);
+    } else if (me == 5) {
+        send_to(world, 4);
+        sleep_for(0.1);
+        msv_send(world, msv_span(large[0], LARGE), 4, .tag = 9);
     }
     msv_wait(&pending);
     if (some)

@@ -66,26 +66,26 @@ static void sleep_until_one_is_done(void) {
     restart_patience();
 }
 
-void wrapped_msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void wrapped_msv_net_send(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                           msv_net_request *request) {
     real_msv_net_send(net, peer, tag, data, bytes, request);
     remember(request);
 }
 
-void wrapped_msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data,
-                                        size_t bytes, msv_net_request *request) {
+void wrapped_msv_net_send_synchronously(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
+                                        msv_net_request *request) {
     real_msv_net_send_synchronously(net, peer, tag, data, bytes, request);
     remember(request);
 }
 
-void wrapped_msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void wrapped_msv_net_receive(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                              msv_net_request *request) {
     real_msv_net_receive(net, peer, tag, data, capacity, request);
     remember(request);
 }
 
 /* A finished request is told by its null handle, which a persistent one never has. */
-void wrapped_msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void wrapped_msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                                    msv_net_persistent *persistent) {
     wrapped_msv_net_receive(net, peer, tag, data, capacity, &persistent->request);
 }

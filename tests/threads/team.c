@@ -82,7 +82,7 @@ typedef struct member {
 static void *run_rank(void *argument) {
     member *self = argument;
     const int ranks = self->net.size;
-    self->context.thread = msv_thread_id();
+    self->context.lock.owner = msv_thread_id();
     /* Two ranks spin, and more yield, so that both ways of waiting run on any machine. */
     const msv_comm_seed seed = {.context = &self->context,
                                 .net = self->net,

@@ -8,20 +8,28 @@ enum { FILE_TAIL = 120 };
 msv_context *_Atomic msv_process_context;
 
 bool msv_call_check_thread(msv_call *call, const msv_context *context) {
-    return context->locks || context->thread == msv_thread_id() ||
+    return context->any_thread || context->lock.owner == msv_thread_id() ||
            msv_call_fail(call, MSV_ERR_STATE,
                          "a second thread calls, but the thread level is %s: start with .threads = "
                          "MSV_THREADS_MULTIPLE, or ask MPI_Init_thread for MPI_THREAD_MULTIPLE",
                          context->job.threads == MSV_THREADS_SINGLE ? "single" : "funneled");
 }
 
-static bool take_turn(msv_call *call, msv_context *context) {
-    if (!context->serial_call) {
-        context->serial_call = call;
+static bool check_open(msv_call *call) {
+    const msv_comm *comm = call->comm;
+    if (!comm)
+        return msv_fail(call->name, call->site, MSV_ERR_STATE,
+                        "the communicator is NULL: the call came before msv_init, or this rank is not in it");
+    return !(comm->closed || (comm->context->outlives_stop && msv_net_state() == MSV_JOB_OVER)) ||
+           msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize or MPI_Finalize");
+}
+
+/* Calls that do not wait are simply made one after the other. */
+static bool check_turn(msv_call *call, const msv_context *context) {
+    if (context->concurrent || !context->resting)
         return true;
-    }
     char other[MSV_ERROR_TEXT / 4] = "";
-    msv_call_describe(context->serial_call, other, sizeof other);
+    msv_call_describe(context->resting, other, sizeof other);
     return msv_call_fail(call, MSV_ERR_STATE,
                          "another thread is in %s, but the thread level is serialized: calls at once need "
                          "MSV_THREADS_MULTIPLE",
@@ -29,44 +37,35 @@ static bool take_turn(msv_call *call, msv_context *context) {
 }
 
 bool msv_call_enter_guarded(msv_call *call) {
-    msv_comm *comm = call->comm;
-    if (!comm)
-        return msv_fail(call->name, call->site, MSV_ERR_STATE,
-                        "the communicator is NULL: the call came before msv_init, or this rank is not in it");
-    msv_context *context = comm->context;
-    if (comm->closed || (context->outlives_stop && msv_net_state() == MSV_JOB_OVER))
-        return msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize or MPI_Finalize");
-    if (call->only_asks && !context->locks && context->thread != msv_thread_id())
-        return true;
-    if (!msv_call_check_thread(call, context))
+    if (!check_open(call) || !msv_call_check_thread(call, call->comm->context))
         return false;
+    msv_context *context = call->comm->context;
     msv_context_lock(context);
-    if (context->locks && !context->concurrent && !call->only_asks && !take_turn(call, context)) {
+    if (!check_turn(call, context)) {
         msv_context_unlock(context);
         return false;
     }
-    call->guard = context;
-    context->hooks->enter(call);
+    call->context = context;
+    call->is_guarded = !call->comm->plain_thread;
+    if (call->is_guarded)
+        context->hooks->enter(call);
     return true;
 }
 
+bool msv_call_enter_to_ask(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
+    *call = (msv_call){.comm = comm, .name = name, .site = site, .only_asks = true};
+    return check_open(call);
+}
+
+/* A thread that has never called is left alone, since it would revoke the lock's bias. */
 void msv_call_enter_alone(msv_call *call, const char *name, msv_site site) {
     *call = (msv_call){.name = name, .site = site};
     msv_context *context = msv_process_context;
-    if (context &&
-        (context->locks || (context->thread == msv_thread_id() && !msv_list_empty(&context->active)))) {
-        call->guard = context;
+    if (context && (context->lock.owner == msv_thread_id() ||
+                    (context->any_thread && MSV_HINT(context->lock.contention) == MSV_LOCK_REVOKED))) {
+        call->context = context;
         msv_context_lock(context);
     }
-}
-
-void msv_call_leave_guarded(msv_call *call, size_t bytes) {
-    msv_context *context = call->guard;
-    if (call->comm)
-        context->hooks->leave(context, bytes);
-    if (context->serial_call == call)
-        context->serial_call = NULL;
-    msv_context_unlock(context);
 }
 
 bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
@@ -81,7 +80,11 @@ bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
         msv_text_append(who, sizeof who, " of \"%s\"", comm->name);
     va_list values;
     va_start(values, format);
+    if (comm && call->only_asks)
+        msv_context_lock(comm->context);
     msv_raise_at(msv_errors_of(call->comm), comm ? who : NULL, call->name, call->site, code, format, values);
+    if (comm && call->only_asks)
+        msv_context_unlock(comm->context);
     va_end(values);
     return false;
 }

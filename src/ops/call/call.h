@@ -6,7 +6,7 @@
  *     ... internal operations, which take &call ...
  *     return msv_call_leave(&call, status);
  *
- * and never calls another public one in between, since entering may take a lock.
+ * and never calls another public one in between, since entering takes the lock.
  *
  * When errors are returned, a failure only sets `error`. The call must then still make its next collective
  * step, which ignores its buffers and tells the other ranks. That sets `abandoned` on all of them, and
@@ -27,17 +27,17 @@ typedef struct msv_call {
     const char *name;
     msv_site site;
     const msv_subject *subject; /* may be NULL */
-    msv_context *guard;         /* set if leaving has work to do */
+    msv_context *context;       /* whose lock it holds, or NULL */
     uint32_t fingerprint;       /* of whatever the ranks must agree on beyond each step's own arguments */
     uint8_t error;              /* the first msv_code raised */
     bool abandoned;
-    bool only_asks; /* it changes nothing, so any thread may make it at any time */
+    bool is_guarded; /* it is checked or profiled, so entering and leaving have work to do */
+    bool only_asks;  /* it changes nothing, so any thread may make it at any time */
 } msv_call;
 
 /* Checks that the thread level lets this thread call. */
 bool msv_call_check_thread(msv_call *call, const msv_context *context);
 bool msv_call_enter_guarded(msv_call *call);
-void msv_call_leave_guarded(msv_call *call, size_t bytes);
 
 /* Raises an error that names the rank, the call and its site. Gives false. */
 MSV_COLD bool msv_call_fail(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
@@ -53,13 +53,15 @@ MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
 
 MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
     *call = (msv_call){.comm = comm, .name = name, .site = site};
-    return MSV_LIKELY(comm && comm->plain_thread == msv_thread_id()) || msv_call_enter_guarded(call);
+    if (MSV_UNLIKELY(!comm || comm->plain_thread != msv_thread_id() ||
+                     !msv_lock_take_biased(&comm->context->lock)))
+        return msv_call_enter_guarded(call);
+    call->context = comm->context;
+    return true;
 }
 
-MSV_INLINE bool msv_call_enter_to_ask(msv_call *call, msv_comm *comm, const char *name, msv_site site) {
-    *call = (msv_call){.comm = comm, .name = name, .site = site, .only_asks = true};
-    return MSV_LIKELY(comm && comm->plain_thread) || msv_call_enter_guarded(call);
-}
+/* For a call that changes nothing. It takes the lock only to raise an error. */
+bool msv_call_enter_to_ask(msv_call *call, msv_comm *comm, const char *name, msv_site site);
 
 /* For a call without a communicator that may move a vector. Any thread may make one, but only those that may
  * start operations get to see the unfinished ones. */
@@ -75,12 +77,19 @@ MSV_INLINE msv_call msv_call_copy(const msv_call *call) {
                       call->fingerprint,
                       call->error,
                       call->abandoned,
+                      false,
                       false};
 }
 
+MSV_INLINE void msv_call_release(msv_call *call, size_t bytes) {
+    if (MSV_UNLIKELY(call->is_guarded))
+        call->context->hooks->leave(call->context, bytes);
+    if (call->context)
+        msv_context_unlock(call->context);
+}
+
 MSV_INLINE void msv_call_end(msv_call *call) {
-    if (MSV_UNLIKELY(call->guard))
-        msv_call_leave_guarded(call, 0);
+    msv_call_release(call, 0);
 }
 
 MSV_INLINE msv_status msv_status_copy(const msv_status *status) {
@@ -90,8 +99,7 @@ MSV_INLINE msv_status msv_status_copy(const msv_status *status) {
 
 /* Ends the call, and gives `status` or else the call's error. */
 MSV_INLINE msv_status msv_call_leave(msv_call *call, msv_status status) {
-    if (MSV_UNLIKELY(call->guard))
-        msv_call_leave_guarded(call, call->error ? 0 : status.bytes);
+    msv_call_release(call, call->error ? 0 : status.bytes);
     if (MSV_UNLIKELY(call->error))
         return (msv_status){.source = status.source, .tag = status.tag, .error = (msv_code)call->error};
     return msv_status_copy(&status);

@@ -3,6 +3,7 @@
 #define MSV_OPS_CALL_COMM_H
 
 #include "base/error.h"
+#include "base/queues.h"
 #include "ops/call/context.h"
 #include "transport/eager.h"
 #include "transport/leaders.h"
@@ -11,10 +12,10 @@
 typedef struct msv_member {
     msv_link *link;      /* NULL for this rank, and for one on another node until it is first needed */
     msv_ring *ring;      /* of that link, if the rank is on this node */
-    msv_list posted;     /* receives that name it */
     msv_list unexpected; /* its messages that no receive has matched */
     int slot; /* its slot, which names the communicator in packets; -1 if it is reached through MPI */
     int job_rank;
+    int posted; /* receives that name it */
 } msv_member;
 
 /* A rank's contribution to a handshake. */
@@ -47,7 +48,7 @@ typedef struct msv_scratch {
 } msv_scratch;
 
 struct msv_comm {
-    /* The one thread whose calls need no guard; 0 if it locks, is checked, is profiled or is closed. */
+    /* The one thread whose calls need no guard; 0 if it is checked, is profiled or is closed. */
     uintptr_t plain_thread;
     bool spans;        /* some rank is reached through MPI */
     bool flat;         /* all ranks read each other's cells, on one node */
@@ -63,17 +64,23 @@ struct msv_comm {
     size_t fetched_ahead; /* the most of each rank's payload that is fetched on a guess */
     msv_node_group group;
     msv_list collectives; /* started and not finished; the first is under way */
+    const msv_request *first_collective;
     uint64_t collective_count;
     msv_context *context;
 
     msv_member *members;
-    msv_list posted_any; /* receives from any source */
-    msv_list unexpected; /* all members' unmatched messages, in order of arrival */
+    msv_queues posted, unmatched; /* receives, and unexpected messages */
+    int wildcards;                /* among those receives */
+    bool indexes_tags;
+    size_t transfer_count; /* under way */
+    msv_list unexpected;   /* all members' unmatched messages, in order of arrival */
     uint64_t receive_count;
     int next_tag;
 
     msv_net net;
+    msv_outbox outbox;
     msv_eager_queue eager;
+    unsigned idle_polls; /* of that queue */
     msv_starvation eager_starvation;
     msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
     msv_hop hops[MSV_MAX_HOPS];

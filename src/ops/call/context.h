@@ -3,18 +3,18 @@
 #define MSV_OPS_CALL_CONTEXT_H
 
 #include "base/list.h"
+#include "base/lock.h"
 #include "base/pool.h"
 #include "base/settings.h"
 #include "base/tree.h"
 #include "transport/net.h"
 #include "transport/node/ring.h"
 
-#include <pthread.h>
-
 typedef struct msv_link msv_link;
 
 typedef struct msv_context msv_context;
 struct msv_call;
+struct msv_waiting;
 
 enum { MSV_FILES = 1024 };
 
@@ -22,6 +22,7 @@ enum { MSV_FILES = 1024 };
 typedef struct msv_context_hooks {
     void (*progress)(msv_context *context); /* advances everything a little */
     bool (*link_is_busy)(const msv_link *link);
+    void (*long_wait)(const struct msv_waiting *waiting, double seconds); /* does what no short one needs */
     /* Around a guarded call, under the lock. */
     void (*enter)(const struct msv_call *call);
     void (*leave)(msv_context *context, size_t bytes);
@@ -33,21 +34,24 @@ struct msv_context {
     const msv_context_hooks *hooks;
     msv_job job;
     msv_settings settings;
-    bool locks;      /* any thread may call; otherwise only `thread` */
-    bool concurrent; /* and several at once */
-    uintptr_t thread;
-    const struct msv_call *serial_call; /* under way, where threads must call one at a time */
+    msv_lock lock;
+    bool any_thread;    /* may call; otherwise only the lock's owner */
+    bool concurrent;    /* and several at once */
+    bool yields;        /* a wait gives its core away at once */
+    bool in_background; /* the progress thread holds the lock */
+    bool without_mpi;   /* and may not call MPI */
     bool outlives_stop; /* MPI_Finalize has begun, and has left communicators open for later callbacks */
-    pthread_mutex_t lock;
-    uint64_t events;  /* grows whenever anything advances */
-    size_t transfers; /* sends and receives under way */
+    const struct msv_call *resting; /* has let go of the lock in a wait */
+    msv_doorbell *doorbell;         /* the arena's, or else the private one */
+    uint64_t events;                /* grows whenever anything advances */
+    size_t transfers;               /* sends and receives under way */
     uint32_t failed_tests;
     msv_pool pool;
 
     msv_list comms;        /* in the order made */
     msv_list closed;       /* by finalizing; kept so that a late call gets a message */
     msv_list abandoned;    /* the same, but an error kept them from being taken apart */
-    msv_list eager_queues; /* communicators that span nodes */
+    msv_list eager_queues; /* communicators that expect packets through MPI */
     msv_list collecting;   /* communicators with a collective under way */
     msv_list busy_links;   /* links with something to send, or a body under way through MPI */
     msv_list active;       /* in the order started */
@@ -66,6 +70,11 @@ struct msv_context {
     const char *files[MSV_FILES];
     size_t file_count, latest_file;
 
+    pthread_t helper;
+    _Atomic bool helper_polls;
+    msv_doorbell private_doorbell;
+    double next_ring, preempted_at, shared_until;
+    bool has_hinted;
     uint64_t stall_count;
     struct {
         msv_list to_take, until_entering, until_polling;
@@ -77,13 +86,11 @@ struct msv_context {
 extern msv_context *_Atomic msv_process_context;
 
 static inline void msv_context_lock(msv_context *context) {
-    if (context->locks)
-        (void)pthread_mutex_lock(&context->lock);
+    msv_lock_take(&context->lock);
 }
 
 static inline void msv_context_unlock(msv_context *context) {
-    if (context->locks)
-        (void)pthread_mutex_unlock(&context->lock);
+    msv_lock_release(&context->lock);
 }
 
 #endif

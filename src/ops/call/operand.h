@@ -81,7 +81,7 @@ MSV_INLINE bool msv_check_types(msv_call *call, msv_type source, msv_type target
 }
 
 /* Whether filling the target might touch or free the source's memory. */
-MSV_INLINE bool msv_target_meets(const msv_target *target, const msv_region *source) {
+MSV_INLINE bool msv_target_overlaps(const msv_target *target, const msv_region *source) {
     if (MSV_LIKELY(!target->vector))
         return msv_regions_overlap(&target->region, source);
     const msv_region storage =

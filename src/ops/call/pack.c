@@ -26,7 +26,7 @@ MSV_INLINE msv_status copy(const char *name, msv_site site, const msv_buffer *so
 
     /* Where the two may share memory, the whole source is read before any of it is written. */
     msv_scratch staged = {0};
-    if ((!msv_target_meets(&to, &from) || msv_source_stage(&call, &from, &staged)) &&
+    if ((!msv_target_overlaps(&to, &from) || msv_source_stage(&call, &from, &staged)) &&
         msv_target_fit(&call, &to, from.bytes))
         msv_region_copy(&to.region, 0, &from, 0, from.bytes);
     if (staged.data)

@@ -7,6 +7,7 @@ typedef struct msv_pin {
     msv_pin_kind kind;
     char *retired; /* storage that a vector has left, which this pin keeps alive */
     size_t retired_bytes;
+    size_t unit; /* of a vector that the progress thread has grown, or 0 */
 } msv_pin;
 
 struct msv_pinning {
@@ -68,11 +69,24 @@ static void retire(msv_pin *keeper, char *storage, size_t bytes) {
     }
 }
 
+/* Storage from the progress thread gives way to storage from the program's allocator, if that has any. */
+static void repatriate(const msv_pin *pin) {
+    msv_any_vec *vector = (msv_any_vec *)pin->in_tree.key; // NOLINT(performance-no-int-to-ptr)
+    char *storage = msv_memory_is_borrowed(vector->data) ? msv_allocate(vector->cap, pin->unit) : NULL;
+    if (!storage)
+        return;
+    msv_copy(storage, vector->data, vector->len * pin->unit);
+    msv_free(vector->data);
+    vector->data = storage;
+}
+
 void msv_pins_remove(msv_active_op *active) {
     msv_context *context = active->request->call->comm->context;
     while (active->pins) {
         msv_pin *pin = active->pins;
         active->pins = pin->next;
+        if (pin->unit)
+            repatriate(pin);
         msv_tree_remove(&context->pins[pin->kind], &pin->in_tree);
         retire(find(context, MSV_PIN_READ, pin->retired, pin->retired_bytes, active->request->call, false),
                pin->retired, pin->retired_bytes);
@@ -102,7 +116,7 @@ static bool pin_all(msv_context *context) {
 
 /* NULL if no operation is unfinished. */
 static msv_context *busy_context(const msv_call *call) {
-    msv_context *context = call->comm ? call->comm->context : call->guard;
+    msv_context *context = call->comm ? call->comm->context : call->context;
     return context && !msv_list_empty(&context->active) ? context : NULL;
 }
 
@@ -151,6 +165,8 @@ static bool move(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, 
                              unit);
     msv_copy(storage, vector->data, kept * unit);
     retire(own && !own->retired ? own : reader, vector->data, vector->cap * unit);
+    if (own && msv_in_background)
+        own->unit = unit;
     vector->data = storage;
     vector->cap = capacity;
     return true;

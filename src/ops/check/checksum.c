@@ -73,7 +73,7 @@ void msv_checksum_buffers(msv_active_op *active, const msv_buffer *source, const
     if (request->call->error || (source && !msv_source_resolve(&quiet, "", source, &from)) ||
         (destination && !msv_target_resolve(&quiet, "", destination, &to)))
         return;
-    const bool meet = msv_target_meets(&to, &from);
+    const bool meet = msv_target_overlaps(&to, &from);
     if (!meet)
         msv_checksum_steady(active, "the source", &from);
     /* A vector's storage may move. */

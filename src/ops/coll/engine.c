@@ -57,10 +57,28 @@ static void run_if_given(void (*function)(msv_coll *), msv_coll *coll) {
         function(coll);
 }
 
+/* Whether the progress thread must leave the rest to the rank itself. */
+static bool is_beyond_helper(const msv_coll *coll) {
+    const msv_comm *comm = coll->request.call->comm;
+    const bool has_route = coll->phase >= MSV_PHASE_CONFIRMING;
+    const bool needs_mpi = comm->spans || (has_route && coll->route == &msv_reduce_by_mpi);
+    if (!(needs_mpi && comm->context->without_mpi) &&
+        !(coll->calls_program && coll->phase != MSV_PHASE_QUEUED))
+        return false;
+    MSV_SET_HINT(comm->context->doorbell->is_stuck, true);
+    return true;
+}
+
 /* Says whether the collective is done. */
 static bool step(msv_coll *coll) {
     msv_call *call = coll->request.call;
     msv_handshake *handshake = &coll->handshake;
+    const bool in_background = call->comm->context->in_background;
+    if (MSV_UNLIKELY(in_background)) {
+        if (is_beyond_helper(coll))
+            return false;
+        msv_float_mode_set(coll->float_mode);
+    }
     if (coll->phase == MSV_PHASE_QUEUED)
         coll->algorithm->post(coll);
     while (coll->phase != MSV_PHASE_MOVING) {
@@ -71,7 +89,8 @@ static bool step(msv_coll *coll) {
             if (coll->phase == MSV_PHASE_COUNTING)
                 confirm(coll);
         }
-        if (!msv_handshake_poll(call->comm, handshake))
+        if ((MSV_UNLIKELY(in_background) && is_beyond_helper(coll)) ||
+            !msv_handshake_poll(call->comm, handshake))
             return false;
         if (MSV_UNLIKELY(!msv_handshake_is_clean(handshake) || handshake->diagnosing)) {
             msv_coll_restore(coll);
@@ -107,6 +126,7 @@ static msv_coll *first_in(const msv_comm *comm) {
 void msv_coll_advance(msv_comm *comm) {
     while (!msv_list_empty(&comm->collectives)) {
         msv_coll *first = first_in(comm);
+        comm->first_collective = &first->request;
         if (!step(first))
             return;
         if (first->again && !first->request.call->abandoned && first->again(first))
@@ -117,6 +137,8 @@ void msv_coll_advance(msv_comm *comm) {
         msv_coll_trim_scratch(comm);
     }
     msv_list_remove(&comm->in_collecting);
+    if (MSV_HINT(comm->context->doorbell->has_collectives) && msv_list_empty(&comm->context->collecting))
+        MSV_SET_HINT(comm->context->doorbell->has_collectives, false);
 }
 
 void msv_coll_launch(msv_coll *coll, const msv_request_kind *kind) {
@@ -127,6 +149,10 @@ void msv_coll_launch(msv_coll *coll, const msv_request_kind *kind) {
         msv_list_append(&comm->context->collecting, &comm->in_collecting);
     msv_list_append(&comm->collectives, &coll->in_queue);
     msv_coll_advance(comm);
+    if (coll->request.pending) {
+        coll->float_mode = msv_float_mode_get();
+        MSV_SET_HINT(comm->context->doorbell->has_collectives, true);
+    }
 }
 
 void msv_coll_block(msv_coll *coll) {

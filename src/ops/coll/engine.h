@@ -50,7 +50,9 @@ struct msv_coll {
     msv_list in_queue;
     uint8_t phase, mark_count;
     bool has_spun, is_fetching;
-    uint16_t flags; /* that this rank raises in each handshake */
+    bool calls_program;        /* to combine, which the progress thread may not */
+    msv_float_mode float_mode; /* of the thread that started it */
+    uint16_t flags;            /* that this rank raises in each handshake */
     msv_signature signature;
     msv_handshake handshake;
     msv_operands data;
@@ -116,6 +118,7 @@ MSV_INLINE void msv_coll_init(msv_coll *coll, msv_call *call, const msv_algorith
     coll->phase = MSV_PHASE_QUEUED;
     coll->mark_count = 0;
     coll->has_spun = false;
+    coll->calls_program = args.op == MSV_CUSTOM;
     coll->flags = blocking ? 0 : MSV_RECORD_POLLS;
     coll->data.type = MSV_BYTE_TYPE;
     coll->data.arrived = 0;

@@ -59,7 +59,7 @@ MSV_INLINE bool place(msv_coll *coll, msv_operation operation, size_t each) {
                                  each, msv_type_name(type).text);
         coll->data.arrived = extent;
     }
-    if (coll->data.sends && MSV_UNLIKELY(msv_target_meets(&coll->data.recv, &coll->data.send)) &&
+    if (coll->data.sends && MSV_UNLIKELY(msv_target_overlaps(&coll->data.recv, &coll->data.send)) &&
         !settle_overlap(coll))
         return false;
     msv_coll_mark(coll, coll->args.recv);

@@ -28,7 +28,7 @@ MSV_INLINE bool aim(msv_coll *coll) {
         return true;
     const msv_target *recv = &coll->data.recv;
     const bool plainly_in_place = !recv->vector && recv->region.base == coll->data.send.base;
-    if (!plainly_in_place && MSV_UNLIKELY(msv_target_meets(recv, &coll->data.send)) &&
+    if (!plainly_in_place && MSV_UNLIKELY(msv_target_overlaps(recv, &coll->data.send)) &&
         !msv_reduction_settle_overlap(coll))
         return false;
     return recv->vector || place(coll);

@@ -8,6 +8,7 @@ static void begin_round(msv_series *series, msv_call *call, bool blocking) {
                   (msv_coll_args){round->operation, round->op, round->options.root, &round->send,
                                   &round->recv, NULL, round->op ? &round->options : NULL},
                   blocking);
+    series->coll.calls_program = round->calls_program;
     series->coll.again = series->round + 1 < series->end ? next_round : NULL;
 }
 

@@ -11,6 +11,7 @@ typedef struct msv_round {
     msv_op op;             /* 0 for a move */
     msv_buffer send, recv; /* a broadcast has both */
     msv_reduce_options options;
+    bool calls_program; /* through `options.combine` */
 } msv_round;
 
 typedef struct msv_series {

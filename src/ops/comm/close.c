@@ -18,12 +18,12 @@ static void start_flush(const msv_bulk *bulk, msv_route_state *state) {
 
 /* MPI might hand an eager message that is left behind to a later communicator. */
 static bool step_flush(const msv_bulk *bulk, msv_route_state *state) {
-    const msv_comm *comm = bulk->call->comm;
-    int *first = &state->messages.next_shift;
-    for (int rank = *first; rank < comm->size; rank++)
-        if (!comm->members[rank].link || msv_link_flush(comm->members[rank].link))
-            *first += rank == *first;
-    return *first == comm->size;
+    msv_comm *comm = bulk->call->comm;
+    for (int *rank = &state->messages.next_shift; *rank < comm->size; ++*rank)
+        if (comm->members[*rank].link && !comm->members[*rank].ring &&
+            !msv_link_flush(comm->members[*rank].link))
+            return false;
+    return msv_outbox_reap(&comm->outbox);
 }
 
 static void prepare(msv_coll *coll) {
@@ -52,6 +52,8 @@ static void start_closing(msv_comm *comm, const char *name, msv_site site, bool 
     msv_coll_init(coll, call, &algorithm, (msv_coll_args){.operation = MSV_SYNC}, false);
     coll->flags |= frees ? MSV_RECORD_FREES : 0;
     coll->again = synchronize_after_flush;
+    if (comm->spans)
+        msv_eager_listen(comm);
     msv_coll_launch(coll, &msv_coll_kind);
 }
 
@@ -60,11 +62,12 @@ static msv_code finish_closing(msv_comm *comm) {
     msv_call *call = &comm->closing->call;
     msv_await(call, &comm->closing->coll.request);
     while (comm->leaders && !msv_leaders_is_idle(comm->leaders))
-        msv_poll(call);
+        msv_poll(call, NULL, 0);
     if (call->abandoned)
         return (msv_code)call->error;
     for (int local = 0; local < comm->group.size; local++)
-        while (local != comm->group.me && msv_link_poll(comm->members[comm->group.locals[local].rank].link)) {
+        while (local != comm->group.me &&
+               msv_link_poll(comm->members[comm->group.locals[local].rank].link, true)) {
         }
     if (!(comm->closing->coll.handshake.flags & MSV_RECORD_FREES))
         return MSV_OK;
@@ -140,4 +143,8 @@ void msv_comms_close(msv_context *context, msv_close_mode which, const char *nam
     if (context->outlives_stop)
         msv_context_quiesce(context);
     msv_context_unlock(context);
+}
+
+void msv_comms_tend(const msv_waiting *waiting, double seconds) {
+    (void)waiting, (void)seconds;
 }

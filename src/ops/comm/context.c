@@ -14,7 +14,7 @@ static bool link_is_busy(const msv_link *link) {
 }
 
 static void enter(const msv_call *call) {
-    msv_checksums_on_entering(call->guard);
+    msv_checksums_on_entering(call->context);
     if (call->comm->settings.profile)
         msv_profile_enter(call);
 }
@@ -26,17 +26,18 @@ static void leave(msv_context *context, size_t bytes) {
         msv_context_quiesce(context);
 }
 
-static const msv_context_hooks hooks = {progress, link_is_busy, enter, leave};
+static const msv_context_hooks hooks = {progress, link_is_busy, msv_comms_tend, enter, leave};
 
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings) {
     *context = (msv_context){.hooks = &hooks,
                              .job = job,
                              .settings = *settings,
-                             .locks = job.threads >= MSV_THREADS_SERIALIZED,
+                             .any_thread = job.threads >= MSV_THREADS_SERIALIZED,
                              .concurrent = job.threads == MSV_THREADS_MULTIPLE,
-                             .thread = msv_thread_id()};
+                             .yields = settings->wait == MSV_WAIT_YIELD,
+                             .doorbell = &context->private_doorbell};
+    msv_lock_init(&context->lock, context->any_thread || settings->progress);
     msv_list_init(&context->active);
-    (void)pthread_mutex_init(&context->lock, NULL);
     msv_list_init(&context->comms);
     msv_list_init(&context->closed);
     msv_list_init(&context->abandoned);
@@ -48,7 +49,27 @@ void msv_context_init(msv_context *context, msv_job job, const msv_settings *set
     msv_list_init(&context->checksums.until_polling);
 }
 
+static void move_doorbell(msv_context *context, msv_doorbell *to) {
+    const msv_doorbell *from = context->doorbell;
+    msv_helper_stop(context);
+    MSV_SET_HINT(to->waiters, MSV_HINT(from->waiters));
+    MSV_SET_HINT(to->has_active, MSV_HINT(from->has_active));
+    MSV_SET_HINT(to->has_sends, MSV_HINT(from->has_sends));
+    MSV_SET_HINT(to->has_collectives, MSV_HINT(from->has_collectives));
+    context->doorbell = to;
+}
+
+bool msv_context_make_arena(msv_context *context) {
+    if (!context->arena.shared && !context->arena_failed) {
+        context->arena_failed = !msv_arena_make(&context->arena);
+        if (context->arena.shared)
+            move_doorbell(context, &context->arena.shared->doorbell);
+    }
+    return context->arena.shared;
+}
+
 void msv_context_release(msv_context *context) {
+    move_doorbell(context, &context->private_doorbell);
     MSV_LIST_EACH (node, &context->active) {
         msv_active_op *active = MSV_CONTAINER(node, msv_active_op, in_context);
         if (active->is_pinned)
@@ -61,12 +82,17 @@ void msv_context_release(msv_context *context) {
         msv_link_free(context->node_links[--context->node_link_count]);
     msv_arena_destroy(&context->arena);
     msv_pool_empty(&context->pool);
+    msv_memory_catch_up();
 }
 
 void msv_context_quiesce(msv_context *context) {
-    MSV_LIST_EACH (node, &context->eager_queues) {
-        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_eager_queues);
+    msv_helper_stop(context);
+    MSV_LIST_EACH (node, &context->comms) {
+        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
+        if (!comm->spans)
+            continue;
         msv_eager_pause(&comm->eager);
+        msv_outbox_settle(&comm->outbox, true);
         while (msv_list_empty(&comm->collectives) && !msv_leaders_is_idle(comm->leaders)) {
         }
     }

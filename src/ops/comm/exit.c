@@ -58,7 +58,7 @@ __attribute__((destructor(101))) static void check_exit(void) {
                     "missive: rank %d exits without msv_finalize\n  rank %d: ", context->job.rank,
                     context->job.rank);
     msv_call_describe(&(msv_call){.name = "msv_init", .site = watched.init_site}, text, sizeof text);
-    if (!context->locks || pthread_mutex_trylock(&context->lock) == 0) {
+    if (msv_lock_borrow(&context->lock)) {
         MSV_LIST_EACH (node, &context->comms)
             msv_leaks_describe(MSV_CONTAINER(node, msv_comm, in_context), text, sizeof text);
     }

@@ -58,7 +58,7 @@ void msv_report_messages(msv_call *call) {
     MSV_LIST_EACH (node, &comm->unexpected) {
         msv_unexpected *unexpected = MSV_CONTAINER(node, msv_unexpected, in_comm);
         if (unexpected->link && unexpected->link->ring)
-            msv_link_owe(unexpected->link, unexpected->envelope.kind, unexpected->capacity);
+            msv_link_free_credit(unexpected->link, unexpected->envelope.kind, unexpected->capacity);
         msv_unexpected_free(comm, unexpected);
     }
     msv_call_fail(call, MSV_ERR_LEAK, "%s", text);

@@ -10,6 +10,8 @@ typedef struct msv_closing {
 } msv_closing;
 
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
+/* Makes the arena unless it has, and says whether there is one. */
+bool msv_context_make_arena(msv_context *context);
 /* Frees what it holds. Its communicators must be gone; it can then serve new ones. */
 void msv_context_release(msv_context *context);
 
@@ -56,6 +58,8 @@ typedef enum msv_close_mode {
 /* Closes a context's communicators, collectively. They stay as markers, so that a later call on one gets a
  * message. */
 void msv_comms_close(msv_context *context, msv_close_mode which, const char *name, msv_site site);
+/* For a long wait: ends the job if it is for a rank on another node that has closed the communicator. */
+void msv_comms_tend(const msv_waiting *waiting, double seconds);
 /* Leaves no request with MPI, which may stop after any call. */
 void msv_context_quiesce(msv_context *context);
 

@@ -44,9 +44,11 @@ static bool allocate_parts(msv_comm *comm, workspace *work) {
     comm->leaders = msv_leaders_new(msv_handshake_most_hops(comm->size));
     comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
     comm->spare_link = msv_allocate(1, sizeof(msv_link));
-    return msv_eager_open(&comm->eager, &comm->net) && work->infos && work->order && work->first_ranks &&
-           comm->members && comm->tables && comm->closing && comm->group.locals && comm->group.own &&
-           comm->record && comm->leaders && comm->parts && comm->spare_link;
+    comm->eager.inbox = msv_allocate_aligned(sizeof *comm->eager.inbox, MSV_LINE);
+    return msv_outbox_open(&comm->outbox, &comm->net, &comm->context->pool) && comm->eager.inbox &&
+           work->infos && work->order && work->first_ranks && comm->members && comm->tables &&
+           comm->closing && comm->group.locals && comm->group.own && comm->record && comm->leaders &&
+           comm->parts && comm->spare_link;
 }
 
 void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode) {
@@ -66,8 +68,8 @@ static void init(msv_comm *comm, const msv_comm_seed *seed) {
                        .allocated = !seed->storage};
     (void)snprintf(comm->name, sizeof comm->name, "%s", seed->name);
     msv_comm_set_mode(comm, seed->mode);
-    msv_list *const lists[] = {&comm->collectives, &comm->posted_any,      &comm->unexpected,
-                               &comm->in_context,  &comm->in_eager_queues, &comm->in_collecting};
+    msv_list *const lists[] = {&comm->collectives, &comm->unexpected, &comm->in_context,
+                               &comm->in_eager_queues, &comm->in_collecting};
     for (size_t i = 0; i < MSV_LENGTH(lists); i++)
         msv_list_init(lists[i]);
 }
@@ -86,9 +88,7 @@ static void expect_peers(const msv_comm *comm) {
 
 static void take_slot(msv_comm *comm) {
     msv_context *context = comm->context;
-    if (!context->arena.shared && !context->arena_failed)
-        context->arena_failed = !msv_arena_make(&context->arena);
-    if (context->arena.shared)
+    if (msv_context_make_arena(context))
         comm->slot = msv_slot_take(&context->arena);
     if (comm->slot >= 0)
         context->by_slot[comm->slot] = comm;
@@ -213,6 +213,15 @@ static void form_group_of_one(msv_comm *comm) {
     comm->group.locals[0] = (msv_local_rank){comm->group.own, NULL, comm->rank};
 }
 
+static void close_remote_parts(msv_comm *comm) {
+    msv_eager_pause(&comm->eager);
+    msv_free(comm->eager.inbox);
+    comm->eager.inbox = NULL;
+    msv_outbox_close(&comm->outbox);
+    msv_leaders_free(comm->leaders);
+    comm->leaders = NULL;
+}
+
 static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
     msv_context *context = comm->context;
     if (shares_memory && work->own_node_size > 1)
@@ -225,21 +234,19 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
             work->first_ranks[work->nodes] = work->nodes;
     }
     msv_handshake_plan(comm, work->first_ranks, work->nodes);
-    if (comm->spans) {
-        msv_list_append(&context->eager_queues, &comm->in_eager_queues);
-    } else {
-        msv_eager_close(&comm->eager);
-        msv_leaders_free(comm->leaders);
-        comm->leaders = NULL;
-    }
+    if (!comm->spans)
+        close_remote_parts(comm);
+    context->yields |= context->settings.wait == MSV_WAIT_AUTO && comm->host.crowded;
+    if (comm->group.size > 1 || (comm->spans && context->concurrent))
+        msv_helper_start(context);
     /* Some MPIs spin in their blocking calls, which takes the core from the rank that is awaited. */
     if (context->concurrent || (comm->spans && comm->host.crowded))
         comm->flags |= MSV_RECORD_POLLS;
     const bool observed = comm->settings.check || comm->settings.profile;
-    comm->plain_thread = context->locks || observed || context->outlives_stop ? 0 : context->thread;
+    comm->plain_thread = observed || context->outlives_stop ? 0 : context->lock.owner;
     if (!context->poked && comm->size > 1)
         context->poked = &comm->net;
-    comm->quick_polls = comm->host.crowded || observed ? 0 : QUICK_POLLS;
+    comm->quick_polls = context->yields || observed ? 0 : QUICK_POLLS;
     msv_list_append(&context->comms, &comm->in_context);
 }
 
@@ -247,7 +254,6 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     msv_context *context = comm->context;
     for (int rank = 0; rank < comm->size; rank++) {
         comm->members[rank].slot = -1;
-        msv_list_init(&comm->members[rank].posted);
         msv_list_init(&comm->members[rank].unexpected);
     }
     rank_info mine;
@@ -326,8 +332,9 @@ void msv_comm_dismantle(msv_comm *comm) {
     for (int rank = 0; comm->members && rank < comm->size; rank++)
         if (comm->members[rank].link && !comm->members[rank].link->ring)
             msv_link_free(comm->members[rank].link);
-    msv_eager_close(&comm->eager);
-    msv_leaders_free(comm->leaders);
+    close_remote_parts(comm);
+    msv_queues_clear(&comm->posted);
+    msv_queues_clear(&comm->unmatched);
     if (comm->slot >= 0)
         msv_group_leave(&comm->context->arena, &comm->group);
     else

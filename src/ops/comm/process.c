@@ -31,11 +31,24 @@ static void on_mpi_stop(void) {
                     process.stopping.site);
     msv_profile_report(context);
     if (process.started_mpi) {
+        msv_context_lock(context);
         msv_context_release(context);
+        msv_context_unlock(context);
         process.has_world = false;
     } else if (!msv_list_empty(&context->comms)) {
         msv_watch_exit(context, process.stopping.site);
     }
+}
+
+/* A forked child has no progress thread, but may find the lock as that thread held it. */
+static void forget_context(void) {
+    msv_process_context = NULL;
+}
+
+/* The library may be part of a module that is being unloaded. */
+__attribute__((destructor)) static void stop_helper(void) {
+    if (msv_process_context)
+        msv_helper_stop(&process.context);
 }
 
 static bool is_running(const char *name, msv_site site) {
@@ -62,6 +75,7 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
         msv_context_init(&process.context, job, &settings);
         process.context.profile = &process.profile;
         msv_process_context = &process.context;
+        (void)pthread_atfork(NULL, NULL, forget_context);
         msv_set_job(job.rank, msv_net_abort);
         msv_net_on_stop(on_mpi_stop);
         if (job.rank == 0)

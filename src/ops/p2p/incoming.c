@@ -2,12 +2,13 @@
 
 #include <stdio.h>
 
-enum { PACKETS_IN_A_POLL = 16, STARVED_SECONDS = 1 };
+enum { PACKETS_IN_A_POLL = 16, PACKETS_IN_A_DRAIN = MSV_RING_HEADERS, IDLE_POLLS = 64, STARVED_SECONDS = 1 };
 
 typedef enum outcome {
     TAKEN,
-    NOTABLE, /* taken, and the caller should look: a receive is done, or a CTS is due */
-    LEFT     /* there is no memory for it now */
+    COMPLETED, /* taken, and a receive is done */
+    URGENT,    /* taken, and the link has something to send or to post */
+    LEFT       /* there is no memory for it now */
 } outcome;
 
 msv_envelope_text msv_envelope_describe(const msv_comm *comm, const msv_link *link,
@@ -57,33 +58,64 @@ MSV_INLINE bool admit(msv_transfer *transfer, const msv_link *link, const msv_pa
     return msv_target_fit(transfer->call, &transfer->data, total);
 }
 
-static void prepare_cts(msv_transfer *transfer, msv_link *link, const msv_packet *envelope) {
-    if (!link->ring && !transfer->failed && transfer->eager < transfer->total) {
-        const msv_region *region = &transfer->data.region;
-        transfer->piece = link->comm->settings.split_bytes;
-        if ((envelope->kind & MSV_PACKET_PACKED) ||
-            msv_body_is_staged(region, transfer->total, transfer->piece))
-            transfer->piece = msv_min_size(transfer->piece, MSV_BODY_STAGED_PIECE);
-        const bool unpacks = msv_body_is_staged(region, transfer->total, transfer->piece);
-        if (unpacks && !msv_transfer_take_staging(transfer, msv_body_staging(transfer->total)))
-            transfer->failed = !msv_call_out_of_memory(transfer->call, msv_body_staging(transfer->total));
-    }
+static void prepare_cts(msv_transfer *transfer, msv_link *link) {
     const msv_layout *layout = transfer->data.region.layout;
-    const size_t held = link->ring && layout ? msv_layout_hold_bytes(layout, MSV_RING_MAX_PIECE) : 0;
+    const size_t held =
+        layout && transfer->eager < transfer->total ? msv_layout_hold_bytes(layout, MSV_RING_MAX_PIECE) : 0;
     if (held && !transfer->failed) /* Without it, the receive is just slower. */
         transfer->holds = msv_transfer_take_staging(transfer, held);
     if (transfer->failed)
         transfer->total = transfer->eager;
-    msv_list_append(&link->owing_cts, &transfer->in_rendezvous);
+    msv_list_append(&link->owing_cts, &transfer->in_queue);
+    msv_link_wake(link);
+}
+
+static msv_body body_of(const msv_transfer *transfer) {
+    return (msv_body){.region = transfer->failed ? NULL : &transfer->data.region,
+                      .offset = transfer->offset,
+                      .bytes = transfer->total,
+                      .terms = {transfer->body_tag, transfer->piece},
+                      .window = MSV_BODY_PIPELINE,
+                      .staging = transfer->staging};
+}
+
+/* A planned receive is with MPI already. If the sender's run was another than this one's, it is taken back;
+ * that fails only if a later run's data has come meanwhile. */
+static MSV_NOINLINE void prepare_body(msv_transfer *transfer, msv_link *link, const msv_packet *envelope,
+                                      const char *payload) {
+    msv_body_terms terms = {0};
+    if (envelope->kind & MSV_PACKET_BY_MPI)
+        memcpy(&terms, payload, sizeof terms);
+    if (transfer->has_body && transfer->body_tag != terms.tag) {
+        if (!msv_net_cancel(msv_transfer_body(transfer)->requests)) {
+            transfer->call->comm->errors.mode = MSV_ERRORS_ABORT;
+            transfer->call->error = MSV_OK;
+            msv_call_fail(transfer->call, MSV_ERR_COUNT, "rank %d has run the plan on other arrays\n  %s",
+                          link->peer, msv_envelope_describe(link->comm, link, envelope).text);
+        }
+        transfer->has_body = false;
+        transfer->staging = NULL;
+    }
+    transfer->body_tag = terms.tag;
+    transfer->piece = terms.piece;
+    if (!terms.tag)
+        return;
+    const msv_body body = body_of(transfer);
+    const size_t staging = transfer->has_body ? 0 : msv_body_staging(&body);
+    if (staging && !msv_transfer_take_staging(transfer, staging))
+        transfer->failed = !msv_call_out_of_memory(transfer->call, staging);
+    msv_list_append(&link->bodies_in, &transfer->in_queue);
     msv_link_wake(link);
 }
 
 MSV_INLINE size_t eager_bytes(const msv_link *link, const msv_packet *envelope) {
-    return envelope->kind & MSV_PACKET_EAGER ? msv_link_eager(link, msv_packet_total(envelope)) : 0;
+    return envelope->kind & MSV_PACKET_BY_MPI
+               ? 0
+               : msv_link_eager(link, msv_packet_total(envelope), envelope->kind & MSV_PACKET_EAGER);
 }
 
 MSV_INLINE void accept_envelope(msv_transfer *transfer, msv_link *link, const msv_packet *envelope,
-                                uint32_t serial) {
+                                const char *payload, uint32_t serial) {
     transfer->peer = envelope->source;
     transfer->tag = envelope->tag;
     transfer->total = msv_packet_total(envelope);
@@ -92,17 +124,19 @@ MSV_INLINE void accept_envelope(msv_transfer *transfer, msv_link *link, const ms
     transfer->awaits_cts = envelope->kind & MSV_PACKET_NEEDS_CTS;
     if (!link)
         return;
-    transfer->eager = eager_bytes(link, envelope);
-    msv_link_owe(link, envelope->kind, transfer->eager);
+    transfer->eager = (uint32_t)eager_bytes(link, envelope);
+    msv_link_free_credit(link, envelope->kind, transfer->eager);
+    if (MSV_UNLIKELY(transfer->has_body || (envelope->kind & MSV_PACKET_BY_MPI)))
+        prepare_body(transfer, link, envelope, payload);
     if (transfer->awaits_cts) {
         transfer->serial = serial;
-        transfer->piece = 0;
-        prepare_cts(transfer, link, envelope);
+        prepare_cts(transfer, link);
     }
 }
 
-void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet *envelope, uint32_t serial) {
-    accept_envelope(transfer, link, envelope, serial);
+void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet *envelope,
+                        const char *payload, uint32_t serial) {
+    accept_envelope(transfer, link, envelope, payload, serial);
 }
 
 /* The packet stays where it is, for a later poll or for its receive. It holds up all that follows it, so the
@@ -130,7 +164,7 @@ MSV_INLINE outcome take_more(msv_link *link, const msv_packet *packet, const cha
         if (transfer->moved < transfer->eager)
             return TAKEN;
         link->arriving = NULL;
-        return msv_transfer_complete_if_whole(transfer) ? NOTABLE : TAKEN;
+        return msv_transfer_complete_if_whole(transfer) ? COMPLETED : TAKEN;
     }
     msv_unexpected *unexpected = link->arriving_unexpected;
     if (unexpected) {
@@ -147,12 +181,16 @@ MSV_INLINE outcome take_envelope(msv_link *link, msv_comm *comm, const msv_packe
     MSV_ASSERT(comm && !link->arriving && !link->arriving_unexpected && envelope->source < comm->size);
     msv_transfer *transfer = msv_match_envelope(comm, envelope->source, envelope->tag);
     if (MSV_LIKELY(transfer)) {
-        accept_envelope(transfer, link, envelope, serial);
+        accept_envelope(transfer, link, envelope, payload, serial);
+        if (MSV_UNLIKELY(transfer->body_tag))
+            return URGENT;
         link->arriving = transfer;
         const bool cts_is_due = transfer->awaits_cts;
-        return take_more(link, envelope, payload) == NOTABLE || cts_is_due ? NOTABLE : TAKEN;
+        const outcome result = take_more(link, envelope, payload);
+        return cts_is_due ? URGENT : result;
     }
-    link->arriving_unexpected = msv_unexpected_new(comm, link, envelope, eager_bytes(link, envelope));
+    link->arriving_unexpected =
+        msv_unexpected_new(comm, link, envelope, msv_max_size(eager_bytes(link, envelope), envelope->length));
     if (!link->arriving_unexpected)
         return leave_for_lack_of_memory(comm, link, envelope->source);
     link->arriving_unexpected->serial = serial;
@@ -161,29 +199,29 @@ MSV_INLINE outcome take_envelope(msv_link *link, msv_comm *comm, const msv_packe
 
 static outcome take_body(msv_link *link, const msv_packet *packet, const char *payload) {
     MSV_ASSERT(!msv_list_empty(&link->receiving));
-    msv_transfer *transfer = MSV_CONTAINER(link->receiving.next, msv_transfer, in_rendezvous);
+    msv_transfer *transfer = MSV_CONTAINER(link->receiving.next, msv_transfer, in_queue);
     msv_receive_take(transfer, payload, packet->length);
     if (transfer->moved < transfer->total)
         return TAKEN;
-    msv_list_remove(&transfer->in_rendezvous);
+    msv_list_remove(&transfer->in_queue);
     msv_transfer_complete(transfer);
-    return NOTABLE;
+    return COMPLETED;
 }
 
 static void take_cts(msv_link *link, const msv_packet *cts) {
-    MSV_LIST_EACH (node, &link->awaiting_cts) {
-        msv_transfer *transfer = MSV_CONTAINER(node, msv_transfer, in_rendezvous);
-        if (transfer->serial != cts->site)
-            continue;
-        if (cts->kind & MSV_PACKET_DROP)
-            transfer->total = transfer->eager;
-        if (msv_packet_total(cts))
-            transfer->piece = msv_packet_total(cts);
-        msv_list_remove(node);
-        msv_list_append(&link->sending, node);
-        msv_link_wake(link);
-        return;
-    }
+    msv_entry **place = msv_queues_find(&link->unmatched, cts->site);
+    MSV_ASSERT(*place);
+    msv_transfer *transfer = MSV_CONTAINER(msv_queues_take(&link->unmatched, place), msv_transfer, entry);
+    if (cts->kind & MSV_PACKET_DROP)
+        transfer->total = transfer->eager;
+    transfer->has_cts = true;
+    msv_list_append(&link->sending, &transfer->entry.alike);
+    msv_link_wake(link);
+}
+
+static char *copy_text(const char *text, size_t length) {
+    char *copy = msv_allocate_zeroed(length + 1, 1);
+    return copy ? memcpy(copy, text, length) : NULL;
 }
 
 /* Without memory for it, the name shows as "?". */
@@ -192,8 +230,7 @@ static void take_file(msv_link *link, size_t file, const char *name, size_t leng
         return;
     while (link->peer_files.len <= file)
         link->peer_files.data[link->peer_files.len++] = NULL;
-    char *copy = msv_allocate_zeroed(length + 1, 1);
-    link->peer_files.data[file] = copy ? memcpy(copy, name, length) : NULL;
+    link->peer_files.data[file] = copy_text(name, length);
 }
 
 MSV_INLINE outcome take_packet(msv_link *link, msv_comm *comm, const msv_packet *packet, const char *payload,
@@ -205,23 +242,39 @@ MSV_INLINE outcome take_packet(msv_link *link, msv_comm *comm, const msv_packet 
         return take_more(link, packet, payload);
     if (kind == MSV_PACKET_BODY)
         return take_body(link, packet, payload);
-    if (kind == MSV_PACKET_CTS)
+    if (kind == MSV_PACKET_CTS) {
         take_cts(link, packet);
-    else if (kind == MSV_PACKET_CREDIT)
-        link->credit += msv_packet_total(packet);
-    else
+        return COMPLETED;
+    }
+    if (kind == MSV_PACKET_CREDIT) {
+        link->returned = packet->site;
+    } else if (kind == MSV_PACKET_FILE) {
         take_file(link, packet->site, payload, packet->length);
-    return kind == MSV_PACKET_CTS ? NOTABLE : TAKEN;
+    } else if (kind == MSV_PACKET_INQUIRY) {
+        link->owes_closing = true;
+    } else {
+        link->closes_in = msv_packet_total(packet);
+        msv_free(link->closed_by);
+        link->closed_by = copy_text(payload, packet->length);
+    }
+    return TAKEN;
 }
 
-bool msv_link_poll(msv_link *link) {
+MSV_INLINE bool goes_on(const msv_context *context, outcome result, int taken, bool drains) {
+    return taken < (drains ? PACKETS_IN_A_DRAIN : PACKETS_IN_A_POLL) &&
+           (result == TAKEN || (result == COMPLETED && drains && context->transfers));
+}
+
+bool msv_link_poll(msv_link *link, bool drains) {
     msv_ring *ring = link->ring;
     msv_context *context = link->context;
     int taken = 0;
-    for (outcome result = TAKEN; result == TAKEN && taken < PACKETS_IN_A_POLL; taken++) {
+    for (outcome result = TAKEN; goes_on(context, result, taken, drains); taken++) {
         const msv_ring_header *header = msv_ring_peek(ring);
         if (!header)
             break;
+        if (taken)
+            msv_ring_look_ahead(ring);
         result = take_packet(link, context->by_slot[header->packet.slot], &header->packet,
                              msv_ring_payload(ring, header), ring->heard);
         if (result == LEFT)
@@ -232,21 +285,21 @@ bool msv_link_poll(msv_link *link) {
     return taken > 0;
 }
 
-bool msv_eager_poll(msv_comm *comm) {
+bool msv_eager_poll(msv_comm *comm, bool drains) {
     int taken = 0;
-    for (outcome result = TAKEN; result == TAKEN && taken < PACKETS_IN_A_POLL; taken++) {
-        const msv_eager_message *message = msv_eager_peek(&comm->eager);
+    for (outcome result = TAKEN; goes_on(comm->context, result, taken, drains); taken++) {
+        const msv_eager_message *message = msv_eager_peek(&comm->eager, &comm->net);
         if (!message)
             break;
         const int source = message->packet.source;
         msv_link *link = comm->members[source].link;
         if (MSV_UNLIKELY(!link))
             link = msv_link_between_nodes(comm, source);
-        result = link ? take_packet(link, comm, &message->packet, message->payload, link->eager_received)
+        result = link ? take_packet(link, comm, &message->packet, message->payload, link->received)
                       : leave_for_lack_of_memory(comm, NULL, source);
         if (!link || result == LEFT)
             break;
-        link->eager_received++;
+        link->received++;
         msv_eager_consume(&comm->eager);
         comm->context->events++;
     }
@@ -254,10 +307,17 @@ bool msv_eager_poll(msv_comm *comm) {
 }
 
 static void take_bodies(msv_link *link) {
-    MSV_LIST_EACH (node, &link->receiving) {
-        msv_transfer *transfer = MSV_CONTAINER(node, msv_transfer, in_rendezvous);
-        if (!msv_link_move_body(link, &link->body_in, transfer, msv_body_receive))
+    MSV_LIST_EACH (node, &link->bodies_in) {
+        msv_transfer *transfer = MSV_CONTAINER(node, msv_transfer, in_queue);
+        if (!transfer->has_body && !link->body_in.terms.tag)
+            link->body_in = body_of(transfer);
+        msv_body *body = transfer->has_body ? msv_transfer_body(transfer) : &link->body_in;
+        const size_t finished = body->finished;
+        if (!msv_body_receive(body, &link->comm->net, link->peer)) {
+            link->context->events += body->finished != finished;
             return;
+        }
+        body->terms.tag = 0;
         msv_list_remove(node);
         msv_transfer_complete(transfer);
     }
@@ -266,19 +326,32 @@ static void take_bodies(msv_link *link) {
 void msv_links_pump(msv_context *context) {
     MSV_LIST_EACH (node, &context->busy_links) {
         msv_link *link = MSV_CONTAINER(node, msv_link, in_busy);
-        msv_link_pump(link);
+        if (!link->ring && context->without_mpi)
+            continue;
         if (!link->ring)
             take_bodies(link);
+        msv_link_pump(link);
+    }
+}
+
+/* What comes to a communicator that nobody listens to stays with MPI, and holds up no sender. */
+static void poll_eager_queues(msv_context *context) {
+    MSV_LIST_EACH (node, &context->eager_queues) {
+        msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_eager_queues);
+        if (msv_eager_poll(comm, true) || comm->transfer_count || !msv_list_empty(&comm->in_collecting)) {
+            comm->idle_polls = 0;
+        } else if (++comm->idle_polls > IDLE_POLLS) {
+            msv_eager_pause(&comm->eager);
+            msv_list_remove(node);
+        }
     }
 }
 
 void msv_links_progress(msv_context *context) {
-    for (size_t i = 0; i < context->node_link_count; i++) {
-        msv_link *link = context->node_links[i];
-        if (link->ring->in && msv_ring_peek(link->ring))
-            (void)msv_link_poll(link);
-    }
-    MSV_LIST_EACH (node, &context->eager_queues)
-        (void)msv_eager_poll(MSV_CONTAINER(node, msv_comm, in_eager_queues));
+    for (size_t i = 0; i < context->node_link_count; i++)
+        if (context->rings[i]->in && msv_ring_peek(context->rings[i]))
+            (void)msv_link_poll(context->node_links[i], true);
+    if (!context->without_mpi)
+        poll_eager_queues(context);
     msv_links_pump(context);
 }

@@ -5,9 +5,10 @@
 #include "ops/p2p/match.h"
 #include "ops/p2p/outgoing.h"
 
-/* Each takes packets until one finishes a receive, and says whether it took any. */
-bool msv_link_poll(msv_link *link);
-bool msv_eager_poll(msv_comm *comm);
+/* Each says whether it took any packet. It stops once a receive is done, unless it `drains` while others are
+ * under way. */
+bool msv_link_poll(msv_link *link, bool drains);
+bool msv_eager_poll(msv_comm *comm, bool drains);
 
 /* Advances the links that have something to send, or a body under way through MPI. */
 void msv_links_pump(msv_context *context);
@@ -15,7 +16,8 @@ void msv_links_pump(msv_context *context);
 void msv_links_progress(msv_context *context);
 
 /* Binds a receive to an envelope: checks it, and asks for the rest. `link` is NULL for this rank's own. */
-void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet *envelope, uint32_t serial);
+void msv_receive_accept(msv_transfer *transfer, msv_link *link, const msv_packet *envelope,
+                        const char *payload, uint32_t serial);
 
 /* Writes the next bytes of a receive's message, unless it has failed. */
 static inline void msv_receive_take(msv_transfer *transfer, const char *payload, size_t bytes) {

@@ -1,13 +1,11 @@
 #include "ops/p2p/link.h"
 
 static void init(msv_link *link, msv_context *context) {
-    *link = (msv_link){.context = context, .credit = MSV_CREDIT};
-    msv_list_init(&link->in_busy);
-    msv_list_init(&link->announcing);
-    msv_list_init(&link->awaiting_cts);
-    msv_list_init(&link->sending);
-    msv_list_init(&link->owing_cts);
-    msv_list_init(&link->receiving);
+    *link = (msv_link){.context = context};
+    msv_list *const lists[] = {&link->in_busy,   &link->announcing, &link->sending,  &link->owing_cts,
+                               &link->receiving, &link->bodies_out, &link->bodies_in};
+    for (size_t i = 0; i < MSV_LENGTH(lists); i++)
+        msv_list_init(lists[i]);
 }
 
 typedef struct node_link {
@@ -51,8 +49,8 @@ void msv_link_free(msv_link *link) {
     msv_list_remove(&link->in_busy);
     if (link->ring)
         msv_ring_close(link->ring);
-    else if (!msv_outbox_idle(&link->comm->eager, &link->outbox))
-        return; /* Only after an error: MPI may still read the message, and write the request. */
+    msv_queues_clear(&link->unmatched);
+    msv_free(link->closed_by);
     for (size_t i = 0; i < link->peer_files.len; i++)
         msv_free(msv_unconst(link->peer_files.data[i]));
     msv_vec_release(&link->peer_files);
@@ -71,4 +69,31 @@ bool msv_transfer_take_staging(msv_transfer *transfer, size_t bytes) {
         *kept = (msv_scratch){transfer->staging, bytes};
     }
     return transfer->staging;
+}
+
+bool msv_transfer_take_body(msv_transfer *transfer, size_t bytes, msv_body_terms terms, size_t window) {
+    msv_body body = {.region = &transfer->data.region,
+                     .offset = transfer->offset,
+                     .bytes = bytes,
+                     .terms = terms,
+                     .window = window};
+    const size_t staging = msv_body_staging(&body);
+    if (!msv_transfer_take_staging(transfer, MSV_BODY_HEAD + staging))
+        return false;
+    body.staging = staging ? transfer->staging + MSV_BODY_HEAD : NULL;
+    *msv_transfer_body(transfer) = body;
+    transfer->body_tag = terms.tag;
+    transfer->has_body = true;
+    return true;
+}
+
+/* The size is part of the tag, so that a run that sends too much meets no receive, which MPI would not
+ * survive. */
+int msv_planned_tag(const msv_comm *comm, const msv_transfer *transfer, size_t bytes) {
+    const int64_t tag =
+        MSV_NET_FIRST_PLANNED - (int64_t)transfer->tag * 256 + (int64_t)(bytes * 0x9e3779b97f4a7c15U >> 56);
+    return transfer->is_planned && bytes > MSV_REMOTE_EAGER && bytes <= comm->settings.split_bytes &&
+                   tag <= comm->net.max_tag
+               ? (int)tag
+               : 0;
 }

@@ -6,9 +6,13 @@
 typedef struct msv_message {
     msv_request request;
     bool sends, receives, cancelled;
-    void *copy; /* of a source that the receive may overwrite */
-    msv_transfer send, receive;
+    bool has_source; /* which is the first part; a request has room only for the parts that it has */
+    void *copy;      /* of a source that the receive may overwrite */
+    msv_transfer parts[2];
 } msv_message;
+
+#define SEND(message) (&(message)->parts[0])
+#define RECEIVE(message) (&(message)->parts[(message)->has_source])
 
 typedef struct side {
     const msv_buffer *buffer; /* NULL if the call lacks this side */
@@ -20,30 +24,32 @@ typedef struct side {
 
 static void advance_message(msv_request *request) {
     const msv_message *message = (const msv_message *)request;
-    const bool sending = message->sends && !message->send.done;
-    const bool receiving = message->receives && !message->receive.done;
+    const bool sending = message->sends && !SEND(message)->done;
+    const bool receiving = message->receives && !RECEIVE(message)->done;
     if (receiving)
-        msv_transfer_advance(&message->receive);
-    if (sending && !(receiving && message->send.peer == message->receive.peer))
-        msv_transfer_advance(&message->send);
+        msv_transfer_advance(RECEIVE(message));
+    if (sending && !(receiving && SEND(message)->peer == RECEIVE(message)->peer))
+        msv_transfer_advance(SEND(message));
 }
 
 MSV_INLINE msv_status message_status(const msv_message *message) {
+    msv_comm *comm = message->request.call->comm;
+    if (MSV_UNLIKELY(comm->spans) && message->sends)
+        msv_outbox_settle(&comm->outbox, comm->context->yields);
     if (MSV_UNLIKELY(message->copy))
-        msv_pool_give(&message->request.call->comm->context->pool, message->copy,
-                      message->send.data.region.bytes);
+        msv_pool_give(&comm->context->pool, message->copy, SEND(message)->data.region.bytes);
     if (MSV_UNLIKELY(message->cancelled))
         return (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY, .cancelled = true};
     if (message->receives)
-        return msv_transfer_status(&message->receive);
+        return msv_transfer_status(RECEIVE(message));
     if (!message->sends)
         return msv_no_message();
-    const msv_region *sent = &message->send.data.region;
-    const size_t bytes = message->send.peer == MSV_NOBODY ? 0 : sent->bytes;
+    const msv_region *sent = &SEND(message)->data.region;
+    const size_t bytes = SEND(message)->peer == MSV_NOBODY ? 0 : sent->bytes;
     return (msv_status){.count = msv_elements_in(bytes, sent->type),
                         .bytes = bytes,
-                        .source = message->request.call->comm->rank,
-                        .tag = message->send.tag};
+                        .source = comm->rank,
+                        .tag = SEND(message)->tag};
 }
 
 static msv_status finish_message(msv_request *request) {
@@ -52,27 +58,27 @@ static msv_status finish_message(msv_request *request) {
 
 static void list_buffers(const msv_request *request, msv_pinning *pinning) {
     const msv_message *message = (const msv_message *)request;
-    if (message->sends && message->send.peer != MSV_NOBODY)
-        msv_pin_region(pinning, &message->send.data.region, MSV_PIN_READ);
-    if (!message->receives || message->receive.peer == MSV_NOBODY)
+    if (message->sends && SEND(message)->peer != MSV_NOBODY)
+        msv_pin_region(pinning, &SEND(message)->data.region, MSV_PIN_READ);
+    if (!message->receives || RECEIVE(message)->peer == MSV_NOBODY)
         return;
-    if (message->receive.data.vector)
-        msv_pin_vector(pinning, message->receive.data.vector);
+    if (RECEIVE(message)->data.vector)
+        msv_pin_vector(pinning, RECEIVE(message)->data.vector);
     else
-        msv_pin_region(pinning, &message->receive.data.region, MSV_PIN_WRITTEN);
+        msv_pin_region(pinning, &RECEIVE(message)->data.region, MSV_PIN_WRITTEN);
 }
 
 static void list_edges(const msv_request *request, msv_edge_visitor *visit, void *state) {
     const msv_message *message = (const msv_message *)request;
     if (message->receives)
-        msv_transfer_list_edge(&message->receive, false, visit, state);
+        msv_transfer_list_edge(RECEIVE(message), false, visit, state);
     if (message->sends)
-        msv_transfer_list_edge(&message->send, true, visit, state);
+        msv_transfer_list_edge(SEND(message), true, visit, state);
 }
 
 static bool cancel(msv_request *request) {
     msv_message *message = (msv_message *)request;
-    message->cancelled = !message->sends && message->receives && msv_transfer_cancel(&message->receive);
+    message->cancelled = !message->sends && message->receives && msv_transfer_cancel(RECEIVE(message));
     return !message->sends;
 }
 
@@ -98,75 +104,78 @@ MSV_INLINE bool check_address(msv_call *call, int peer, int tag, bool receives) 
     return peer == MSV_NOBODY || MSV_LIKELY(peer >= 0 && peer < call->comm->size) || refuse_peer(call, peer);
 }
 
-/* The receive may overwrite what has not left yet. Most such sends are over by now, and need no copy. */
-static void copy_unsent(msv_message *message) {
-    msv_region *source = &message->send.data.region;
-    if (message->send.done)
-        return;
+static void copy_source(msv_message *message) {
+    msv_region *source = &SEND(message)->data.region;
     msv_region_read(source, 0, message->copy, source->bytes);
     *source = msv_region_of(message->copy, source->bytes, source->type);
 }
 
 static void start_both(msv_message *message) {
     msv_call *call = message->request.call;
-    const msv_region *source = &message->send.data.region;
-    const msv_target *target = &message->receive.data;
-    const bool meet = message->send.peer != MSV_NOBODY && message->receive.peer != MSV_NOBODY &&
-                      msv_target_meets(target, source);
-    if (meet && !msv_overlap_is_legal(target, source)) {
+    const msv_region *source = &SEND(message)->data.region;
+    const msv_target *target = &RECEIVE(message)->data;
+    const bool overlap = SEND(message)->peer != MSV_NOBODY && RECEIVE(message)->peer != MSV_NOBODY &&
+                         msv_target_overlaps(target, source);
+    if (overlap && !msv_overlap_is_legal(target, source)) {
         (void)msv_buffers_overlap(call, source, &target->region);
         return;
     }
     /* A call that fails for lack of memory has neither sent nor received, so it can be repeated. */
-    if (meet)
+    if (overlap)
         message->copy = msv_pool_take(&call->comm->context->pool, source->bytes);
-    if (meet && !message->copy) {
+    if (overlap && !message->copy) {
         (void)msv_call_out_of_memory(call, source->bytes);
         return;
     }
     /* A long send does better if its receive is already there, and a short one if it leaves at once. */
     const bool receive_first =
-        !meet && (source->bytes > MSV_EAGER_CAPACITY || message->send.peer == call->comm->rank);
+        !overlap && (source->bytes > MSV_REMOTE_EAGER || SEND(message)->peer == call->comm->rank);
     if (receive_first)
-        msv_transfer_receive(&message->receive);
-    msv_transfer_send(&message->send, false);
+        msv_transfer_receive(RECEIVE(message));
+    /* The receive may overwrite what has not left yet. Most sends are over by then and need no copy, but MPI
+     * keeps the address that it is given. */
+    const bool copies_first = overlap && call->comm->spans && !call->comm->members[SEND(message)->peer].ring;
+    if (copies_first)
+        copy_source(message);
+    msv_transfer_send(SEND(message), false);
     message->sends = true;
-    if (MSV_UNLIKELY(message->send.failed)) {
-        message->receives = receive_first && !msv_transfer_cancel(&message->receive);
+    if (MSV_UNLIKELY(SEND(message)->failed)) {
+        message->receives = receive_first && !msv_transfer_cancel(RECEIVE(message));
         return;
     }
     message->receives = true;
-    if (meet)
-        copy_unsent(message);
+    if (overlap && !copies_first && !SEND(message)->done)
+        copy_source(message);
     if (!receive_first)
-        msv_transfer_receive(&message->receive);
+        msv_transfer_receive(RECEIVE(message));
 }
 
-MSV_INLINE void start(msv_message *message, side out, side in, bool synchronous) {
+MSV_INLINE void start(msv_message *message, side out, side in, bool synchronous, bool outlives_call) {
     msv_call *call = message->request.call;
     message->request.pending = 0;
     message->sends = message->receives = message->cancelled = false;
     message->copy = NULL;
     if (out.buffer) {
-        msv_transfer_init(&message->send, call, &message->request.pending, out.peer, out.tag);
+        msv_transfer_init(SEND(message), call, &message->request.pending, out.peer, out.tag);
+        SEND(message)->outlives_call = outlives_call;
         if (!check_address(call, out.peer, out.tag, false) ||
-            !msv_source_resolve(call, "the source", out.buffer, &message->send.data.region))
+            !msv_source_resolve(call, "the source", out.buffer, &SEND(message)->data.region))
             return;
     }
     if (in.buffer) {
-        msv_transfer_init(&message->receive, call, &message->request.pending, in.peer, in.tag);
+        msv_transfer_init(RECEIVE(message), call, &message->request.pending, in.peer, in.tag);
         if (!check_address(call, in.peer, in.tag, true) ||
-            !msv_target_resolve(call, "the destination", in.buffer, &message->receive.data))
+            !msv_target_resolve(call, "the destination", in.buffer, &RECEIVE(message)->data))
             return;
     }
     if (out.buffer && in.buffer) {
         start_both(message);
     } else if (out.buffer) {
         message->sends = true;
-        msv_transfer_send(&message->send, synchronous);
+        msv_transfer_send(SEND(message), synchronous);
     } else {
         message->receives = true;
-        msv_transfer_receive(&message->receive);
+        msv_transfer_receive(RECEIVE(message));
     }
 }
 
@@ -178,7 +187,8 @@ MSV_INLINE msv_status run(msv_comm *comm, const char *name, msv_site site, side 
     msv_message message;
     message.request.kind = &message_kind;
     message.request.call = &call;
-    start(&message, out, in, synchronous);
+    message.has_source = out.buffer;
+    start(&message, out, in, synchronous, false);
     msv_advance_others(&call, message.request.pending);
     for (unsigned polls = comm->quick_polls; polls && message.request.pending; polls--)
         advance_message(&message.request);
@@ -191,9 +201,12 @@ MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, 
     msv_call call;
     if (!msv_call_enter(&call, comm, name, site))
         return NULL;
-    msv_message *message = msv_request_new(&call, &message_kind, sizeof *message,
-                                           out.buffer ? msv_keep_bytes(out.buffer, MSV_KEEP_DATA) : 0);
+    msv_message *message = msv_request_new(
+        &call, &message_kind, sizeof *message - (out.buffer && in.buffer ? 0 : sizeof(msv_transfer)),
+        (out.buffer ? msv_keep_bytes(out.buffer, MSV_KEEP_DATA) : 0) +
+            (in.buffer ? msv_keep_bytes(in.buffer, MSV_KEEP_DATA) : 0));
     if (message) {
+        message->has_source = out.buffer;
         msv_buffer kept_out;
         msv_buffer kept_in;
         if (out.buffer) {
@@ -210,8 +223,8 @@ MSV_INLINE msv_request *launch(msv_comm *comm, const char *name, msv_site site, 
             msv_checksum_buffers(msv_request_active(&message->request),
                                  out.peer == MSV_NOBODY ? NULL : out.buffer,
                                  in.peer == MSV_NOBODY ? NULL : in.buffer,
-                                 (msv_writer){msv_transfer_next_write, &message->receive});
-        start(message, out, in, synchronous);
+                                 (msv_writer){msv_transfer_next_write, RECEIVE(message)});
+        start(message, out, in, synchronous, true);
         msv_active_open(msv_request_active(&message->request));
     }
     msv_call_end(&call);
@@ -310,8 +323,12 @@ bool msv_try_probe_at(msv_comm *comm, int from, msv_status *status, const msv_ta
     msv_status found = msv_call_refused();
     bool is_here = false;
     if (msv_call_enter(&call, comm, "msv_try_probe", MSV_SITE(options, site))) {
-        if (check_address(&call, from, TAG(options), true)) {
-            msv_poll(&call);
+        probe_request probe = {.request = {&probe_kind, &call, 1}, .peer = from, .tag = TAG(options)};
+        if (check_address(&call, from, probe.tag, true)) {
+            msv_request *probed = &probe.request;
+            if (comm->spans)
+                msv_eager_listen(comm);
+            msv_poll(&call, &probed, 1);
             is_here = probe_now(comm, from, TAG(options), &found);
         }
         found = msv_call_leave(&call, found);

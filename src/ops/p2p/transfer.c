@@ -2,19 +2,30 @@
 
 /* Says whether there is anything to do. */
 MSV_INLINE bool begin(msv_transfer *transfer) {
-    transfer->failed = transfer->holds = false;
+    transfer->failed = transfer->holds = transfer->has_cts = transfer->has_body = false;
+    transfer->body_tag = 0;
     transfer->staging = NULL;
     transfer->stamp = 0;
     transfer->total = 0;
     transfer->done = transfer->peer == MSV_NOBODY;
-    *transfer->pending += !transfer->done;
-    transfer->call->comm->context->transfers += !transfer->done;
-    return !transfer->done;
+    if (MSV_UNLIKELY(transfer->done))
+        return false;
+    msv_comm *comm = transfer->call->comm;
+    ++*transfer->pending;
+    comm->transfer_count++;
+    comm->context->transfers++;
+    if (MSV_UNLIKELY(comm->spans) && (transfer->peer == MSV_ANY || !comm->members[transfer->peer].ring))
+        msv_eager_listen(comm);
+    return true;
 }
 
-size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes) {
-    const msv_link *link = comm->members[peer].link;
-    return peer == comm->rank || (link && link->ring) ? 0 : msv_body_staging(bytes);
+/* A longer one takes the rest in its first run, if it needs it. */
+size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes, bool scattered) {
+    if (peer == comm->rank || comm->members[peer].ring || bytes <= MSV_REMOTE_EAGER)
+        return 0;
+    return MSV_BODY_HEAD + (!scattered         ? 0
+                            : bytes <= 4 << 20 ? bytes
+                                               : (size_t)MSV_BODY_PIPELINE * MSV_BODY_STAGED_PIECE);
 }
 
 static void fail_for_memory(msv_transfer *transfer, size_t bytes) {
@@ -39,7 +50,7 @@ static void send_to_self(msv_comm *comm, msv_transfer *send) {
     msv_packet_set_total(&envelope, send->total);
     msv_transfer *receive = msv_match_envelope(comm, comm->rank, send->tag);
     if (receive) {
-        msv_receive_accept(receive, NULL, &envelope, 0);
+        msv_receive_accept(receive, NULL, &envelope, NULL, 0);
         hand_over(send, receive);
         return;
     }
@@ -58,13 +69,7 @@ static void send_to_self(msv_comm *comm, msv_transfer *send) {
     msv_transfer_complete(send);
 }
 
-static bool fits_eager_message(const msv_link *link, size_t bytes) {
-    return bytes <= MSV_EAGER_CAPACITY && bytes + MSV_ENVELOPE_CHARGE <= link->credit &&
-           msv_list_empty(&link->announcing);
-}
-
-/* The program can repeat a send that failed. Within a collective call the peer is already waiting, so it
- * gets an envelope that says so. */
+/* The program can repeat a send that failed. Within a collective call the peer is already waiting. */
 static MSV_NOINLINE void send_between_nodes(msv_comm *comm, msv_link *link, msv_transfer *send) {
     if (!link)
         link = msv_link_between_nodes(comm, send->peer);
@@ -72,14 +77,14 @@ static MSV_NOINLINE void send_between_nodes(msv_comm *comm, msv_link *link, msv_
         if (send->tag < 0)
             comm->errors.mode = MSV_ERRORS_ABORT;
         fail_for_memory(send, sizeof *link);
-    } else if (send->data.region.layout && !fits_eager_message(link, send->total)) {
-        if (!msv_transfer_take_staging(send, msv_body_staging(send->total)))
-            fail_for_memory(send, msv_body_staging(send->total));
-    }
-    if (!link || (send->failed && send->tag >= 0))
         msv_transfer_complete(send);
-    else
-        msv_link_send(link, send);
+        return;
+    }
+    /* A rank that only sends would never see its credit come back. */
+    if (!link->ring && link->spent - link->returned > MSV_CREDIT - MSV_CREDIT_STEP)
+        while (msv_eager_poll(comm, true)) {
+        }
+    msv_link_send(link, send);
 }
 
 void msv_transfer_send(msv_transfer *transfer, bool synchronous) {
@@ -88,17 +93,19 @@ void msv_transfer_send(msv_transfer *transfer, bool synchronous) {
     msv_comm *comm = transfer->call->comm;
     transfer->total = transfer->data.region.bytes;
     transfer->synchronous = synchronous;
+    if (MSV_UNLIKELY(transfer->total > MSV_MAX_MESSAGE)) {
+        transfer->failed = !msv_call_fail(transfer->call, MSV_ERR_COUNT, "a message of %zu bytes is too long",
+                                          transfer->total);
+        msv_transfer_complete(transfer);
+        return;
+    }
     if (transfer->peer == comm->rank) {
         send_to_self(comm, transfer);
         return;
     }
     transfer->synchronous |= comm->settings.check && transfer->tag >= 0;
     msv_link *link = comm->members[transfer->peer].link;
-    /* A rank that only sends would never see its credit come back. */
-    if (MSV_UNLIKELY(link && link->credit < MSV_NODE_EAGER + MSV_ENVELOPE_CHARGE))
-        while (link->ring ? msv_link_poll(link) : msv_eager_poll(comm)) {
-        }
-    if (MSV_LIKELY(link && (link->ring || !transfer->data.region.layout)))
+    if (MSV_LIKELY(comm->members[transfer->peer].ring))
         msv_link_send(link, transfer);
     else
         send_between_nodes(comm, link, transfer);
@@ -116,10 +123,10 @@ void msv_transfer_send_failure(msv_transfer *transfer) {
 
 static void receive_unexpected(msv_comm *comm, msv_transfer *receive, msv_unexpected *unexpected) {
     msv_link *link = unexpected->link;
-    msv_receive_accept(receive, link, &unexpected->envelope, unexpected->serial);
+    msv_receive_accept(receive, link, &unexpected->envelope, unexpected->payload, unexpected->serial);
     if (unexpected->sender) {
         hand_over(unexpected->sender, receive);
-    } else {
+    } else if (!receive->body_tag) {
         msv_receive_take(receive, unexpected->payload, unexpected->arrived);
         if (link && link->arriving_unexpected == unexpected)
             link->arriving = receive;
@@ -130,6 +137,14 @@ static void receive_unexpected(msv_comm *comm, msv_transfer *receive, msv_unexpe
         msv_links_pump(comm->context);
 }
 
+/* Without memory for that, it waits for its envelope as any other does. */
+static MSV_NOINLINE void post_to_mpi(const msv_comm *comm, msv_transfer *receive) {
+    const size_t bytes = receive->data.region.bytes;
+    const int tag = comm->members[receive->peer].ring ? 0 : msv_planned_tag(comm, receive, bytes);
+    if (tag && msv_transfer_take_body(receive, bytes, (msv_body_terms){tag, comm->settings.split_bytes}, 1))
+        msv_body_post(msv_transfer_body(receive), &comm->net, receive->peer);
+}
+
 void msv_transfer_receive(msv_transfer *transfer) {
     if (!begin(transfer)) {
         transfer->tag = MSV_ANY;
@@ -137,18 +152,21 @@ void msv_transfer_receive(msv_transfer *transfer) {
         return;
     }
     msv_comm *comm = transfer->call->comm;
+    msv_match_prepare(comm, transfer->peer, transfer->tag);
     msv_unexpected *unexpected = msv_match_receive(comm, transfer->peer, transfer->tag);
-    if (unexpected)
+    if (unexpected) {
         receive_unexpected(comm, transfer, unexpected);
-    else
-        msv_match_post(comm, transfer);
+        return;
+    }
+    msv_match_post(comm, transfer);
+    if (MSV_UNLIKELY(comm->spans) && transfer->is_planned)
+        post_to_mpi(comm, transfer);
 }
 
 bool msv_transfer_cancel(msv_transfer *transfer) {
     if (transfer->stamp == 0)
         return false;
-    msv_list_remove(&transfer->in_queue);
-    transfer->stamp = 0;
+    msv_match_unpost(transfer->call->comm, transfer);
     msv_transfer_complete(transfer);
     return true;
 }
@@ -161,17 +179,20 @@ void msv_transfer_advance(const msv_transfer *transfer) {
     }
     msv_link *link = comm->members[transfer->peer].link;
     if (!link || !link->ring) {
-        (void)msv_eager_poll(comm);
+        (void)msv_eager_poll(comm, false);
     } else {
         const bool has_come = msv_ring_peek(link->ring);
         msv_ring_expect(link->ring);
         if (has_come)
-            (void)msv_link_poll(link);
+            (void)msv_link_poll(link, false);
     }
     msv_links_pump(comm->context);
 }
 
 bool msv_transfer_probe(msv_comm *comm, int peer, int tag, msv_status *status) {
+    msv_match_prepare(comm, peer, tag);
+    if (comm->spans)
+        msv_eager_listen(comm);
     const msv_unexpected *unexpected = msv_match_receive(comm, peer, tag);
     if (!unexpected)
         return false;
@@ -190,42 +211,69 @@ static void give_edge(const msv_transfer *transfer, msv_edge_kind kind, msv_edge
           &(msv_edge){kind, transfer->call->comm, transfer->peer, transfer->tag, false, &transfer->peer});
 }
 
+static msv_edge_kind edge_of_send(const msv_transfer *send) {
+    if (send->peer == send->call->comm->rank)
+        return MSV_EDGE_RECEIVE;
+    return !send->announced || send->moved < send->eager || send->has_cts ? MSV_EDGE_DATA : MSV_EDGE_RECEIVE;
+}
+
 void msv_transfer_list_edge(const msv_transfer *transfer, bool sends, msv_edge_visitor *visit, void *state) {
-    if (transfer->done)
-        return;
-    const msv_link *link = sends ? transfer->call->comm->members[transfer->peer].link : NULL;
-    if (sends)
-        give_edge(transfer, link && !msv_list_empty(&link->sending) ? MSV_EDGE_DATA : MSV_EDGE_RECEIVE, visit,
-                  state);
-    else
-        give_edge(transfer, transfer->stamp ? MSV_EDGE_MESSAGE : MSV_EDGE_DATA, visit, state);
+    if (!transfer->done)
+        give_edge(transfer,
+                  sends             ? edge_of_send(transfer)
+                  : transfer->stamp ? MSV_EDGE_MESSAGE
+                                    : MSV_EDGE_DATA,
+                  visit, state);
 }
 
 msv_next_write msv_transfer_next_write(const void *receive) {
     const msv_transfer *transfer = receive;
     if (transfer->done)
         return MSV_WRITE_NEVER;
-    return transfer->stamp ? MSV_WRITE_ON_MATCH : MSV_WRITE_ANY_TIME;
+    return transfer->stamp && !transfer->has_body ? MSV_WRITE_ON_MATCH : MSV_WRITE_ANY_TIME;
 }
 
-/* Searches the queues for the transfers that count towards the request. */
+/* A search of the queues for the transfers that count towards a request. */
+typedef struct search {
+    const msv_request *request;
+    msv_edge_visitor *visit;
+    void *state;
+    bool sends;
+} search;
+
+static void consider(const msv_transfer *transfer, const search *query) {
+    if (transfer->pending == &query->request->pending)
+        msv_transfer_list_edge(transfer, query->sends, query->visit, query->state);
+}
+
+static void consider_entry(const msv_entry *entry, void *query) {
+    consider(MSV_CONTAINER(msv_unconst(entry), msv_transfer, entry), query);
+}
+
+static void consider_queue(const msv_list *queue, const search *query) {
+    MSV_LIST_EACH (node, queue)
+        consider(MSV_CONTAINER(node, msv_transfer, in_queue), query);
+}
+
 static void list_counted(const msv_request *request, msv_edge_visitor *visit, void *state) {
     const msv_comm *comm = request->call->comm;
-#define VISIT(queue, member, kind)                                                   \
-    MSV_LIST_EACH (node, queue)                                                      \
-        if (MSV_CONTAINER(node, msv_transfer, member)->pending == &request->pending) \
-    give_edge(MSV_CONTAINER(node, msv_transfer, member), kind, visit, state)
-    VISIT(&comm->posted_any, in_queue, MSV_EDGE_MESSAGE);
+    search receives = {request, visit, state, false};
+    search sends = {request, visit, state, true};
+    msv_queues_visit(&comm->posted, consider_entry, &receives);
     for (const msv_member *member = comm->members; member < comm->members + comm->size; member++) {
-        VISIT(&member->posted, in_queue, MSV_EDGE_MESSAGE);
-        if (!member->link)
+        const msv_link *link = member->link;
+        if (!link)
             continue;
-        VISIT(&member->link->awaiting_cts, in_rendezvous, MSV_EDGE_RECEIVE);
-        VISIT(&member->link->announcing, in_queue, MSV_EDGE_DATA);
-        VISIT(&member->link->sending, in_rendezvous, MSV_EDGE_DATA);
-        VISIT(&member->link->receiving, in_rendezvous, MSV_EDGE_DATA);
+        consider_queue(&link->owing_cts, &receives);
+        consider_queue(&link->receiving, &receives);
+        consider_queue(&link->bodies_in, &receives);
+        if (link->arriving)
+            consider(link->arriving, &receives);
+        consider_queue(&link->announcing, &sends);
+        msv_queues_visit(&link->unmatched, consider_entry, &sends);
+        MSV_LIST_EACH (node, &link->sending)
+            consider(MSV_CONTAINER(node, msv_transfer, entry.alike), &sends);
     }
-#undef VISIT
 }
 
 const msv_request_kind msv_counting_request = {.list_edges = list_counted};

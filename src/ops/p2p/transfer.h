@@ -13,6 +13,7 @@ MSV_INLINE void msv_transfer_init(msv_transfer *transfer, msv_call *call, size_t
     transfer->pending = pending;
     transfer->data.vector = NULL;
     transfer->kept = NULL;
+    transfer->outlives_call = transfer->is_planned = false;
     transfer->offset = 0;
     transfer->peer = peer;
     transfer->tag = tag;
@@ -32,8 +33,8 @@ void msv_transfer_receive(msv_transfer *transfer);
 /* Takes the place of a pattern's send to another rank, with no data. Its receive fails with MSV_ERR_PEER. */
 MSV_COLD void msv_transfer_send_failure(msv_transfer *transfer);
 
-/* The staging that a message through a layout needs, if the peer is on another node. */
-size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes);
+/* What to keep for a message between nodes, which is `scattered` if it has a layout. */
+size_t msv_transfer_staging_bytes(const msv_comm *comm, int peer, size_t bytes, bool scattered);
 
 /* Ends a receive that nothing has matched, and says whether it did. */
 bool msv_transfer_cancel(msv_transfer *transfer);

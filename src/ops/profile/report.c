@@ -63,7 +63,7 @@ static void send_rows(const msv_net *net, int peer, const msv_profile_table *tab
         for (out.count = 0; out.count < PACKET_ROWS && sent < table->rows.len; out.count++)
             memcpy(&out.rows[out.count], &table->rows.data[sent++], sizeof *out.rows);
         msv_net_request request;
-        msv_net_send(net, peer, MSV_NET_BODY, &out, sizeof out, &request);
+        msv_net_send(net, peer, MSV_NET_PROFILE, &out, sizeof out, &request);
         await(&request);
     } while (out.count == PACKET_ROWS);
 }
@@ -73,7 +73,7 @@ static int receive_rows(const msv_net *net, int peer, msv_profile_table *table) 
     packet in;
     do {
         msv_net_request request;
-        msv_net_receive(net, peer, MSV_NET_BODY, &in, sizeof in, &request);
+        msv_net_receive(net, peer, MSV_NET_PROFILE, &in, sizeof in, &request);
         await(&request);
         for (size_t i = 0; i < in.count; i++)
             msv_profile_merge(table, &in.rows[i]);

@@ -23,7 +23,11 @@ static inline void msv_await(msv_call *call, msv_request *request) {
         msv_await_many(call, &request, 1, MSV_AWAIT_ALL);
 }
 
-/* One poll by a call that does not wait. It gives the core away if such polls keep finding nothing. */
-void msv_poll(msv_call *call);
+/* Polls until `patience` more polls in a row have found nothing, or for a bounded time. */
+void msv_take_in(const msv_call *call, size_t patience);
+
+/* For a call that tests these requests, which may be none, and does not wait. It takes in all that has
+ * arrived. If such calls keep finding nothing, it rings the peers and may give the core away. */
+void msv_poll(msv_call *call, msv_request *const *requests, size_t count);
 
 #endif

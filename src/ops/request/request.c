@@ -16,9 +16,9 @@ void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size,
     started->call = msv_call_copy(call);
     started->bytes = head + extra;
     started->extra = (char *)started + head;
-    started->layout_count = 0;
+    started->layouts = NULL;
     started->request = (msv_request){kind, &started->call, 1};
-    started->profile_row = MSV_UNLIKELY(call->guard) ? msv_profile_current() : 0;
+    started->profile_row = MSV_UNLIKELY(call->is_guarded) ? msv_profile_current() : 0;
     msv_active_init(&started->active, &started->request);
     return &started->request;
 }
@@ -37,7 +37,11 @@ void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keepi
         started->extra = end;
     } else {
         msv_layout_retain(buffer->layout);
-        started->layouts[started->layout_count++] = buffer->layout;
+        msv_kept_layout *kept =
+            (msv_kept_layout *)(void *)(started->extra + -(uintptr_t)started->extra % sizeof(void *));
+        *kept = (msv_kept_layout){buffer->layout, started->layouts};
+        started->layouts = kept;
+        started->extra = (char *)(kept + 1);
     }
 }
 
@@ -49,8 +53,8 @@ msv_status msv_request_finish(msv_request *request) {
     const msv_status status = msv_call_leave(&started->call, request->kind->finish(request));
     if (MSV_UNLIKELY(started->profile_row))
         msv_profile_add_bytes(context, started->profile_row, status.bytes);
-    for (size_t i = 0; i < started->layout_count; i++)
-        msv_layout_release(started->layouts[i]);
+    for (const msv_kept_layout *kept = started->layouts; kept; kept = kept->next)
+        msv_layout_release(kept->layout);
     msv_pool_give(&context->pool, started, started->bytes);
     return msv_status_copy(&status);
 }

@@ -3,6 +3,7 @@
 #define MSV_OPS_REQUEST_REQUEST_H
 
 #include "ops/check/checksum.h"
+#include "ops/request/helper.h"
 #include "ops/request/progress.h"
 
 MSV_INLINE void msv_active_init(msv_active_op *active, const msv_request *request) {
@@ -11,16 +12,14 @@ MSV_INLINE void msv_active_init(msv_active_op *active, const msv_request *reques
     active->is_pinned = false;
 }
 
-MSV_INLINE void msv_show_active(msv_context *context, bool any) {
-    if (context->arena.shared)
-        atomic_store_explicit(&context->arena.shared->wait_state.has_active, any, memory_order_relaxed);
-}
-
 /* Once the operation has started, so that its kind can list its buffers. */
 MSV_INLINE void msv_active_open(msv_active_op *active) {
-    msv_context *context = active->request->call->comm->context;
+    const msv_comm *comm = active->request->call->comm;
+    msv_context *context = comm->context;
+    if (MSV_UNLIKELY(comm->spans) && active->request->pending)
+        msv_helper_poll_mpi(context);
     msv_list_append(&context->active, &active->in_context);
-    msv_show_active(context, true);
+    MSV_SET_HINT(context->doorbell->has_active, true);
 }
 
 /* Once it is done. If a buffer has changed under MISSIVE_CHECK, this raises the error on its call. */
@@ -30,11 +29,14 @@ MSV_INLINE void msv_active_close(msv_active_op *active) {
     if (MSV_UNLIKELY(active->is_pinned))
         msv_pins_remove(active);
     if (active->in_context.next == active->in_context.previous)
-        msv_show_active(active->request->call->comm->context, false);
+        MSV_SET_HINT(active->request->call->comm->context->doorbell->has_active, false);
     msv_list_remove(&active->in_context);
 }
 
-enum { MSV_KEPT_LAYOUTS = 8 };
+typedef struct msv_kept_layout {
+    const msv_layout *layout;
+    struct msv_kept_layout *next;
+} msv_kept_layout;
 
 /* What precedes such a request in memory. */
 typedef struct msv_started {
@@ -43,8 +45,7 @@ typedef struct msv_started {
     uint64_t profile_row; /* of the start, or 0 */
     size_t bytes;
     char *extra;
-    size_t layout_count;
-    const msv_layout *layouts[MSV_KEPT_LAYOUTS];
+    msv_kept_layout *layouts; /* in the extra bytes */
     _Alignas(max_align_t) msv_request request;
 } msv_started;
 
@@ -65,7 +66,9 @@ MSV_INLINE size_t msv_copied_bytes(const msv_buffer *buffer, msv_keeping keeping
 /* The extra bytes that msv_request_keep needs for this buffer. */
 MSV_INLINE size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping) {
     const size_t bytes = msv_copied_bytes(buffer, keeping);
-    return bytes ? bytes + msv_alignment_of(buffer->size, buffer->data) - 1 : 0;
+    return bytes            ? bytes + msv_alignment_of(buffer->size, buffer->data) - 1
+           : buffer->layout ? sizeof(msv_kept_layout) + sizeof(void *) - 1
+                            : 0;
 }
 
 /* A request of `size` bytes that opens with an msv_request, has one part pending and has its own copy of

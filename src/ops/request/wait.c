@@ -33,7 +33,7 @@ static void advance(msv_call *call, msv_request **requests, size_t count, msv_aw
     if (waits)
         msv_await_many(call, requests, count, mode);
     else
-        msv_poll(call);
+        msv_poll(call, requests, count);
 }
 
 static bool all_done(msv_request *const *requests, size_t count) {
@@ -75,6 +75,9 @@ static size_t finish_some(msv_request **requests, size_t count, size_t *indices,
     size_t finished = 0;
     if (indices || msv_call_fail(&call, MSV_ERR_ARGUMENT, "the array for the indices is NULL")) {
         advance(&call, requests, count, MSV_AWAIT_ANY, waits);
+        /* Each call searches the whole array, so it is worth as long a wait for what is still arriving. */
+        if (most > 1 && count > 64)
+            msv_take_in(&call, count / 32);
         for (size_t i = 0; i < count && finished < most; i++) {
             if (!requests[i] || requests[i]->pending)
                 continue;

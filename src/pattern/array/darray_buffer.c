@@ -29,7 +29,7 @@ static bool check_apart(msv_call *call, const msv_target *target, const msv_buff
     msv_region read = msv_no_region();
     if (source)
         msv_region_set(&read, source);
-    return !msv_target_meets(target, &read) ||
+    return !msv_target_overlaps(target, &read) ||
            msv_call_fail(call, MSV_ERR_OVERLAP, "the tile and the whole overlap");
 }
 

@@ -138,7 +138,7 @@ static bool check_room(pending_item *entry, msv_target *target, size_t bytes) {
 static bool check_overlap(pending_item *entry) {
     const msv_region *source = &entry->item.sources[0];
     const msv_target *target = &entry->item.target;
-    if (!source->bytes || !msv_target_meets(target, source))
+    if (!source->bytes || !msv_target_overlaps(target, source))
         return true;
     if (target->vector && (target->appends || entry->item.result_bytes > target->vector->cap * target->unit))
         return msv_call_fail(&entry->call, MSV_ERR_OVERLAP,

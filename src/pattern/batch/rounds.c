@@ -58,6 +58,8 @@ static size_t add_bundle(msv_batch *batch, msv_segment *first, const msv_segment
     msv_round *round = add_round(batch, start, 1, msv_type_make(MSV_KIND_OPAQUE, bytes));
     round->options.combine = combine_bundle;
     round->options.context = &first->bundle;
+    for (const msv_segment *segment = first; segment < end; segment++)
+        round->calls_program |= !segment->round && batch->items.data[segment->first_item].op == MSV_CUSTOM;
     return msv_round_up(start + bytes, _Alignof(max_align_t));
 }
 
@@ -84,6 +86,7 @@ static size_t add_alone(msv_batch *batch, msv_segment *segment, size_t start) {
     } else {
         round->options.combine = combine_segment;
         round->options.context = segment;
+        round->calls_program = item->op == MSV_CUSTOM;
     }
     if (segment->is_single && item->root >= 0) {
         round->operation = item->kind == MSV_ITEM_BCAST ? MSV_BCAST : MSV_REDUCE;

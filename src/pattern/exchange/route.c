@@ -8,7 +8,7 @@ enum { SPARSE_CALL = 0x5ba25e, ROUTE_CALL }; /* fingerprints */
 static bool join(msv_workspace *work, const msv_region *parts, const msv_ranked *order, size_t count,
                  const msv_target *target, msv_region *joined) {
     *joined = parts[order->index];
-    if (count == 1 && !msv_target_meets(target, joined))
+    if (count == 1 && !msv_target_overlaps(target, joined))
         return true;
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++)

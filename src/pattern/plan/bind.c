@@ -142,7 +142,7 @@ static bool bind_two_arrays(const binding *run, bool is_first, const msv_buffer 
     if (target.vector && run->op)
         return msv_call_fail(call, MSV_ERR_ARGUMENT,
                              "a reduction reads its destination, so a vector needs msv_of");
-    if (target.vector && msv_target_meets(&target, &source))
+    if (target.vector && msv_target_overlaps(&target, &source))
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the source overlaps the vector that is its destination");
     if (target.vector &&
         !msv_target_fit(call, &target, run->plan->has_frames ? extent : msv_round_up(extent, target.unit)))

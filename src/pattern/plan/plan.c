@@ -59,7 +59,7 @@ static bool reserve_channel_staging(msv_call *call, const msv_plan *plan, int wh
             bytes += msv_facts(plan->forms->layouts[which][i])->bytes;
             scattered |= msv_layout_buffer(plan->forms->layouts[which][i], NULL).layout != NULL;
         }
-        bytes = scattered ? msv_transfer_staging_bytes(call->comm, channel->peer, bytes) : 0;
+        bytes = msv_transfer_staging_bytes(call->comm, channel->peer, bytes, scattered);
         if (bytes && !msv_scratch_take(call, &channel->staging, bytes))
             return false;
     }

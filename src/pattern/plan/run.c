@@ -48,6 +48,8 @@ MSV_INLINE msv_transfer *prepare(msv_plan *plan, int side, msv_plan_channel *cha
     msv_transfer *transfer = &channel->transfer;
     msv_transfer_init(transfer, &plan->call, &plan->request.pending, channel->peer, plan->tags[plan->from]);
     transfer->kept = &channel->staging;
+    transfer->outlives_call = plan->caller == MSV_PLAN_BEGUN;
+    transfer->is_planned = plan->caller != MSV_PLAN_STEP;
     transfer->data.region =
         plan->stage == MSV_PLAN_RUNNING ? message_of(plan, side, channel) : msv_no_region();
     transfer->done = true; /* unless it is started */
@@ -72,14 +74,15 @@ static void post_receives(msv_plan *plan) {
     }
 }
 
-/* Each rank starts with the next one up, so that no rank is sent to by all at once. */
+/* Each rank starts with the next one up, so that no rank is sent to by all at once.
+ * A run that has failed waits for its peers between nodes to take their receives back from MPI. */
 static void post_sends(msv_plan *plan) {
     const msv_plan_side *side = &plan->sides[plan->from];
     for (size_t step = 0, i = side->channels_below; step < side->channel_count; step++, i++) {
         msv_plan_channel *channel = &side->channels[i < side->channel_count ? i : i - side->channel_count];
         msv_transfer *transfer = prepare(plan, plan->from, channel);
         if (channel != side->own)
-            msv_transfer_send(transfer, false);
+            msv_transfer_send(transfer, plan->stage == MSV_PLAN_DRAINING && plan->comm->spans);
     }
 }
 
@@ -147,13 +150,14 @@ MSV_COLD static bool make_idle(msv_call *call, msv_plan *plan) {
 }
 
 /* Returns whether there is a run to finish, which may be one that has failed. */
-static bool start(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
-                  const msv_plan_options *options) {
+static bool start(msv_call *call, msv_plan *plan, msv_plan_caller caller, const msv_buffer *array,
+                  const msv_op *op, const msv_plan_options *options) {
     if (MSV_UNLIKELY(plan->stage != MSV_PLAN_IDLE) && !make_idle(call, plan))
         return false;
     MSV_ASSERT(plan->request.pending == 0 && !plan->is_active);
     plan->stage =
         msv_plan_bind(call, plan, array, op, options) && !call->error ? MSV_PLAN_RUNNING : MSV_PLAN_DRAINING;
+    plan->caller = caller;
     plan->call = msv_call_copy(call);
     plan->request = (msv_request){&plan_request, &plan->call, 0};
     post_receives(plan);
@@ -165,7 +169,8 @@ static bool start(msv_call *call, msv_plan *plan, const msv_buffer *array, const
 
 msv_status msv_plan_step(msv_call *call, msv_plan *plan, msv_buffer array, msv_op op,
                          const msv_plan_options *options) {
-    return start(call, plan, &array, op ? &op : NULL, options) ? finish(call, plan) : (msv_status){0};
+    return start(call, plan, MSV_PLAN_STEP, &array, op ? &op : NULL, options) ? finish(call, plan)
+                                                                              : (msv_status){0};
 }
 
 /* ---- The program's calls ---- */
@@ -196,7 +201,7 @@ static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array,
     msv_call call;
     if (!enter(&call, plan, name, MSV_SITE(options, site)))
         return msv_call_refused();
-    const bool started = start(&call, plan, array, op, options);
+    const bool started = start(&call, plan, waits ? MSV_PLAN_RUN : MSV_PLAN_BEGUN, array, op, options);
     if (started && !waits && plan->stage == MSV_PLAN_RUNNING)
         activate(plan);
     return msv_call_leave(&call, started && waits ? finish(&call, plan) : (msv_status){0});
@@ -232,7 +237,7 @@ bool msv_plan_test_at(msv_plan *plan, const msv_options *options, msv_site site)
         return false;
     const bool begun = check_begun(&call, plan);
     if (begun && plan->request.pending)
-        msv_poll(&call);
+        msv_poll(&call, (msv_request *[]){&plan->request}, 1);
     const bool ready = begun && !plan->request.pending;
     msv_call_end(&call);
     return ready;

@@ -44,12 +44,15 @@ typedef struct msv_plan_array {
 
 typedef enum msv_plan_stage { MSV_PLAN_IDLE, MSV_PLAN_RUNNING, MSV_PLAN_DRAINING } msv_plan_stage;
 
+typedef enum msv_plan_caller { MSV_PLAN_STEP, MSV_PLAN_RUN, MSV_PLAN_BEGUN } msv_plan_caller;
+
 struct msv_plan {
     msv_request request;
     msv_call call; /* that began the run */
     msv_active_op active;
     bool is_active;
     msv_plan_stage stage;
+    msv_plan_caller caller;
     int from;   /* the side that the run sends */
     bool folds; /* the run receives into `staging` */
     msv_type message_type;

@@ -18,6 +18,10 @@ static msv_net_result adopt(MPI_Comm given, bool owns_given, msv_net *net) {
     *net = (msv_net){.owns_given = owns_given};
     memcpy(&net->own, &own, sizeof(MPI_Comm));
     memcpy(&net->given, &given, sizeof(MPI_Comm));
+    const int *max_tag = NULL;
+    int is_known = 0;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&max_tag, &is_known);
+    net->max_tag = is_known ? *max_tag : 0;
     MPI_Comm_rank(own, &net->rank);
     MPI_Comm_size(own, &net->size);
     return MSV_NET_MADE;

@@ -1,32 +1,31 @@
 /* Messages through MPI. */
 #include "transport/mpi/handle.h"
 
-void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void msv_net_send(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                   msv_net_request *request) {
-    MPI_Isend(data, (int)bytes, MPI_BYTE, peer, (int)tag, msv_comm_handle(&net->own),
-              msv_request_handle(request));
+    MPI_Isend(data, (int)bytes, MPI_BYTE, peer, tag, msv_comm_handle(&net->own), msv_request_handle(request));
     request->active = true;
 }
 
-void msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void msv_net_send_synchronously(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                                 msv_net_request *request) {
-    MPI_Issend(data, (int)bytes, MPI_BYTE, peer, (int)tag, msv_comm_handle(&net->own),
+    MPI_Issend(data, (int)bytes, MPI_BYTE, peer, tag, msv_comm_handle(&net->own),
                msv_request_handle(request));
     request->active = true;
 }
 
-void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void msv_net_receive(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                      msv_net_request *request) {
-    MPI_Irecv(data, (int)capacity, MPI_BYTE, peer == MSV_ANY ? MPI_ANY_SOURCE : peer, (int)tag,
+    MPI_Irecv(data, (int)capacity, MPI_BYTE, peer == MSV_ANY ? MPI_ANY_SOURCE : peer, tag,
               msv_comm_handle(&net->own), msv_request_handle(request));
     request->active = true;
 }
 
-void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                            msv_net_persistent *persistent) {
     MPI_Request *handle = msv_request_handle(&persistent->request);
     if (!persistent->is_made)
-        MPI_Recv_init(data, (int)capacity, MPI_BYTE, peer, (int)tag, msv_comm_handle(&net->own), handle);
+        MPI_Recv_init(data, (int)capacity, MPI_BYTE, peer, tag, msv_comm_handle(&net->own), handle);
     MPI_Start(handle);
     persistent->is_made = persistent->request.active = true;
 }
@@ -46,16 +45,16 @@ size_t msv_net_long_run(void) {
 #endif
 }
 
-void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
-                       msv_net_request *request) {
+void msv_net_move_runs(const msv_net *net, int peer, int tag, bool sends, char *base,
+                       const msv_even_runs *runs, msv_net_request *request) {
     MPI_Comm comm = msv_comm_handle(&net->own);
     MPI_Datatype type = MPI_DATATYPE_NULL;
     MPI_Type_create_hvector((int)runs->count, (int)runs->bytes, runs->stride, MPI_BYTE, &type);
     MPI_Type_commit(&type);
     if (sends)
-        MPI_Isend(base + runs->first, 1, type, peer, MSV_NET_BODY, comm, msv_request_handle(request));
+        MPI_Issend(base + runs->first, 1, type, peer, tag, comm, msv_request_handle(request));
     else
-        MPI_Irecv(base + runs->first, 1, type, peer, MSV_NET_BODY, comm, msv_request_handle(request));
+        MPI_Irecv(base + runs->first, 1, type, peer, tag, comm, msv_request_handle(request));
     MPI_Type_free(&type);
     request->active = true;
 }

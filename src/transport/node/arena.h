@@ -4,6 +4,7 @@
 #define MSV_TRANSPORT_NODE_ARENA_H
 
 #include "base/list.h"
+#include "transport/node/doorbell.h"
 #include "transport/node/wait_state.h"
 #include "transport/record.h"
 
@@ -32,6 +33,7 @@ typedef struct msv_slot {
     msv_record cells[MSV_CELLS];
     msv_cursors cursors;
     _Alignas(MSV_LINE_PAIR) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
+    _Atomic bool has_sleepers;                        /* to be woken by the next post */
     _Alignas(MSV_LINE_PAIR) char spare_staging[MSV_SPARE_STAGING];
 } msv_slot;
 
@@ -42,16 +44,18 @@ typedef struct msv_ring_entry {
 
 /*  directory   which ring is for which peer
  *  slots       one for each communicator: cells for handshakes, cursors and a small area for streams
+ *  doorbell    how peers wake this process, or its progress thread
  *  wait state  what this process waits for, once a wait is long
  *  rings       one for each peer, shared by all communicators
  *  chunks      long pieces of messages, for any ring
  *  staging     the stream of one large collective
  *
- * Only the owner writes, but for a ring's `consumed` and a slot's `readers`. */
+ * Only the owner writes, but for the doorbell, and the counters and flags of a ring's or a slot's readers. */
 typedef struct msv_shared {
     uint64_t identity;
     msv_ring_entry directory[MSV_NODE_RANKS];
     msv_slot slots[MSV_SLOTS];
+    msv_doorbell doorbell;
     msv_wait_state wait_state;
     _Alignas(4096) char rings[MSV_RING_SPACE];
     char chunks[MSV_CHUNKS * MSV_CHUNK_BYTES];

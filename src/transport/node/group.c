@@ -31,3 +31,10 @@ void msv_group_leave(msv_arena *arena, const msv_node_group *group) {
     for (int local = 0; local < group->size; local++)
         atomic_fetch_sub_explicit(&group->locals[local].slot->readers, 1, memory_order_release);
 }
+
+void msv_group_wake(const msv_node_group *group) {
+    MSV_SET_HINT(group->own->has_sleepers, false);
+    for (int local = 0; local < group->size; local++)
+        if (local != group->me)
+            msv_doorbell_wake(&group->locals[local].arena->doorbell);
+}

@@ -39,8 +39,12 @@ MSV_INLINE msv_record *msv_group_next(msv_node_group *group) {
     return &group->own->cells[++group->round % MSV_CELLS];
 }
 
+MSV_COLD void msv_group_wake(const msv_node_group *group);
+
 MSV_INLINE void msv_group_post(const msv_node_group *group, msv_record *cell) {
     atomic_store_explicit(&cell->round, group->round, memory_order_release);
+    if (MSV_UNLIKELY(MSV_HINT(group->own->has_sleepers)))
+        msv_group_wake(group);
 }
 
 MSV_INLINE bool msv_group_has(const msv_node_group *group, const msv_record *cell) {

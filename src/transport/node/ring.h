@@ -29,6 +29,7 @@ _Static_assert(sizeof(msv_ring_header) == MSV_LINE, "a header is one line");
 
 typedef struct msv_ring_memory {
     _Alignas(MSV_LINE_PAIR) _Atomic uint32_t consumed; /* the receiver's */
+    _Atomic uint32_t freed; /* also the receiver's: credit that it has given back */
     _Alignas(MSV_LINE_PAIR) msv_ring_header headers[];
 } msv_ring_memory;
 
@@ -76,8 +77,13 @@ MSV_INLINE void msv_ring_commit(msv_ring *ring, const msv_packet *packet, const 
         header->offset = (uint32_t)(payload - (const char *)ring->arena->shared);
     header->packet = msv_packet_copy(packet);
     atomic_store_explicit(&header->sequence, ++ring->sent, memory_order_release);
+    msv_doorbell_wake(&ring->peer->doorbell);
     /* For a burst: far enough ahead that the receiver is not yet looking at it. */
     msv_cpu_own_line(&ring->out->headers[(ring->sent + MSV_RING_AHEAD) & ring->out_mask]);
+}
+
+static inline bool msv_ring_has_unread(const msv_ring *ring) {
+    return MSV_HINT(ring->out->consumed) != ring->sent;
 }
 
 /* The next packet, which stays until it is consumed; or NULL. */
@@ -90,6 +96,12 @@ MSV_INLINE const msv_ring_header *msv_ring_peek(const msv_ring *ring) {
 MSV_INLINE void msv_ring_expect(const msv_ring *ring) {
     for (uint32_t at = 0; at < ring->expected_bytes; at += MSV_LINE)
         __builtin_prefetch((const char *)ring->peer + ring->expected + at);
+}
+
+/* In a burst, so that the misses of its headers overlap. */
+MSV_INLINE void msv_ring_look_ahead(const msv_ring *ring) {
+    __builtin_prefetch(&ring->in->headers[(ring->heard + 2) & ring->in_mask]);
+    __builtin_prefetch(&ring->in->headers[(ring->heard + 3) & ring->in_mask]);
 }
 
 MSV_INLINE const char *msv_ring_payload(const msv_ring *ring, const msv_ring_header *header) {

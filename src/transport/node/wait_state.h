@@ -46,7 +46,6 @@ typedef struct msv_stall {
 
 typedef struct msv_wait_state {
     _Alignas(MSV_LINE_PAIR) _Atomic uint64_t waited_at; /* the latest time in a long wait, in milliseconds */
-    _Atomic bool has_active;                            /* operations that the program has yet to finish */
     _Atomic uint64_t version;                           /* odd while the stall is being written */
     _Atomic uint64_t stall[sizeof(msv_stall) / sizeof(uint64_t)];
 } msv_wait_state;

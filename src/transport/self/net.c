@@ -84,23 +84,23 @@ size_t msv_net_long_run(void) {
 
 /* The rest serves ranks on other nodes. One rank has no such peer, so reaching it is a fault in Missive. */
 
-void msv_net_send(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void msv_net_send(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                   msv_net_request *request) {
     (void)net, (void)peer, (void)tag, (void)data, (void)bytes, (void)request;
     abort();
 }
 
-void msv_net_send_synchronously(const msv_net *net, int peer, msv_net_tag tag, const void *data, size_t bytes,
+void msv_net_send_synchronously(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                                 msv_net_request *request) {
     msv_net_send(net, peer, tag, data, bytes, request);
 }
 
-void msv_net_receive(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void msv_net_receive(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                      msv_net_request *request) {
     msv_net_send(net, peer, tag, data, capacity, request);
 }
 
-void msv_net_receive_again(const msv_net *net, int peer, msv_net_tag tag, void *data, size_t capacity,
+void msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                            msv_net_persistent *persistent) {
     msv_net_receive(net, peer, tag, data, capacity, &persistent->request);
 }
@@ -109,10 +109,10 @@ void msv_net_persistent_free(msv_net_persistent *persistent) {
     msv_net_cancel(&persistent->request);
 }
 
-void msv_net_move_runs(const msv_net *net, int peer, bool sends, char *base, const msv_even_runs *runs,
-                       msv_net_request *request) {
+void msv_net_move_runs(const msv_net *net, int peer, int tag, bool sends, char *base,
+                       const msv_even_runs *runs, msv_net_request *request) {
     (void)sends;
-    msv_net_receive(net, peer, MSV_NET_BODY, base, runs->bytes, request);
+    msv_net_receive(net, peer, tag, base, runs->bytes, request);
 }
 
 bool msv_net_test(msv_net_request *request) {
