@@ -29,13 +29,13 @@ static void fence_all_threads(void) {
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0)
         return;
     msv_lock_prepare_barrier();
-    atomic_thread_fence(memory_order_seq_cst);
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
         (void)usleep(20000);
 }
 
 void msv_lock_init(msv_lock *lock, bool is_shared) {
-    *lock = (msv_lock){.contention = is_shared && !has_barrier() ? MSV_LOCK_REVOKED : 0, .owner = msv_thread_id()};
+    *lock = (msv_lock){.contention = is_shared && !has_barrier() ? MSV_LOCK_REVOKED : 0,
+                       .owner = msv_thread_id()};
     (void)pthread_mutex_init(&lock->mutex, NULL);
 }
 

@@ -22,15 +22,20 @@ MSV_INLINE void msv_active_open(msv_active_op *active) {
     MSV_SET_HINT(context->doorbell->has_active, true);
 }
 
+/* Tells peers whether ringing could help. The transfers of a plan whose begin failed belong to nothing
+ * active. */
+MSV_INLINE void msv_show_pending(msv_context *context) {
+    MSV_SET_HINT(context->doorbell->has_active, !msv_list_empty(&context->active) || context->transfers);
+}
+
 /* Once it is done. If a buffer has changed under MISSIVE_CHECK, this raises the error on its call. */
 MSV_INLINE void msv_active_close(msv_active_op *active) {
     if (MSV_UNLIKELY(active->checksums))
         msv_checksums_remove(active);
     if (MSV_UNLIKELY(active->is_pinned))
         msv_pins_remove(active);
-    if (active->in_context.next == active->in_context.previous)
-        MSV_SET_HINT(active->request->call->comm->context->doorbell->has_active, false);
     msv_list_remove(&active->in_context);
+    msv_show_pending(active->request->call->comm->context);
 }
 
 typedef struct msv_kept_layout {

@@ -121,6 +121,7 @@ static msv_status finish(msv_call *call, msv_plan *plan) {
         msv_active_close(&plan->active);
     plan->is_active = false;
     if (MSV_UNLIKELY(plan->call.error)) {
+        msv_show_pending(plan->comm->context);
         call->error = plan->call.error;
         return (msv_status){0};
     }
@@ -145,6 +146,7 @@ MSV_COLD static bool make_idle(msv_call *call, msv_plan *plan) {
             call, MSV_ERR_STATE, "the plan is still running: %s at %s:%d has had no msv_plan_end",
             plan->call.name, plan->call.site.file ? plan->call.site.file : "?", plan->call.site.line);
     msv_await(call, &plan->request);
+    msv_show_pending(plan->comm->context);
     plan->stage = MSV_PLAN_IDLE;
     return true;
 }
@@ -196,6 +198,13 @@ static void activate(msv_plan *plan) {
                                    (msv_writer){msv_transfer_next_write, &to->channels[i].transfer});
 }
 
+/* Peers wait for it as for any other run. */
+MSV_COLD static void leave_draining(const msv_plan *plan) {
+    msv_show_pending(plan->comm->context);
+    if (plan->comm->spans)
+        msv_helper_poll_mpi(plan->comm->context);
+}
+
 static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array, const msv_op *op, bool waits,
                       const msv_plan_options *options, msv_site site) {
     msv_call call;
@@ -204,6 +213,8 @@ static msv_status run(const char *name, msv_plan *plan, const msv_buffer *array,
     const bool started = start(&call, plan, waits ? MSV_PLAN_RUN : MSV_PLAN_BEGUN, array, op, options);
     if (started && !waits && plan->stage == MSV_PLAN_RUNNING)
         activate(plan);
+    else if (started && !waits)
+        leave_draining(plan);
     return msv_call_leave(&call, started && waits ? finish(&call, plan) : (msv_status){0});
 }
 
