@@ -82,7 +82,9 @@ static void run_on_all_ranks(const test_group *group, const struct CMUnitTest *t
 }
 
 int main(int argc, char **argv) {
-    world = msv_init(&argc, &argv);
+    world =
+        msv_init(&argc, &argv,
+                 .threads = getenv("TEST_THREADS_MULTIPLE") ? MSV_THREADS_MULTIPLE : MSV_THREADS_FUNNELED);
     /* With this, cmocka prints a failed assertion and calls abort(). */
     if (setenv("CMOCKA_TEST_ABORT", "1", 1) != 0 || signal(SIGABRT, leave_job) == SIG_ERR)
         msv_abort(EXIT_FAILURE, "cannot catch failed assertions");

@@ -166,6 +166,56 @@ static void slow_rank(msv_comm *world) {
     require(msv_min(world, token) == 7);
 }
 
+/* Relaxed, so that it orders nothing and hides no race. */
+static void stay_away_until(atomic_int *finished, int count) {
+    while (atomic_load_explicit(finished, memory_order_relaxed) < count)
+        pause_for(1);
+}
+
+/* Each rank in turn starts a call, and stays outside Missive until the others have finished theirs. */
+static void absent(msv_comm *world) {
+    static atomic_int finished;
+    static const size_t sizes[] = {8, 3000, 2 * MSV_NODE_EAGER};
+    const int ranks = msv_size(world);
+    int turn = 0;
+    for (operation what = DO_BARRIER; what < OPERATIONS; what++)
+        for (size_t i = 0; i < LENGTH_OF(sizes); i++, turn++) {
+            trial call;
+            trial_plan plan =
+                workload_plan(world, what, sizes[i] / (i == 2 && what < DO_SEND ? 8 : 1), (uint64_t)turn);
+            plan.nonblocking = true;
+            trial_prepare(&call, world, &plan);
+            trial_start(&call);
+            if (msv_rank(world) == (turn + (int)what) % ranks)
+                stay_away_until(&finished, (turn + 1) * ranks - 1);
+            trial_wait(&call);
+            atomic_fetch_add_explicit(&finished, 1, memory_order_relaxed);
+            require_no_problem(trial_check(&call));
+            trial_close(&call);
+            msv_barrier(world);
+        }
+}
+
+static void wait_until_asleep(const msv_comm *comm, int rank) {
+    while (!MSV_HINT(comm->group.locals[rank].arena->doorbell.asleep))
+        pause_for(1);
+}
+
+/* One rank joins each call only when the others sleep in theirs. */
+static void sleepers(msv_comm *world) {
+    static const operation calls[] = {DO_BARRIER, DO_ALLREDUCE, DO_ALLGATHER, DO_ALLTOALL, DO_SENDRECV};
+    for (size_t turn = 0; turn < 2 * LENGTH_OF(calls); turn++) {
+        const int late = (int)turn % msv_size(world);
+        const operation what = calls[turn / 2];
+        if (msv_rank(world) == late && what == DO_SENDRECV)
+            pause_for(10);
+        for (int rank = 0; msv_rank(world) == late && what != DO_SENDRECV && rank < msv_size(world); rank++)
+            if (rank != late)
+                wait_until_asleep(world, rank);
+        workload_one(world, what, turn % 2 ? 50000 : 8);
+    }
+}
+
 static void deadlock(msv_comm *world) {
     msv_recv(world, MSV_NONE, (msv_rank(world) + 1) % msv_size(world));
 }
@@ -247,9 +297,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*program)(msv_comm *);
-    } programs[] = {{"group", group}, {"rings", rings},       {"streams", streams},
-                    {"folds", folds}, {"slots", slots},       {"slow_rank", slow_rank},
-                    {"bound", bound}, {"deadlock", deadlock}, {"multiple", threads_in_each_rank}};
+    } programs[] = {{"group", group},   {"rings", rings},       {"streams", streams},
+                    {"folds", folds},   {"slots", slots},       {"slow_rank", slow_rank},
+                    {"bound", bound},   {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
+                    {"absent", absent}, {"sleepers", sleepers}};
     for (size_t i = 0; argc == 3 && i < LENGTH_OF(programs); i++) {
         if (strcmp(argv[1], programs[i].name) != 0)
             continue;
