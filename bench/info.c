@@ -1,5 +1,5 @@
 /* missive-bench info: the build, what it chose on this machine, and every setting. */
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 #include "base/settings.h"
 #include "harness/command.h"
 #include "harness/record.h"

@@ -1,65 +1,49 @@
-/* The leader exchange: handshake records between nodes. A node's leader is its lowest rank. A record travels
- * without its round, which only a node group needs. */
+/* The leader exchange: handshake records between nodes, by recursive doubling. A node's leader is its lowest
+ * rank. Nodes beyond a power of two first pair up with a neighbour, which keeps rank order. A leader sends
+ * its record on every hop of every round, but may leave those that it receives for later. */
 #ifndef MSV_TRANSPORT_LEADERS_H
 #define MSV_TRANSPORT_LEADERS_H
 
-#include "transport/net.h"
+#include "transport/outbox.h"
 #include "transport/record.h"
 
-enum { MSV_LEADER_SENDS = 4, MSV_WIRE_START = offsetof(msv_record, flags) };
+typedef enum msv_hop_kind { MSV_HOP_GIVE, MSV_HOP_TAKE, MSV_HOP_SWAP, MSV_HOP_LEARN } msv_hop_kind;
 
-/* Where one hop of the round always receives. */
-typedef struct msv_hop_inbox {
-    msv_record record;
+typedef struct msv_hop {
+    msv_record inbox;
+    char site_room[sizeof(msv_site_text)];
     msv_net_persistent arrival;
-} msv_hop_inbox;
+    bool is_expected;
+    uint32_t heard; /* the round of the latest record that was taken */
+    msv_hop_kind kind;
+    int peer, distance; /* the second among the nodes that swap */
+} msv_hop;
 
-/* A record leaves as a copy, and nobody waits for that until its place is needed again: some MPIs count a
- * send as done only when the receiver has handed its buffer back. */
 typedef struct msv_leader_exchange {
-    msv_record outgoing[MSV_LEADER_SENDS];
-    msv_net_request departures[MSV_LEADER_SENDS];
-    unsigned sent;
-    size_t hop_count;
-    msv_hop_inbox inboxes[];
+    int node, nodes, power; /* the last is how many swap */
+    int hop_count, max_hops;
+    msv_hop hops[];
 } msv_leader_exchange;
 
-/* NULL if there is no memory. */
-msv_leader_exchange *msv_leaders_new(size_t hops);
+/* For a communicator of so many ranks; NULL if there is no memory. */
+msv_leader_exchange *msv_leaders_new(int ranks);
 void msv_leaders_free(msv_leader_exchange *leaders);
+/* Gives hops to a rank that is among the `leader_ranks`. */
+void msv_leaders_plan(msv_leader_exchange *leaders, const int *leader_ranks, int nodes, int rank,
+                      uint32_t round);
 
-static inline void msv_record_copy(msv_record *to, const msv_record *from, size_t bytes) {
-    memcpy((char *)to + MSV_WIRE_START, (const char *)from + MSV_WIRE_START, bytes - MSV_WIRE_START);
-}
+/* Whether data that flows so passes through what this hop receives. `root` is a node. */
+bool msv_leaders_need(const msv_leader_exchange *leaders, const msv_hop *hop, msv_flow flow, int root);
 
-/* Sends a record's first `bytes`, unless that has to wait. */
-static inline bool msv_leaders_send(msv_leader_exchange *leaders, const msv_net *net, int peer,
-                                    const msv_record *record, size_t bytes) {
-    const unsigned place = leaders->sent % MSV_LEADER_SENDS;
-    if (!msv_net_done(&leaders->departures[place]))
-        return false;
-    leaders->sent++;
-    msv_record_copy(&leaders->outgoing[place], record, bytes);
-    msv_net_send(net, peer, MSV_NET_HANDSHAKE, (char *)&leaders->outgoing[place] + MSV_WIRE_START,
-                 bytes - MSV_WIRE_START, &leaders->departures[place]);
-    return true;
-}
+/* Sends a record's first `bytes`, and the site if that is not NULL; unless that has to wait. */
+bool msv_leaders_send(msv_outbox *outbox, const msv_hop *hop, const msv_record *record, size_t bytes,
+                      const char *name, const msv_site *site);
+/* Whether the hop's next record is in its inbox. It stays there until the next call, and counts as heard. */
+bool msv_leaders_receive(msv_outbox *outbox, msv_hop *hop);
 
-/* The inbox's `arrival` is done once the record is here. */
-static inline void msv_leaders_expect(msv_leader_exchange *leaders, const msv_net *net, int peer,
-                                      msv_hop_inbox *inbox) {
-    msv_net_receive_again(net, peer, MSV_NET_HANDSHAKE, (char *)&inbox->record + MSV_WIRE_START,
-                          sizeof inbox->record - MSV_WIRE_START, &inbox->arrival);
-    /* Now, while there is nothing else to do. */
-    (void)msv_net_done(&leaders->departures[leaders->sent % MSV_LEADER_SENDS]);
-}
-
-/* Whether MPI is done with all that was sent. */
-static inline bool msv_leaders_is_idle(msv_leader_exchange *leaders) {
-    for (int place = 0; place < MSV_LEADER_SENDS; place++)
-        if (!msv_net_done(&leaders->departures[place]))
-            return false;
-    return true;
+/* Of a record with MSV_RECORD_LEAVES that has come through MPI. */
+static inline const msv_site_text *msv_record_site(const msv_record *record) {
+    return (const msv_site_text *)(const void *)((const char *)record + record->site_offset);
 }
 
 #endif

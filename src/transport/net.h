@@ -37,6 +37,7 @@ typedef struct msv_net {
     msv_net_handle own;   /* carries Missive's traffic */
     msv_net_handle given; /* the program's twin of it */
     bool owns_given;
+    bool is_shared; /* the two are one, as in a net that is new from msv_net_dup or msv_net_split */
     int rank, size, max_tag;
 } msv_net;
 
@@ -52,6 +53,11 @@ msv_net_result msv_net_world(msv_net *net);
 msv_net_result msv_net_dup(const msv_net *parent, msv_net *net);
 /* A negative colour leaves this rank out. */
 msv_net_result msv_net_split(const msv_net *parent, int colour, int key, msv_net *net);
+/* Makes a shared net's two handles differ. The new one is the `given`, or else the `own`. It is collective,
+ * but takes no place in the order of collectives. Gives false if MPI has no communicator left. */
+bool msv_net_separate(msv_net *net, bool given);
+/* Frees the `given` alone, which is all of a shared net. */
+void msv_net_free_given(msv_net *net);
 void msv_net_free(msv_net *net);
 /* Gives false if MPI has no communicator left to find out with. */
 bool msv_net_host(const msv_net *net, msv_host *found);
@@ -67,6 +73,7 @@ enum {
     MSV_NET_HANDSHAKE,
     MSV_NET_PACKET,
     MSV_NET_PROFILE,
+    MSV_NET_SEPARATE,
     MSV_NET_UNUSED,
     MSV_NET_FIRST_BODY,
     MSV_NET_FIRST_PLANNED = 16384

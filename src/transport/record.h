@@ -6,6 +6,7 @@
 #include "data/type.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #define MSV_ANY_BYTES UINT64_MAX
 
@@ -25,31 +26,78 @@ enum {
     MSV_RECORD_NO_COUNTS = 1 << 3, /* nor did its counts */
     MSV_RECORD_POLLS = 1 << 4,     /* it may not block inside MPI, and may leave before peers are done */
     MSV_RECORD_RETURNS = 1 << 5,   /* an error would not end the job */
+    MSV_RECORD_LEAVES = 1 << 8,    /* it has not waited for all ranks; its call site comes along */
     MSV_RECORD_FREES = 1 << 6,     /* it closes the communicator for good */
     MSV_RECORD_APART = 1 << 7      /* it is not in place, and MPI works in place only if all ranks are */
 };
 
-enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240 };
+/* Whose data a rank needs. */
+typedef enum msv_flow {
+    MSV_FLOW_ALL,
+    MSV_FLOW_FROM_ROOT,
+    MSV_FLOW_TO_ROOT,
+    MSV_FLOW_UPWARD, /* that of the lower ranks */
+    MSV_FLOW_NONE
+} msv_flow;
 
+/* Where few ranks read each payload, a flat communicator carries the wide capacity. */
+enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240, MSV_WIDE_CAPACITY = 2 * MSV_RECORD_CAPACITY };
+
+/* As it lies in private memory, and travels between nodes. */
 typedef struct msv_record {
+    _Alignas(MSV_LINE) uint32_t site_offset; /* of the msv_site_text that follows it through MPI, if any */
+    uint16_t flags;
+    uint16_t length;
+    msv_signature signature;
+    char inline_data[MSV_RECORD_INLINE];
+    char data[MSV_RECORD_CAPACITY];
+} msv_record;
+
+/* As it lies in shared memory: one line, which peers poll. */
+typedef struct msv_cell {
     _Alignas(MSV_LINE) _Atomic uint32_t round; /* written last */
     uint16_t flags;
     uint16_t length;
     msv_signature signature;
-    char inline_data[MSV_RECORD_INLINE]; /* shares the line that peers poll */
-    char data[MSV_RECORD_CAPACITY];
-} msv_record;
+    union {
+        char inline_data[MSV_RECORD_INLINE];
+        int32_t offset; /* of a longer payload, from the cell */
+    };
+} msv_cell;
+
+MSV_INLINE const char *msv_cell_payload(const msv_cell *cell) {
+    return cell->length <= MSV_RECORD_INLINE ? cell->inline_data : (const char *)cell + cell->offset;
+}
+
+enum { MSV_SITE_NAME = 32, MSV_SITE_FILE = 128 };
+
+typedef struct msv_site_text {
+    int32_t line;
+    char text[MSV_SITE_NAME + MSV_SITE_FILE]; /* the call's name, and then its file's */
+} msv_site_text;
+
+/* Copies as much of a string's end as fits, and gives the bytes written. */
+static inline size_t msv_copy_tail(char *to, const char *text, size_t capacity) {
+    const size_t whole = strlen(text) + 1;
+    const size_t bytes = msv_min_size(whole, capacity);
+    memcpy(to, text + whole - bytes, bytes);
+    return bytes;
+}
+
+/* Gives the bytes that it has used. */
+static inline size_t msv_site_text_write(msv_site_text *to, const char *name, const msv_site *site) {
+    to->line = site->line;
+    const size_t name_bytes = msv_copy_tail(to->text, name, MSV_SITE_NAME);
+    return offsetof(msv_site_text, text) + name_bytes +
+           msv_copy_tail(to->text + name_bytes, site->file ? site->file : "?", MSV_SITE_FILE);
+}
 
 MSV_INLINE char *msv_record_place(msv_record *record, size_t length) {
-    return length <= MSV_RECORD_INLINE ? record->inline_data : record->data;
+    return length <= MSV_RECORD_INLINE ? record->inline_data : (char *)record + offsetof(msv_record, data);
 }
 
 MSV_INLINE const char *msv_record_payload(const msv_record *record) {
     return record->length <= MSV_RECORD_INLINE ? record->inline_data : record->data;
-}
-
-static inline size_t msv_record_size(const msv_record *record) {
-    return (size_t)(msv_record_payload(record) - (const char *)record) + record->length;
 }
 
 MSV_INLINE msv_signature msv_signature_copy(const msv_signature *from) {

@@ -288,7 +288,7 @@ static void bound(msv_comm *world) {
     if (msv_rank(world) == 0) {
         const arena_census arenas = count_arenas();
         printf("%zu arenas of at most %zu bytes\n", arenas.count, arenas.most_bytes);
-        require(arenas.count == (size_t)msv_size(world) && arenas.most_bytes <= 2 << 20);
+        require(arenas.count == (size_t)msv_size(world) && arenas.most_bytes <= MSV_ARENA_BYTES);
     }
     msv_comm_free(half);
 }

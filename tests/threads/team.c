@@ -95,6 +95,7 @@ static void *run_rank(void *argument) {
     require_transport(world, "node");
     self->program(world);
     require(msv_comm_free(world).error == MSV_OK);
+    msv_comms_close(&self->context, MSV_CLOSE_ALL, "msv_finalize", MSV_HERE);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* The ranks and CPUs of a node, read from made-up /proc and /sys trees. */
-#include "base/crowding.h"
+#include "base/host/crowding.h"
 
 #include "support/test.h"
 

@@ -3,7 +3,7 @@
 #define MSV_DATA_PACK_KERNELS_H
 
 #include "base/compiler.h"
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #ifndef MSV_DATA_REDUCE_EXACT_H
 #define MSV_DATA_REDUCE_EXACT_H
 
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 #include "data/layout/region.h"
 
 /* Limbs of 64 bits, lowest first. They span 2^-2176 to 2^2112, which holds 2^63 products of doubles. The

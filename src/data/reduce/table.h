@@ -2,7 +2,7 @@
 #ifndef MSV_DATA_REDUCE_TABLE_H
 #define MSV_DATA_REDUCE_TABLE_H
 
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 #include "data/type.h"
 
 /* out[i] = left[i] op right[i]. `out` is `left`, `right` or apart from both. The arrays need only their

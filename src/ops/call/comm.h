@@ -15,6 +15,7 @@ typedef struct msv_member {
     msv_list unexpected; /* its messages that no receive has matched */
     int slot; /* its slot, which names the communicator in packets; -1 if it is reached through MPI */
     int job_rank;
+    int node;   /* in the order of the leaders */
     int posted; /* receives that name it */
 } msv_member;
 
@@ -25,15 +26,15 @@ typedef struct msv_contribution {
     uint32_t round; /* between nodes, an empty one leaves an older entry in place */
 } msv_contribution;
 
-/* One step of the round among the first ranks of the nodes. */
-typedef enum msv_hop_kind { MSV_HOP_GIVE, MSV_HOP_TAKE, MSV_HOP_SWAP, MSV_HOP_LEARN } msv_hop_kind;
+/* A round that this rank has left before hearing its neighbours. */
+typedef struct msv_left_round {
+    msv_signature signature;
+    const char *name;
+    msv_site site;
+    uint64_t number; /* of its collective */
+} msv_left_round;
 
-typedef struct msv_hop {
-    msv_hop_kind kind;
-    int peer;
-} msv_hop;
-
-enum { MSV_MAX_HOPS = 34, MSV_NAME_BYTES = 48 };
+enum { MSV_NAME_BYTES = 48 };
 
 /* A run of polls that have found no memory for one packet. */
 typedef struct msv_starvation {
@@ -55,7 +56,11 @@ struct msv_comm {
     bool direct;       /* collectives skip the handshake and go straight to MPI */
     bool polls_always; /* some rank has threads, which a blocking call of MPI's would lock out */
     bool in_order;     /* each node's ranks are consecutive */
+    bool runs_ahead;   /* this rank may leave a collective once its own part is done */
+    bool has_backlog;
     bool has_remote_links;
+    bool is_closing;
+    bool has_twin; /* that counts among the context's */
     bool closed, closed_leniently;
     uint16_t flags; /* that this rank raises in every handshake */
     int rank, size;
@@ -63,6 +68,8 @@ struct msv_comm {
     size_t carried_from_all, carried_from_one; /* the most that a handshake takes from a rank */
     size_t fetched_ahead; /* the most of each rank's payload that is fetched on a guess */
     msv_node_group group;
+    uint32_t checked,
+        left; /* the latest round compared with the local neighbours, and the latest in the backlog */
     msv_list collectives; /* started and not finished; the first is under way */
     const msv_request *first_collective;
     uint64_t collective_count;
@@ -83,10 +90,10 @@ struct msv_comm {
     unsigned idle_polls; /* of that queue */
     msv_starvation eager_starvation;
     msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
-    msv_hop hops[MSV_MAX_HOPS];
-    int hop_count;
     msv_leader_exchange *leaders;
-    msv_record *record;      /* for combining */
+    msv_record *record,
+        *own_record; /* for combining, and for a payload that is not yet posted; both are wide */
+    msv_left_round history[MSV_WINDOW];
     msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 
     size_t *tables; /* MSV_TABLES arrays with an entry for each rank */

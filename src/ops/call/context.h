@@ -49,6 +49,7 @@ struct msv_context {
     msv_pool pool;
 
     msv_list comms;        /* in the order made */
+    msv_list freed;        /* by the program, and waiting for the other ranks to do so */
     msv_list closed;       /* by finalizing; kept so that a late call gets a message */
     msv_list abandoned;    /* the same, but an error kept them from being taken apart */
     msv_list eager_queues; /* communicators that expect packets through MPI */
@@ -75,6 +76,7 @@ struct msv_context {
     msv_doorbell private_doorbell;
     double next_ring, preempted_at, shared_until;
     bool has_hinted;
+    int twins; /* communicators that hold a second one of MPI's for msv_to_mpi */
     uint64_t stall_count;
     struct {
         msv_list to_take, until_entering, until_polling;

@@ -128,7 +128,7 @@ bool msv_check_apart(msv_call *call, const char *what, const msv_buffer *output,
     const msv_region first = reach_of(output);
     const msv_region second = reach_of(other);
     return (output->data != other->data && !msv_regions_overlap(&first, &second)) || !output->data ||
-           msv_call_fail(call, MSV_ERR_OVERLAP, "%s and %s share one vector", what, other_what);
+           msv_call_fail(call, MSV_ERR_OVERLAP, "%s and %s overlap: they share one vector", what, other_what);
 }
 
 bool msv_source_stage(msv_call *call, msv_region *source, msv_scratch *scratch) {

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-_Static_assert((int)MSV_STALL_PEERS >= (int)MSV_NODE_RANKS && MSV_SLOTS <= 64, "a stall has room for all");
+_Static_assert((int)MSV_STALL_PEERS >= (int)MSV_NODE_RANKS && (int)MSV_SLOTS <= (int)MSV_STALL_SLOTS,
+               "a stall has room for all");
 
 enum { LINES = 12, LOOKS_FOR_A_FULL_REPORT = 2, LOOKS_OF_PATIENCE = 5 };
 
@@ -11,7 +12,7 @@ typedef struct survey {
     msv_context *context;
     msv_stall own;
     msv_peer_set settled; /* it has polled after seeing this rank's stall */
-    uint64_t busy_slots[MSV_STALL_PEERS];
+    uint64_t busy_slots[MSV_STALL_PEERS][MSV_STALL_SLOTS / 64];
 } survey;
 
 static const msv_wait_state *wait_state_at(const msv_context *context, size_t index) {
@@ -35,7 +36,7 @@ static void read_peers(survey *all) {
         if (!msv_wait_state_read(wait_state_at(context, i), &theirs))
             continue;
         all->own.peers[i].number = theirs.number;
-        all->busy_slots[i] = theirs.busy_slots;
+        memcpy(all->busy_slots[i], theirs.busy_slots, sizeof theirs.busy_slots);
         const size_t me = find_peer(&theirs, context->arena.address.identity);
         if (me < theirs.peer_count && theirs.peers[me].number == all->own.number)
             msv_peer_set_add(&all->settled, i);
@@ -65,7 +66,7 @@ static bool add_holder(const survey *all, const msv_edge *edge, int rank, msv_pe
         return false;
     const size_t index = find_peer(&all->own, member->ring->peer_address.identity);
     if (!msv_peer_set_has(&all->settled, index) || all->own.peers[index].number == 0 ||
-        (edge->kind == MSV_EDGE_JOINING && all->busy_slots[index] >> member->slot & 1))
+        (edge->kind == MSV_EDGE_JOINING && msv_slots_have(all->busy_slots[index], member->slot)))
         return false;
     msv_peer_set_add(set, index);
     return true;
@@ -274,7 +275,8 @@ void msv_deadlock_look(msv_stalling *stalling, const msv_waiting *waiting) {
     forget_busy_peers(&all);
     MSV_LIST_EACH (node, &context->collecting) {
         const int slot = MSV_CONTAINER(node, msv_comm, in_collecting)->slot;
-        all.own.busy_slots |= slot < 0 ? 0 : (uint64_t)1 << slot;
+        if (slot >= 0)
+            all.own.busy_slots[slot / 64] |= (uint64_t)1 << slot % 64;
     }
     all.own.holders = find_holders(&all, waiting);
     msv_waiting_describe(waiting, all.own.text, sizeof all.own.text);

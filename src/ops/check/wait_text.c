@@ -60,7 +60,7 @@ static bool has_joined(const msv_edge *edge) {
     const msv_wait_state *wait_state = msv_wait_state_of(edge->comm, edge->peer);
     msv_stall stall;
     return msv_wait_state_is_recent(wait_state) && msv_wait_state_read(wait_state, &stall) &&
-           stall.busy_slots >> edge->comm->members[edge->peer].slot & 1;
+           msv_slots_have(stall.busy_slots, edge->comm->members[edge->peer].slot);
 }
 
 static void word_edge(void *state, const msv_edge *edge) {

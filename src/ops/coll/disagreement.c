@@ -55,20 +55,6 @@ static void merge_report(const void *left, void *right, size_t count, void *cont
 
 static const msv_reducer report_reducer = {.combine = merge_report, .size = sizeof(report)};
 
-static void describe_arguments(const msv_signature *signature, char *text, size_t capacity) {
-    const msv_op op = (msv_op)(signature->operation >> 8 & 0xff);
-    const msv_type type = msv_type_decode(signature->type);
-    if (op)
-        msv_text_append(text, capacity, "%s%s, ", signature->operation >> 16 ? "commutative " : "",
-                        msv_op_name(op));
-    if (signature->bytes != MSV_ANY_BYTES)
-        msv_text_append(text, capacity, "%s", msv_amount_name((size_t)signature->bytes, type).text);
-    else if (signature->type)
-        msv_text_append(text, capacity, "%s", msv_type_name(type).text);
-    if (signature->root >= 0)
-        msv_text_append(text, capacity, "%sroot %d", text[0] ? ", " : "", signature->root);
-}
-
 static void write_report(const msv_call *call, const msv_signature *signature, report *own) {
     memset(own, 0, sizeof *own);
     own->count = 1;
@@ -80,13 +66,7 @@ static void write_report(const msv_call *call, const msv_signature *signature, r
         msv_text_append(self->text, sizeof self->text, "%s", call->comm->errors.text + strlen("missive: "));
         return;
     }
-    char arguments[200] = "";
-    if (call->subject)
-        call->subject->describe(call->subject, arguments, sizeof arguments);
-    else
-        describe_arguments(signature, arguments, sizeof arguments);
-    msv_text_append(self->text, sizeof self->text, "%s(%s)", call->name, arguments);
-    msv_site_describe(call->site, self->text, sizeof self->text);
+    msv_collective_describe(call, signature, self->text, sizeof self->text);
 }
 
 static int by_rank(const void *a, const void *b) {
@@ -94,8 +74,7 @@ static int by_rank(const void *a, const void *b) {
 }
 
 static void collect(const msv_comm *comm, const msv_handshake *handshake, report *all) {
-    memcpy(all, handshake->result ? msv_record_payload(handshake->result) : msv_handshake_part(comm, 0).data,
-           sizeof *all);
+    memcpy(all, handshake->result ? handshake->result : msv_handshake_part(comm, 0).data, sizeof *all);
     for (int rank = 1; !handshake->result && rank < comm->size; rank++)
         merge_report(msv_handshake_part(comm, rank).data, all, 1, NULL);
     qsort(all->seen, (size_t)all->count, sizeof *all->seen, by_rank);
@@ -128,7 +107,8 @@ bool msv_disagreement_step(msv_call *call, msv_handshake *handshake, const msv_s
     if (!handshake->diagnosing) {
         handshake->diagnosing = true;
         write_report(call, own, (report *)(void *)msv_handshake_begin(comm, handshake, sizeof(report)));
-        msv_handshake_post(comm, handshake, &(msv_signature){0}, 0, sizeof(report), &report_reducer);
+        static const msv_signature none;
+        msv_handshake_post(call, handshake, &none, 0, sizeof(report), &report_reducer);
         comm->context->events++;
         if (!msv_handshake_poll(comm, handshake))
             return false;

@@ -43,7 +43,7 @@ static void confirm(msv_coll *coll) {
     const msv_bulk bulk = msv_coll_bulk(coll);
     if (!call->error && coll->route->prepare)
         coll->route->prepare(&bulk, &coll->routing);
-    if (coll->handshake.flags & MSV_RECORD_RETURNS) {
+    if ((coll->handshake.flags & (MSV_RECORD_RETURNS | MSV_RECORD_LEAVES)) == MSV_RECORD_RETURNS) {
         (void)msv_handshake_begin(call->comm, &coll->handshake, 0);
         msv_coll_post(coll, 0, 0, NULL);
     } else {
@@ -55,6 +55,14 @@ static void confirm(msv_coll *coll) {
 static void run_if_given(void (*function)(msv_coll *), msv_coll *coll) {
     if (function)
         function(coll);
+}
+
+/* In a gatherv, a rank may leave without learning that another's block is large. The root sorts that out. */
+static bool must_repeat(const msv_coll *coll) {
+    const unsigned flags = coll->handshake.flags;
+    return (flags & MSV_RECORD_LEAVES) &&
+           (coll->algorithm->needs_all ||
+            ((flags & MSV_RECORD_NO_DATA) && coll->args.operation != MSV_GATHERV));
 }
 
 /* Whether the progress thread must leave the rest to the rank itself. */
@@ -93,6 +101,8 @@ static bool step(msv_coll *coll) {
             !msv_handshake_poll(call->comm, handshake))
             return false;
         if (MSV_UNLIKELY(!msv_handshake_is_clean(handshake) || handshake->diagnosing)) {
+            if (handshake->flags & MSV_RECORD_LEAVES)
+                msv_conflict_end_job(call, &coll->signature, call->comm->collective_count, NULL);
             msv_coll_restore(coll);
             return msv_disagreement_step(call, handshake, &coll->signature);
         }
@@ -100,6 +110,11 @@ static bool step(msv_coll *coll) {
             const msv_bulk bulk = msv_coll_bulk(coll);
             coll->phase = MSV_PHASE_MOVING;
             coll->route->start(&bulk, &coll->routing);
+        } else if (must_repeat(coll)) {
+            msv_coll_restore(coll);
+            coll->is_repeated = true;
+            coll->args.may_leave = false;
+            coll->algorithm->post(coll);
         } else if (handshake->flags & MSV_RECORD_NO_DATA) {
             coll->phase = MSV_PHASE_COUNTING;
             coll->is_fetching = false;
@@ -295,7 +310,8 @@ static msv_request *start(msv_call *call, const msv_algorithm *algorithm, const 
     msv_coll_init(coll, coll->request.call, algorithm,
                   (msv_coll_args){args->operation, args->op, args->root,
                                   args->send == args->recv ? &kept->recv : &kept->send, &kept->recv,
-                                  args->counts ? &kept->counts : NULL, args->options ? &kept->options : NULL},
+                                  args->counts ? &kept->counts : NULL, args->options ? &kept->options : NULL,
+                                  args->may_leave},
                   false);
     (void)keep_all(&coll->request, &coll->args);
     const bool is_root = args->root == call->comm->rank;

@@ -3,6 +3,8 @@
  *     QUEUED -post-> HANDSHAKE -+-deliver-> done                     if it carried all the data
  *                               +-count-> COUNTING -prepare-> CONFIRMING -route-> MOVING -finish-> done
  *
+ * If a rank has left the handshake early and not all data was carried, all post again.
+ *
  * An algorithm supplies the arrows. It reads its arguments from plain descriptors, whoever made those. */
 #ifndef MSV_OPS_COLL_ENGINE_H
 #define MSV_OPS_COLL_ENGINE_H
@@ -21,6 +23,7 @@ typedef struct msv_algorithm {
     void (*count)(msv_coll *coll);   /* reads the counts that it carried, or fetches them */
     void (*prepare)(msv_coll *coll); /* sizes the destination and chooses a route; or posts again */
     void (*finish)(msv_coll *coll);
+    bool needs_all; /* even if no data is left after a handshake that some rank has left early */
 } msv_algorithm;
 
 typedef struct msv_coll_args {
@@ -30,6 +33,7 @@ typedef struct msv_coll_args {
     const msv_buffer *send, *recv;     /* the same in a broadcast */
     const msv_counts_options *counts;  /* of a v-form that moves data; may be NULL */
     const msv_reduce_options *options; /* of a reduction; may be NULL */
+    bool may_leave; /* once this rank's part is done; the caller does not rely on all ranks being here */
 } msv_coll_args;
 
 typedef enum msv_phase {
@@ -50,6 +54,7 @@ struct msv_coll {
     msv_list in_queue;
     uint8_t phase, mark_count;
     bool has_spun, is_fetching;
+    bool is_repeated;          /* it posts again, and waits for all ranks this time */
     bool calls_program;        /* to combine, which the progress thread may not */
     msv_float_mode float_mode; /* of the thread that started it */
     uint16_t flags;            /* that this rank raises in each handshake */
@@ -74,7 +79,7 @@ extern const msv_algorithm msv_sync_algorithm;
 /* Takes the next place in the communicator's order. */
 MSV_INLINE void msv_coll_sign(msv_coll *coll, uint32_t operation, int root) {
     const msv_call *call = coll->request.call;
-    call->comm->collective_count++;
+    call->comm->collective_count += !coll->is_repeated;
     coll->signature = (msv_signature){operation, root, call->fingerprint, 0, MSV_ANY_BYTES};
     coll->handshake.diagnosing = false;
 }
@@ -83,7 +88,7 @@ MSV_INLINE void msv_coll_sign(msv_coll *coll, uint32_t operation, int root) {
 MSV_INLINE void msv_coll_post(msv_coll *coll, unsigned flags, size_t length, const msv_reducer *reducer) {
     const msv_call *call = coll->request.call;
     coll->phase = MSV_PHASE_HANDSHAKE;
-    msv_handshake_post(call->comm, &coll->handshake, &coll->signature,
+    msv_handshake_post(call, &coll->handshake, &coll->signature,
                        flags | coll->flags | (call->error ? MSV_RECORD_FAILED : 0U), length, reducer);
 }
 
@@ -117,7 +122,7 @@ MSV_INLINE void msv_coll_init(msv_coll *coll, msv_call *call, const msv_algorith
     coll->again = NULL;
     coll->phase = MSV_PHASE_QUEUED;
     coll->mark_count = 0;
-    coll->has_spun = false;
+    coll->has_spun = coll->is_repeated = false;
     coll->calls_program = args.op == MSV_CUSTOM;
     coll->flags = blocking ? 0 : MSV_RECORD_POLLS;
     coll->data.type = MSV_BYTE_TYPE;

@@ -1,4 +1,4 @@
-/* The handshake where ranks are many, or on several nodes. */
+/* The handshake where ranks are many, on several nodes, or far apart in time. */
 #include "ops/coll/handshake.h"
 
 #include "data/pack/copy.h"
@@ -19,68 +19,31 @@ static size_t frame_size(size_t bytes) {
     return sizeof(frame) + msv_round_up(bytes, sizeof(frame));
 }
 
-static size_t used_bytes(const msv_handshake *handshake, const msv_record *record) {
-    return handshake->reducer ? msv_record_size(record) : offsetof(msv_record, inline_data) + record->length;
+static const char *payload_of(const msv_comm *comm, const msv_handshake *handshake) {
+    return comm->spans && comm->group.me == 0 && !handshake->reducer ? frames_of(handshake->current)
+                                                                     : msv_record_payload(handshake->current);
 }
 
-static void add_hop(msv_comm *comm, msv_hop_kind kind, int peer) {
-    comm->hops[comm->hop_count++] = (msv_hop){kind, peer};
-}
-
-/* Recursive doubling. Nodes beyond a power of two first pair up with a neighbour, which keeps rank order. */
-static void plan_hops(msv_comm *comm, const int *first_ranks, int nodes, int me) {
-    int power = 1;
-    while (power <= nodes / 2)
-        power *= 2;
-    const int paired = nodes - power;
-    if (me < 2 * paired && me % 2 == 0) {
-        add_hop(comm, MSV_HOP_GIVE, first_ranks[me + 1]);
-        add_hop(comm, MSV_HOP_LEARN, first_ranks[me + 1]);
-        return;
-    }
-    if (me < 2 * paired)
-        add_hop(comm, MSV_HOP_TAKE, first_ranks[me - 1]);
-    const int place = me < 2 * paired ? me / 2 : me - paired;
-    for (int distance = 1; distance < power; distance *= 2) {
-        const int other = place ^ distance;
-        add_hop(comm, MSV_HOP_SWAP, first_ranks[other < paired ? 2 * other + 1 : other + paired]);
-    }
-    if (me < 2 * paired)
-        add_hop(comm, MSV_HOP_GIVE, first_ranks[me - 1]);
-}
-
-size_t msv_handshake_most_hops(int ranks) {
-    size_t hops = 2;
-    for (; ranks > 1; ranks /= 2)
-        hops++;
-    return hops;
-}
-
-void msv_handshake_plan(msv_comm *comm, const int *first_ranks, int nodes) {
+void msv_handshake_plan(msv_comm *comm, const int *leader_ranks, int nodes) {
     comm->spans = nodes > 1;
     comm->flat = !comm->spans && (uint32_t)comm->size <= comm->settings.fan_in;
     comm->direct = comm->spans && comm->settings.collectives == MSV_SETTING_MPI;
     comm->carried_from_all = comm->carried_from_one = MSV_RECORD_CAPACITY;
     comm->fetched_ahead = MSV_RECORD_CAPACITY / msv_max_size((size_t)comm->size - 1, 1);
+    comm->checked = comm->group.posted = comm->group.round;
     if (!comm->spans)
         return;
     const size_t share = FRAME_SPACE / (size_t)comm->size / sizeof(frame) * sizeof(frame);
     comm->carried_from_all = share > sizeof(frame) ? share - sizeof(frame) : 0;
-    for (int node = 0; node < nodes; node++)
-        if (first_ranks[node] == comm->rank)
-            plan_hops(comm, first_ranks, nodes, node);
+    msv_leaders_plan(comm->leaders, leader_ranks, nodes, comm->rank, comm->group.round);
 }
 
-/* In rank order, each with a run of consecutive local ranks below it. */
-static int list_children(const msv_comm *comm, int *children) {
-    const msv_node_group *group = &comm->group;
-    const int fan = (int)comm->settings.fan_in;
-    int count = 0;
-    for (int stride = 1; stride < group->size && group->me % (stride * fan) == 0; stride *= fan)
-        for (int child = group->me + stride; child < group->size && child < group->me + stride * fan;
-             child += stride)
-            children[count++] = child;
-    return count;
+/* A rank that has failed, or has met one, has a signature that proves nothing. */
+void msv_handshake_conflict(msv_handshake *handshake, msv_party other) {
+    handshake->flags |= MSV_RECORD_MISMATCH;
+    if (other.name && !(handshake->flags & MSV_RECORD_FAILED))
+        msv_conflict_end_job(handshake->call, handshake->own, handshake->call->comm->collective_count,
+                             &other);
 }
 
 static bool combines(const msv_handshake *handshake) {
@@ -88,109 +51,123 @@ static bool combines(const msv_handshake *handshake) {
            !(handshake->flags & MSV_RECORD_NO_DATA);
 }
 
+static bool hear(const msv_comm *comm, msv_handshake *handshake, int local) {
+    const msv_cell *cell = msv_group_cell(&comm->group, local);
+    handshake->late = comm->group.locals[local].rank;
+    if (!msv_group_has(&comm->group, cell))
+        return false;
+    msv_handshake_hear(comm, handshake, local, cell);
+    return true;
+}
+
 static bool hear_children(msv_comm *comm, msv_handshake *handshake) {
     int children[MSV_NODE_RANKS];
-    const int count = list_children(comm, children);
-    for (; handshake->next < count; handshake->next++) {
-        const msv_record *cell = msv_group_cell(&comm->group, children[handshake->next]);
-        if (!msv_group_has(&comm->group, cell))
+    const int count = handshake->leaves && !handshake->reducer ? 0 : msv_group_children(comm, children);
+    for (; handshake->next < count; handshake->next++)
+        if (!hear(comm, handshake, children[handshake->next]))
             return false;
-        msv_handshake_hear(handshake, cell);
-    }
-    msv_record *own = handshake->cell;
+    msv_record *own = comm->own_record;
     if (count && combines(handshake)) {
         char *sum = comm->record->data;
-        const char *right = msv_record_payload(msv_group_cell(&comm->group, children[count - 1]));
+        const char *right = msv_cell_payload(msv_group_cell(&comm->group, children[count - 1]));
         for (int i = count - 2; i >= -1; i--, right = sum) {
-            const msv_record *left = i < 0 ? own : msv_group_cell(&comm->group, children[i]);
-            msv_reducer_apply(handshake->reducer, sum, msv_record_payload(left), right,
-                              own->length / handshake->reducer->size);
+            const char *left =
+                i < 0 ? msv_record_payload(own) : msv_cell_payload(msv_group_cell(&comm->group, children[i]));
+            msv_reducer_apply(handshake->reducer, sum, left, right, own->length / handshake->reducer->size);
         }
         memcpy(msv_record_place(own, own->length), sum, own->length);
     }
     return true;
 }
 
-static void stamp(const msv_handshake *handshake, msv_record *record) {
+/* ---- Between nodes ---- */
+
+static bool is_passed_on(const msv_comm *comm, const msv_handshake *handshake, int local) {
+    return handshake->flow != MSV_FLOW_NONE &&
+           (handshake->flow != MSV_FLOW_FROM_ROOT || comm->group.locals[local].rank == handshake->own->root);
+}
+
+/* The tree has waited for all cells, unless some rank has left. */
+static bool frame_node(msv_comm *comm, msv_handshake *handshake) {
+    const msv_node_group *group = &comm->group;
+    for (; (handshake->flags & MSV_RECORD_LEAVES) && handshake->flow != MSV_FLOW_ALL &&
+           handshake->next < group->size;
+         handshake->next++)
+        if (handshake->next && is_passed_on(comm, handshake, handshake->next) &&
+            !hear(comm, handshake, handshake->next))
+            return false;
+    size_t length = 0;
+    for (int local = 0; msv_handshake_is_clean(handshake) && local < group->size; local++) {
+        const msv_cell *cell = msv_group_cell(group, local);
+        const uint32_t bytes = !is_passed_on(comm, handshake, local) ? 0
+                               : local                               ? cell->length
+                                                                     : comm->own_record->length;
+        if (bytes == 0)
+            continue;
+        frame *head = (frame *)(void *)(frames_of(comm->record) + length);
+        *head = (frame){group->locals[local].rank, bytes};
+        msv_copy(head + 1, local ? msv_cell_payload(cell) : msv_record_payload(comm->own_record), bytes);
+        length += frame_size(bytes);
+    }
+    comm->record->length = (uint16_t)length;
+    handshake->current = comm->record;
+    return true;
+}
+
+/* Both ends of a swap put the lower ranks on the left, so they get the same bits. */
+static void take_record(const msv_comm *comm, msv_handshake *handshake, msv_hop *hop) {
+    msv_record *incoming = &hop->inbox;
+    msv_record *current = handshake->current;
+    handshake->flags |= incoming->flags;
+    if (!msv_signature_merge(&handshake->agreed, &incoming->signature))
+        msv_handshake_conflict(handshake, msv_party_on_hop(hop));
+    if (hop->kind == MSV_HOP_LEARN) {
+        handshake->current = incoming;
+    } else if (combines(handshake)) {
+        handshake->current = hop->peer < comm->rank ? current : incoming;
+        char *right = msv_record_place(handshake->current, current->length);
+        msv_reducer_apply(handshake->reducer, right,
+                          msv_record_payload(hop->peer < comm->rank ? incoming : current), right,
+                          current->length / handshake->reducer->size);
+    } else if (!handshake->reducer && msv_handshake_is_clean(handshake)) {
+        MSV_ASSERT(current->length + incoming->length <= FRAME_SPACE);
+        msv_copy(frames_of(current) + current->length, frames_of(incoming), incoming->length);
+        current->length = (uint16_t)(current->length + incoming->length);
+    }
+}
+
+static bool send_record(msv_comm *comm, const msv_handshake *handshake, const msv_hop *hop) {
+    msv_record *record = handshake->current;
     record->signature = handshake->agreed;
     record->flags = handshake->flags;
     if (!msv_handshake_is_clean(handshake))
         record->length = 0;
+    const size_t bytes = (size_t)(payload_of(comm, handshake) - (const char *)record) + record->length;
+    return msv_leaders_send(&comm->outbox, hop, record, bytes, handshake->call->name,
+                            handshake->flags & MSV_RECORD_LEAVES ? &handshake->call->site : NULL);
 }
 
-static void frame_node(const msv_comm *comm, msv_record *record) {
-    size_t length = 0;
-    for (int local = 0; local < comm->group.size; local++) {
-        const msv_record *cell = msv_group_cell(&comm->group, local);
-        if (cell->length == 0)
-            continue;
-        frame *head = (frame *)(void *)(frames_of(record) + length);
-        *head = (frame){comm->group.locals[local].rank, cell->length};
-        msv_copy(head + 1, msv_record_payload(cell), cell->length);
-        length += frame_size(cell->length);
-    }
-    record->length = (uint16_t)length;
-}
-
-static void start_round(msv_comm *comm, msv_handshake *handshake) {
-    handshake->current = handshake->reducer ? handshake->cell : comm->record;
-    if (!handshake->reducer && msv_handshake_is_clean(handshake))
-        frame_node(comm, handshake->current);
-
-    handshake->next = 0;
-}
-
-static void swap_records(msv_handshake *handshake) {
-    msv_record *current = handshake->current;
-    handshake->current = handshake->incoming;
-    handshake->incoming = current;
-}
-
-/* Both ends of a swap put the lower ranks on the left, so they get the same bits. */
-static void merge_incoming(msv_handshake *handshake, bool from_below) {
-    msv_handshake_hear(handshake, handshake->incoming);
-    if (combines(handshake)) {
-        if (!from_below)
-            swap_records(handshake);
-        const size_t length = handshake->current->length;
-        char *right = msv_record_place(handshake->current, length);
-        msv_reducer_apply(handshake->reducer, right, msv_record_payload(handshake->incoming), right,
-                          length / handshake->reducer->size);
-    } else if (!handshake->reducer && msv_handshake_is_clean(handshake)) {
-        msv_record *current = handshake->current;
-        msv_copy(frames_of(current) + current->length, frames_of(handshake->incoming),
-                 handshake->incoming->length);
-        current->length = (uint16_t)(current->length + handshake->incoming->length);
-    }
-}
-
-static bool start_hop(msv_comm *comm, msv_handshake *handshake, msv_hop hop) {
-    if (hop.kind == MSV_HOP_GIVE || hop.kind == MSV_HOP_SWAP) {
-        stamp(handshake, handshake->current);
-        if (!msv_leaders_send(comm->leaders, &comm->net, hop.peer, handshake->current,
-                              used_bytes(handshake, handshake->current)))
-            return false;
-    }
-    if (hop.kind != MSV_HOP_GIVE)
-        msv_leaders_expect(comm->leaders, &comm->net, hop.peer, &comm->leaders->inboxes[handshake->next]);
-    return true;
+static bool waits_for(const msv_comm *comm, const msv_handshake *handshake, const msv_hop *hop) {
+    const msv_flow flow = (msv_flow)handshake->flow;
+    if (hop->kind == MSV_HOP_GIVE || !handshake->leaves || (flow == MSV_FLOW_UPWARD && !comm->in_order))
+        return hop->kind != MSV_HOP_GIVE;
+    return msv_leaders_need(comm->leaders, hop, flow,
+                            handshake->own->root < 0 ? 0 : comm->members[handshake->own->root].node);
 }
 
 static bool hop_along(msv_comm *comm, msv_handshake *handshake) {
-    for (; handshake->next < comm->hop_count; handshake->next++) {
-        const msv_hop hop = comm->hops[handshake->next];
-        if (handshake->stage == MSV_HANDSHAKE_HOP_START && !start_hop(comm, handshake, hop))
+    for (; handshake->next < comm->leaders->hop_count; handshake->next++) {
+        msv_hop *hop = &comm->leaders->hops[handshake->next];
+        handshake->late = hop->peer;
+        if (handshake->stage == MSV_HANDSHAKE_HOP_START &&
+            (hop->kind == MSV_HOP_GIVE || hop->kind == MSV_HOP_SWAP) && !send_record(comm, handshake, hop))
             return false;
         handshake->stage = MSV_HANDSHAKE_HOP;
-        msv_hop_inbox *inbox = &comm->leaders->inboxes[handshake->next];
-        if (!msv_net_done(&inbox->arrival.request))
-            return false;
-        handshake->incoming = &inbox->record;
-        if (hop.kind == MSV_HOP_LEARN) {
-            msv_handshake_hear(handshake, handshake->incoming);
-            swap_records(handshake);
-        } else if (hop.kind != MSV_HOP_GIVE) {
-            merge_incoming(handshake, hop.peer < comm->rank);
+        if (waits_for(comm, handshake, hop)) {
+            if (!msv_backlog_check_hop(comm, hop, comm->group.round - 1) ||
+                !msv_leaders_receive(&comm->outbox, hop))
+                return false;
+            take_record(comm, handshake, hop);
         }
         handshake->stage = MSV_HANDSHAKE_HOP_START;
         comm->context->events++;
@@ -198,68 +175,138 @@ static bool hop_along(msv_comm *comm, msv_handshake *handshake) {
     return true;
 }
 
-static bool conclude(msv_comm *comm, msv_handshake *handshake, msv_record *result) {
-    handshake->stage = MSV_HANDSHAKE_OVER;
+/* ---- The stages ---- */
+
+/* The leader's cell has the result; any other, its own part or its subtree's. */
+static bool post_cell(msv_comm *comm, msv_handshake *handshake) {
+    msv_node_group *group = &comm->group;
+    const size_t length = group->size > 1 || !comm->spans ? handshake->current->length : 0;
+    char *place = msv_group_reserve(group, length);
+    if (!place) {
+        const int late = msv_group_find_late(group, group->round - 1);
+        handshake->late = late < 0 ? MSV_NOBODY : group->locals[late].rank;
+        return false;
+    }
+    msv_copy(place, payload_of(comm, handshake), length);
+    msv_handshake_publish(comm, handshake, length);
+    return true;
+}
+
+static void take_result(msv_comm *comm, msv_handshake *handshake, const char *payload, size_t length) {
     if (handshake->reducer)
-        handshake->result = result;
+        handshake->result = payload;
     else if (comm->spans && msv_handshake_is_clean(handshake))
-        for (size_t offset = 0; offset < result->length;) {
-            const frame *head = (const frame *)(const void *)(frames_of(result) + offset);
+        for (size_t offset = 0; offset < length;) {
+            const frame *head = (const frame *)(const void *)(payload + offset);
             comm->parts[head->rank] =
                 (msv_contribution){(const char *)(head + 1), head->bytes, comm->group.round};
             offset += frame_size(head->bytes);
         }
+}
+
+static bool hear_result(msv_comm *comm, msv_handshake *handshake) {
+    const msv_flow flow = (msv_flow)handshake->flow;
+    const bool receives =
+        flow == MSV_FLOW_UPWARD ||
+        (flow != MSV_FLOW_NONE && (comm->rank == handshake->own->root) == (flow == MSV_FLOW_TO_ROOT));
+    if (comm->group.me == 0) {
+        take_result(comm, handshake, payload_of(comm, handshake), handshake->current->length);
+    } else if (!handshake->leaves || (receives && (comm->spans || handshake->reducer))) {
+        if (!hear(comm, handshake, 0))
+            return false;
+        const msv_cell *cell = msv_group_cell(&comm->group, 0);
+        take_result(comm, handshake, msv_cell_payload(cell), cell->length);
+    }
     return true;
 }
 
-/* The node's first rank tells the others through its own cell. */
-static bool announce_result(msv_comm *comm, msv_handshake *handshake, msv_record *result) {
-    stamp(handshake, result);
-    if (result != handshake->cell && comm->group.size > 1)
-        msv_record_copy(handshake->cell, result, used_bytes(handshake, result));
-    msv_group_post(&comm->group, handshake->cell);
-    return conclude(comm, handshake, result);
+static void enter(msv_comm *comm, msv_handshake *handshake, msv_handshake_stage stage) {
+    handshake->stage = (uint8_t)stage;
+    handshake->next = 0;
+    comm->context->events++;
 }
 
-bool msv_handshake_climb(msv_comm *comm, msv_handshake *handshake) {
-    const msv_node_group *group = &comm->group;
-    if (handshake->stage == MSV_HANDSHAKE_CHILDREN) {
-        if (group->size > 1 && !hear_children(comm, handshake))
+bool msv_handshake_poll_slowly(msv_comm *comm, msv_handshake *handshake) {
+    const bool leads_node = comm->spans && comm->group.me == 0;
+    switch ((msv_handshake_stage)handshake->stage) {
+    case MSV_HANDSHAKE_ROOM:
+        if (!msv_backlog_has_room(comm, &handshake->late))
             return false;
-        comm->context->events++;
-        if (group->me != 0) {
-            stamp(handshake, handshake->cell);
-            msv_group_post(group, handshake->cell);
-            handshake->stage = MSV_HANDSHAKE_RESULT;
-        } else if (comm->spans) {
-            start_round(comm, handshake);
-            handshake->stage = MSV_HANDSHAKE_HOP_START;
-        } else {
-            return announce_result(comm, handshake, handshake->cell);
+        handshake->current = comm->own_record;
+        enter(comm, handshake, MSV_HANDSHAKE_CHILDREN);
+        __attribute__((fallthrough));
+    case MSV_HANDSHAKE_CHILDREN:
+        if (!comm->flat && comm->group.size > 1 && !hear_children(comm, handshake))
+            return false;
+        enter(comm, handshake, MSV_HANDSHAKE_NODE);
+        __attribute__((fallthrough));
+    case MSV_HANDSHAKE_NODE:
+        if (leads_node && !handshake->reducer && !frame_node(comm, handshake))
+            return false;
+        enter(comm, handshake, MSV_HANDSHAKE_HOP_START);
+        __attribute__((fallthrough));
+    case MSV_HANDSHAKE_HOP_START:
+    case MSV_HANDSHAKE_HOP:
+        if (leads_node && !hop_along(comm, handshake))
+            return false;
+        enter(comm, handshake, MSV_HANDSHAKE_POST);
+        __attribute__((fallthrough));
+    case MSV_HANDSHAKE_POST:
+        if (!post_cell(comm, handshake))
+            return false;
+        enter(comm, handshake, comm->flat ? MSV_HANDSHAKE_FLAT : MSV_HANDSHAKE_RESULT);
+        if (comm->flat) {
+            msv_handshake_aim(comm, handshake, handshake->leaves ? (msv_flow)handshake->flow : MSV_FLOW_ALL);
+            return msv_handshake_poll_flat(comm, handshake);
         }
-    }
-    if (handshake->stage == MSV_HANDSHAKE_RESULT) {
-        msv_record *result = msv_group_cell(group, 0);
-        if (!msv_group_has(group, result))
+        __attribute__((fallthrough));
+    case MSV_HANDSHAKE_RESULT: {
+        if (!hear_result(comm, handshake))
             return false;
-        msv_handshake_hear(handshake, result);
-        return conclude(comm, handshake, result);
+        const bool reads_cells = !comm->spans && !handshake->reducer &&
+                                 (handshake->flags & MSV_RECORD_LEAVES) && handshake->flow != MSV_FLOW_ALL &&
+                                 msv_handshake_is_clean(handshake);
+        enter(comm, handshake, MSV_HANDSHAKE_SOURCES);
+        msv_handshake_aim(comm, handshake, reads_cells ? (msv_flow)handshake->flow : MSV_FLOW_NONE);
     }
-    return handshake->stage == MSV_HANDSHAKE_OVER ||
-           (hop_along(comm, handshake) && announce_result(comm, handshake, handshake->current));
+        __attribute__((fallthrough));
+    case MSV_HANDSHAKE_SOURCES:
+        if (!msv_handshake_hear_range(comm, handshake))
+            return false;
+        msv_handshake_end(comm, handshake, !handshake->leaves);
+        return true;
+    default:
+        return true;
+    }
 }
 
+static void give_edge(const msv_comm *comm, int rank, msv_edge_visitor *visit, void *state) {
+    const bool is_local = rank >= 0 && comm->members[rank].ring;
+    visit(state, &(msv_edge){is_local ? MSV_EDGE_JOINING : MSV_EDGE_NODES, comm, rank, 0, true, NULL});
+}
+
+/* Where all data flows to all, every absent rank holds this one up. Otherwise only those that it waits for
+ * now are sure to. */
 void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handshake, msv_edge_visitor *visit,
                               void *state) {
     const msv_node_group *group = &comm->group;
+    const msv_handshake_stage stage = (msv_handshake_stage)handshake->stage;
+    const bool has_range = stage == MSV_HANDSHAKE_FLAT || stage == MSV_HANDSHAKE_SOURCES;
+    const bool needs_all = !has_range && handshake->flow == MSV_FLOW_ALL;
     bool has_absentees = false;
-    for (int local = 0; local < group->size; local++) {
+    for (int local = has_range ? handshake->next : 0; local < (has_range   ? handshake->end
+                                                               : needs_all ? group->size
+                                                                           : 0);
+         local++) {
         if (local == group->me || msv_group_has(group, msv_group_cell(group, local)))
             continue;
         has_absentees = has_absentees || local != 0;
-        visit(state, &(msv_edge){MSV_EDGE_JOINING, comm, group->locals[local].rank, 0, true, NULL});
+        give_edge(comm, group->locals[local].rank, visit, state);
     }
-    const int heard = handshake->stage == MSV_HANDSHAKE_HOP ? comm->hops[handshake->next].peer : MSV_NOBODY;
-    if (comm->spans && !has_absentees)
-        visit(state, &(msv_edge){MSV_EDGE_NODES, comm, heard, 0, true, NULL});
+    if (has_range || stage == MSV_HANDSHAKE_OVER)
+        return;
+    if (!needs_all && handshake->late != MSV_NOBODY)
+        give_edge(comm, handshake->late, visit, state);
+    else if (comm->spans && !has_absentees)
+        give_edge(comm, stage == MSV_HANDSHAKE_HOP ? handshake->late : MSV_NOBODY, visit, state);
 }

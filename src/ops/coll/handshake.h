@@ -1,18 +1,27 @@
 /* The step that opens every collective. Ranks compare signatures and carry small data, so that a small
  * collective is this step alone. It has up to three levels: up a tree in each node group, recursive doubling
  * among the nodes' leaders, and back from the leader. A few ranks on one node just read each other's cells.
- */
+ *
+ * Every rank posts to the same neighbours in every round, whatever its call, so ranks that disagree never
+ * miss each other. But a rank that leaves early waits only for the posts through which its data comes, or
+ * data that it passes on. It raises MSV_RECORD_LEAVES, which tells the others that flags are not common
+ * knowledge. */
 #ifndef MSV_OPS_COLL_HANDSHAKE_H
 #define MSV_OPS_COLL_HANDSHAKE_H
 
 #include "ops/call/request.h"
+#include "ops/coll/backlog.h"
 
 typedef enum msv_handshake_stage {
     MSV_HANDSHAKE_FLAT,
+    MSV_HANDSHAKE_ROOM, /* for the ranks that are a window behind */
     MSV_HANDSHAKE_CHILDREN,
+    MSV_HANDSHAKE_NODE, /* a leader, for the cells that it passes on */
     MSV_HANDSHAKE_HOP_START,
     MSV_HANDSHAKE_HOP,
+    MSV_HANDSHAKE_POST, /* for a place for the payload */
     MSV_HANDSHAKE_RESULT,
+    MSV_HANDSHAKE_SOURCES, /* for the cells that no tree has waited for */
     MSV_HANDSHAKE_OVER
 } msv_handshake_stage;
 
@@ -20,80 +29,158 @@ typedef struct msv_handshake {
     msv_signature agreed; /* so far */
     uint16_t flags;
     uint8_t stage;
+    uint8_t flow; /* an msv_flow */
+    bool leaves;  /* this rank does */
     bool diagnosing;
-    int next; /* local rank or hop */
-    const msv_reducer
-        *reducer;     /* lets the tree and the round combine the data; otherwise all of it is kept */
-    msv_record *cell; /* A peer that reads it may take it out of this rank's cache. */
-    /* A guess, for fetching ahead: the length of the payloads that this rank reads or writes next, and
-     * the one local that it reads, or -1 for all. */
-    size_t expected;
-    int expected_local;
-    const msv_record *result; /* holds the combined data, or NULL if there is a part for each rank */
-    msv_record *current, *incoming;
-
+    bool is_deferred; /* the payload is in the communicator's private record */
+    int next, end;    /* local ranks, or hops */
+    int late;         /* the rank that it waits for, outside the flat stage */
+    size_t expected;  /* a guess at the length of the payloads that this rank reads or writes next */
+    const msv_call *call;
+    const msv_signature *own;
+    const msv_reducer *reducer; /* lets the tree and the hops combine the data; otherwise all of it is kept */
+    const char *result;         /* the combined data, or NULL if there is a part for each rank */
+    msv_record *current;
 } msv_handshake;
 
-/* Gives the place for this rank's `length` bytes, which are no more than the communicator carries. */
+/* Starts a round. Gives the place for this rank's `length` bytes, which are no more than the communicator
+ * carries. */
 MSV_INLINE char *msv_handshake_begin(msv_comm *comm, msv_handshake *handshake, size_t length) {
-    handshake->cell = msv_group_next(&comm->group);
+    msv_node_group *group = &comm->group;
+    group->round++;
     handshake->expected = length;
-    handshake->expected_local = -1;
-    return msv_record_place(handshake->cell, length);
+    handshake->flow = MSV_FLOW_ALL;
+    handshake->leaves = false;
+    const bool has_room =
+        group->round - group->posted <= MSV_WINDOW && group->round - comm->checked <= MSV_WINDOW;
+    char *place =
+        MSV_LIKELY(comm->flat) && (MSV_LIKELY(has_room) || msv_backlog_has_room(comm, &handshake->late))
+            ? msv_group_reserve(group, length)
+            : NULL;
+    handshake->is_deferred = !place;
+    return MSV_LIKELY(place) ? place : msv_record_place(comm->own_record, length);
 }
 
-bool msv_handshake_climb(msv_comm *comm, msv_handshake *handshake);
+/* Between that and the post, for a collective in which not all ranks need all data. */
+MSV_INLINE void msv_handshake_direct(const msv_comm *comm, msv_handshake *handshake, msv_flow flow,
+                                     bool leaves) {
+    handshake->flow = (uint8_t)flow;
+    handshake->leaves = leaves && comm->runs_ahead;
+}
 
-MSV_INLINE void msv_handshake_post(msv_comm *comm, msv_handshake *handshake, const msv_signature *signature,
-                                   unsigned flags, size_t length, const msv_reducer *reducer) {
-    msv_record *cell = handshake->cell;
-    MSV_ASSERT(length <= MSV_RECORD_CAPACITY);
-    cell->signature = msv_signature_copy(signature);
+/* The local ranks whose cells hold what this rank reads, on one node. */
+MSV_INLINE void msv_handshake_aim(const msv_comm *comm, msv_handshake *handshake, msv_flow flow) {
+    const int root = handshake->own->root;
+    handshake->next = flow == MSV_FLOW_FROM_ROOT ? root : 0;
+    handshake->end = flow == MSV_FLOW_FROM_ROOT                                                 ? root + 1
+                     : flow == MSV_FLOW_UPWARD                                                  ? comm->rank
+                     : flow == MSV_FLOW_ALL || (flow == MSV_FLOW_TO_ROOT && comm->rank == root) ? comm->size
+                                                                                                : 0;
+}
+
+MSV_INLINE void msv_handshake_publish(msv_comm *comm, const msv_handshake *handshake, size_t length) {
+    msv_node_group *group = &comm->group;
+    if ((handshake->flags & MSV_RECORD_LEAVES) && group->size > 1)
+        group->own->sites[group->round % MSV_CELLS] =
+            msv_arena_site(group->arena, handshake->call->name, &handshake->call->site);
+    msv_group_post(group, &handshake->agreed, handshake->flags, length);
+}
+
+MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshake,
+                                   const msv_signature *signature, unsigned flags, size_t length,
+                                   const msv_reducer *reducer) {
+    msv_comm *comm = call->comm;
+    handshake->call = call;
+    handshake->own = signature;
     handshake->agreed = msv_signature_copy(signature);
-    cell->flags = handshake->flags = (uint16_t)(flags | comm->flags);
-    cell->length = (uint16_t)length;
-    handshake->next = 0;
+    handshake->flags = (uint16_t)(flags | comm->flags | (handshake->leaves ? MSV_RECORD_LEAVES : 0));
     handshake->result = NULL;
-    if (MSV_LIKELY(comm->flat)) {
-        msv_group_post(&comm->group, cell);
-        if (comm->size > 1)
-            msv_group_keep_step(&comm->group, handshake->expected);
-        handshake->stage = MSV_HANDSHAKE_FLAT;
-    } else {
-        handshake->reducer = reducer;
-        handshake->stage = MSV_HANDSHAKE_CHILDREN;
+    if (MSV_UNLIKELY(handshake->is_deferred)) {
+        comm->own_record->length = (uint16_t)length;
+        handshake->reducer = comm->flat ? NULL : reducer;
+        handshake->stage = MSV_HANDSHAKE_ROOM;
+        handshake->late = MSV_NOBODY;
+        return;
     }
+    msv_handshake_publish(comm, handshake, length);
+    if (handshake->leaves)
+        msv_cpu_own_line(msv_slot_cell(comm->group.own, comm->group.round + MSV_RING_AHEAD));
+    else if (comm->size > 1)
+        msv_group_keep_step(&comm->group, handshake->expected);
+    msv_handshake_aim(comm, handshake, handshake->leaves ? (msv_flow)handshake->flow : MSV_FLOW_ALL);
+    handshake->stage = MSV_HANDSHAKE_FLAT;
 }
 
-MSV_INLINE void msv_handshake_hear(msv_handshake *handshake, const msv_record *record) {
-    handshake->flags |= record->flags;
-    if (MSV_UNLIKELY(!msv_signature_merge(&handshake->agreed, &record->signature)))
-        handshake->flags |= MSV_RECORD_MISMATCH;
+MSV_COLD void msv_handshake_conflict(msv_handshake *handshake, msv_party other);
+
+MSV_INLINE void msv_handshake_hear(const msv_comm *comm, msv_handshake *handshake, int local,
+                                   const msv_cell *cell) {
+    handshake->flags |= cell->flags;
+    if (MSV_UNLIKELY(!msv_signature_merge(&handshake->agreed, &cell->signature)))
+        msv_handshake_conflict(handshake, msv_party_on_node(comm, local, comm->group.round));
 }
 
-/* Whether every rank has been heard. */
-MSV_INLINE bool msv_handshake_poll(msv_comm *comm, msv_handshake *handshake) {
-    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): msv_handshake_post has set it
-    if (MSV_UNLIKELY(handshake->stage != MSV_HANDSHAKE_FLAT))
-        return msv_handshake_climb(comm, handshake);
+/* Hears the cells from `next` to `end`, and says whether all were there. */
+MSV_INLINE bool msv_handshake_hear_range(msv_comm *comm, msv_handshake *handshake) {
     const msv_node_group *group = &comm->group;
-    for (int local = handshake->next; local < group->size; local++) {
+    for (int local = handshake->next; local < handshake->end; local++) {
         if (local == group->me)
             continue;
-        const msv_record *cell = msv_group_cell(group, local);
+        const msv_cell *cell = msv_group_cell(group, local);
         if (!msv_group_has(group, cell)) {
             handshake->next = local;
             /* The misses of the remaining local ranks then overlap. */
-            for (local++; local < group->size; local++)
+            for (local++; local < handshake->end; local++)
                 __builtin_prefetch(msv_group_cell(group, local));
             return false;
         }
-        if (handshake->expected_local < 0 || handshake->expected_local == local)
-            msv_group_expect(cell, msv_min_size(handshake->expected, comm->fetched_ahead));
-        msv_handshake_hear(handshake, cell);
+        if (handshake->leaves) {
+            msv_prefetch_payload(msv_cell_payload(cell), msv_min_size(cell->length, comm->fetched_ahead));
+            __builtin_prefetch(msv_slot_cell(group->locals[local].slot, group->round + 3));
+        } else if (handshake->flow == MSV_FLOW_ALL) {
+            /* On a guess, beside the line that tells the true length. */
+            msv_prefetch_payload(msv_slot_area(group->locals[local].slot, group->round, 0),
+                                 msv_min_size(handshake->expected, comm->fetched_ahead));
+        }
+        msv_handshake_hear(comm, handshake, local, cell);
     }
-    handshake->next = group->size;
     return true;
+}
+
+/* Once this rank has heard all that it waits for. `all` says that this includes its neighbours. */
+MSV_INLINE void msv_handshake_end(msv_comm *comm, msv_handshake *handshake, bool all) {
+    const uint32_t round = comm->group.round;
+    handshake->stage = MSV_HANDSHAKE_OVER;
+    if (!all) {
+        msv_backlog_add(comm, handshake->call, &handshake->agreed);
+        comm->has_backlog = true;
+        return;
+    }
+    if (MSV_UNLIKELY(comm->checked != round - 1))
+        (void)msv_backlog_check_locals(comm, round - 1);
+    comm->checked = round;
+    comm->has_backlog = false;
+    if (MSV_LIKELY(comm->flat) || !(handshake->flags & MSV_RECORD_LEAVES))
+        comm->group.posted = round;
+}
+
+MSV_INLINE bool msv_handshake_poll_flat(msv_comm *comm, msv_handshake *handshake) {
+    if (!msv_handshake_hear_range(comm, handshake))
+        return false;
+    const int heard = handshake->flow == MSV_FLOW_FROM_ROOT
+                          ? 1 + (handshake->own->root != comm->rank)
+                          : handshake->end + (handshake->flow == MSV_FLOW_UPWARD);
+    msv_handshake_end(comm, handshake, !handshake->leaves || heard == comm->size);
+    return true;
+}
+
+bool msv_handshake_poll_slowly(msv_comm *comm, msv_handshake *handshake);
+
+/* Whether it is over for this rank. */
+MSV_INLINE bool msv_handshake_poll(msv_comm *comm, msv_handshake *handshake) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): msv_handshake_post has set it
+    return MSV_LIKELY(handshake->stage == MSV_HANDSHAKE_FLAT) ? msv_handshake_poll_flat(comm, handshake)
+                                                              : msv_handshake_poll_slowly(comm, handshake);
 }
 
 static inline bool msv_handshake_is_clean(const msv_handshake *handshake) {
@@ -105,8 +192,8 @@ MSV_INLINE msv_contribution msv_handshake_part(const msv_comm *comm, int rank) {
     if (MSV_UNLIKELY(comm->spans))
         return comm->parts[rank].round == comm->group.round ? comm->parts[rank]
                                                             : (msv_contribution){comm->record->data, 0, 0};
-    const msv_record *cell = msv_group_cell(&comm->group, rank);
-    return (msv_contribution){msv_record_payload(cell), cell->length, comm->group.round};
+    const msv_cell *cell = msv_group_cell(&comm->group, rank);
+    return (msv_contribution){msv_cell_payload(cell), cell->length, comm->group.round};
 }
 
 /* Whether all ranks are inside a blocking call, and so may block inside MPI. */
@@ -117,8 +204,7 @@ static inline bool msv_handshake_may_block(const msv_comm *comm, const msv_hands
 void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handshake, msv_edge_visitor *visit,
                               void *state);
 
-size_t msv_handshake_most_hops(int ranks);
-/* Sets what the communicator's handshakes carry, and this rank's hops among the nodes' first ranks. */
-void msv_handshake_plan(msv_comm *comm, const int *first_ranks, int nodes);
+/* Sets what the communicator's handshakes carry, and this rank's hops. */
+void msv_handshake_plan(msv_comm *comm, const int *leader_ranks, int nodes);
 
 #endif

@@ -147,6 +147,17 @@ MSV_INLINE void pack(const msv_coll *coll, msv_operation operation, char *payloa
     }
 }
 
+/* Whether the handshake is likely to carry all data. A rank that guesses wrong costs a second handshake,
+ * except in a gather, where all know the size. */
+MSV_INLINE bool seems_small(const msv_coll *coll, msv_operation operation, size_t limit) {
+    if (operation == MSV_GATHER)
+        return coll->data.send.bytes <= limit;
+    if (operation == MSV_GATHERV)
+        return limit >= sizeof(size_t);
+    return coll->data.sends || coll->data.recv.vector || operation != MSV_BCAST ||
+           coll->data.recv.region.bytes <= limit;
+}
+
 MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
     msv_call *call = coll->request.call;
     msv_comm *comm = call->comm;
@@ -163,7 +174,7 @@ MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
         msv_coll_skip_handshake(coll);
         return;
     }
-    const size_t limit = msv_from_root(operation) ? comm->carried_from_one : comm->carried_from_all;
+    const size_t limit = msv_carried(comm, operation, msv_from_root(operation));
     const size_t table = table_bytes(comm, operation);
     size_t length = 0;
     unsigned flags = 0;
@@ -176,11 +187,9 @@ MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
         }
     }
     char *payload = msv_handshake_begin(comm, &coll->handshake, length);
-    if (msv_is_rooted(operation)) {
-        const uint64_t each = coll->signature.bytes;
-        coll->handshake.expected = each <= limit ? (size_t)each : length;
-        coll->handshake.expected_local = msv_to_root(operation) && is_root ? -1 : coll->args.root;
-    }
+    if (msv_is_rooted(operation) && ready)
+        msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation),
+                             coll->args.may_leave && !flags && seems_small(coll, operation, limit));
     if (length)
         pack(coll, operation, payload, flags == 0);
     msv_coll_post(coll, flags, length, NULL);
@@ -299,8 +308,24 @@ static const msv_route *choose_route(const msv_coll *coll) {
                                                                       : &msv_move_by_messages;
 }
 
+/* Some ranks of a gatherv have left, so what was carried is not sent again. */
+static void take_carried_blocks(msv_coll *coll) {
+    const msv_comm *comm = coll->request.call->comm;
+    msv_operands *data = &coll->data;
+    if (!data->receives)
+        data->sends = sizeof(size_t) + data->send.bytes > msv_carried(comm, MSV_GATHERV, false);
+    for (int rank = 0; data->receives && rank < comm->size; rank++) {
+        if (rank == comm->rank || msv_handshake_part(comm, rank).bytes == sizeof(size_t))
+            continue;
+        msv_region_write(&data->recv.region, data->incoming.start[rank],
+                         carried_block(coll, MSV_GATHERV, rank, 0), data->incoming.bytes[rank]);
+        data->incoming.bytes[rank] = 0;
+    }
+}
+
 static void prepare(msv_coll *coll) {
-    (void)place_late(coll, coll->args.operation);
+    if (place_late(coll, coll->args.operation) && (coll->handshake.flags & MSV_RECORD_LEAVES))
+        take_carried_blocks(coll);
     coll->data.has_gaps = MSV_GIVEN(coll->args.counts, recv_displs);
     coll->route = choose_route(coll);
 }
@@ -313,7 +338,7 @@ static void deliver_any(msv_coll *coll) {
     deliver(coll, coll->args.operation);
 }
 
-const msv_algorithm msv_move_algorithm = {post_any, deliver_any, count, prepare, NULL};
+const msv_algorithm msv_move_algorithm = {post_any, deliver_any, count, prepare, NULL, false};
 
 /* ---- The calls ---- */
 
@@ -331,7 +356,7 @@ msv_status msv_move_run(msv_call *call, msv_operation operation, msv_buffer send
     if (call->abandoned)
         return (msv_status){.error = (msv_code)call->error};
     return run(call, (msv_coll_args){operation, 0, ROOT(options), operation == MSV_BCAST ? &recv : &send,
-                                     &recv, msv_is_variable(operation) ? options : NULL, NULL});
+                                     &recv, msv_is_variable(operation) ? options : NULL, NULL, false});
 }
 
 static const msv_buffer nothing = {.size = 1};
@@ -340,16 +365,16 @@ static const msv_buffer nothing = {.size = 1};
 #define ONE_BUFFER msv_comm *comm, msv_buffer data
 #define TWO_BUFFERS msv_comm *comm, msv_buffer send, msv_buffer recv
 
-#define BOTH_FORMS(name, parameters, options_type, operation, ...)                                  \
-    msv_status msv_##name##_at(parameters, const options_type *options, msv_site site) {            \
-        msv_call call;                                                                              \
-        if (!msv_call_enter(&call, comm, "msv_" #name, MSV_SITE(options, site)))                    \
-            return msv_call_refused();                                                              \
-        return msv_call_leave(&call, run(&call, (msv_coll_args){operation, 0, __VA_ARGS__, NULL})); \
-    }                                                                                               \
-    msv_request *msv_i##name##_at(parameters, const options_type *options, msv_site site) {         \
-        return msv_coll_start(comm, "msv_i" #name, MSV_SITE(options, site), &msv_move_algorithm,    \
-                              &(msv_coll_args){operation, 0, __VA_ARGS__, NULL});                   \
+#define BOTH_FORMS(name, parameters, options_type, operation, ...)                                        \
+    msv_status msv_##name##_at(parameters, const options_type *options, msv_site site) {                  \
+        msv_call call;                                                                                    \
+        if (!msv_call_enter(&call, comm, "msv_" #name, MSV_SITE(options, site)))                          \
+            return msv_call_refused();                                                                    \
+        return msv_call_leave(&call, run(&call, (msv_coll_args){operation, 0, __VA_ARGS__, NULL, true})); \
+    }                                                                                                     \
+    msv_request *msv_i##name##_at(parameters, const options_type *options, msv_site site) {               \
+        return msv_coll_start(comm, "msv_i" #name, MSV_SITE(options, site), &msv_move_algorithm,          \
+                              &(msv_coll_args){operation, 0, __VA_ARGS__, NULL, true});                   \
     }
 
 BOTH_FORMS(barrier, NO_BUFFERS, msv_options, MSV_BARRIER, 0, &nothing, &nothing, NULL)

@@ -78,8 +78,11 @@ MSV_INLINE void post_data(msv_coll *coll, msv_operation operation) {
     const bool combines =
         !call->error && !msv_is_prefix(operation) && (coll->data.commutes || comm->in_order);
     const size_t bytes = call->error || comm->size == 1 ? 0 : coll->data.count * coll->data.reducer.size;
-    const size_t length = bytes <= (combines ? comm->carried_from_one : comm->carried_from_all) ? bytes : 0;
+    const size_t length = bytes <= msv_carried(comm, operation, combines) ? bytes : 0;
     msv_copy(msv_handshake_begin(comm, &coll->handshake, length), coll->data.in, length);
+    if (msv_flow_of(operation) != MSV_FLOW_ALL && !call->error)
+        msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation),
+                             coll->args.may_leave && length == bytes);
     const unsigned apart =
         operation == MSV_ALLREDUCE && coll->data.out == coll->data.in ? 0 : MSV_RECORD_APART;
     msv_coll_post(coll, length < bytes ? MSV_RECORD_NO_DATA | apart : 0, length,
@@ -109,7 +112,7 @@ MSV_INLINE const char *own_input(const msv_coll *coll) {
     if (MSV_LIKELY(!overlaps || read_first))
         return coll->data.in;
     return comm->spans ? msv_handshake_part(comm, comm->rank).data
-                       : memcpy(comm->record->data, coll->data.in, bytes);
+                       : memcpy(msv_record_place(comm->record, MSV_WIDE_CAPACITY), coll->data.in, bytes);
 }
 
 MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, size_t offset) {
@@ -118,7 +121,7 @@ MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, si
 
 MSV_INLINE void deliver(msv_coll *coll) {
     const msv_comm *comm = coll->request.call->comm;
-    const msv_record *combined = coll->handshake.result;
+    const char *combined = coll->handshake.result;
     if (MSV_UNLIKELY(!place_late(coll))) {
         msv_coll_restore(coll);
         return;
@@ -135,7 +138,7 @@ MSV_INLINE void deliver(msv_coll *coll) {
             msv_reducer_apply(&coll->data.reducer, out, input(comm, rank, own, low), right,
                               coll->data.wanted);
     } else if (combined) {
-        msv_copy(out, msv_record_payload(combined) + low, bytes);
+        msv_copy(out, combined + low, bytes);
     } else if (coll->data.last == 0) {
         memmove(out, input(comm, 0, coll->data.in, 0), bytes);
     }
@@ -158,8 +161,8 @@ static void prepare(msv_coll *coll) {
     coll->route = by_mpi ? &msv_reduce_by_mpi : &msv_reduce_by_stream;
 }
 
-const msv_algorithm msv_reduction_algorithm = {post_any, deliver_any, NULL, prepare,
-                                               msv_reduction_finish_slowly};
+const msv_algorithm msv_reduction_algorithm = {
+    post_any, deliver_any, NULL, prepare, msv_reduction_finish_slowly, false};
 
 /* ---- The scattered v-form, whose ranks first tell each other how much each takes ---- */
 
@@ -216,13 +219,13 @@ static void post_after_counts(msv_coll *coll) {
     post_data(coll, MSV_REDUCE_SCATTERV);
 }
 
-static const msv_algorithm counting_algorithm = {post_count, deliver_with_counts, learn_counts,
-                                                 post_after_counts, NULL};
+static const msv_algorithm counting_algorithm = {
+    post_count, deliver_with_counts, learn_counts, post_after_counts, NULL, false};
 
 /* ---- The calls ---- */
 
-#define ARGS(operation) \
-    ((msv_coll_args){operation, op, options ? options->root : 0, &send, &recv, NULL, options})
+#define ARGS(operation, may_leave) \
+    ((msv_coll_args){operation, op, options ? options->root : 0, &send, &recv, NULL, options, may_leave})
 
 MSV_INLINE msv_status run(msv_call *call, msv_coll_args args) {
     msv_coll coll;
@@ -236,31 +239,34 @@ MSV_INLINE msv_status run(msv_call *call, msv_coll_args args) {
     return msv_coll_status(&coll);
 }
 
+static msv_status run_any(msv_call *call, const msv_coll_args *args) {
+    return run(call, *args);
+}
+
 msv_status msv_reduce_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                           msv_op op, const msv_reduce_options *options) {
-    return call->abandoned ? (msv_status){.error = (msv_code)call->error} : run(call, ARGS(operation));
+    return call->abandoned ? (msv_status){.error = (msv_code)call->error}
+                           : run_any(call, &ARGS(operation, false));
 }
 
 MSV_INLINE msv_status run_public(msv_comm *comm, const char *name, msv_site site, msv_coll_args args) {
     msv_call call;
     if (!msv_call_enter(&call, comm, name, site))
         return msv_call_refused();
-    return msv_call_leave(
-        &call, args.operation == MSV_ALLREDUCE
-                   ? run(&call, args)
-                   : msv_reduce_run(&call, args.operation, *args.send, *args.recv, args.op, args.options));
+    return msv_call_leave(&call, args.operation <= MSV_SCAN ? run(&call, args) : run_any(&call, &args));
 }
 
 #define PARAMETERS                                                                                  \
     msv_comm *comm, msv_buffer send, msv_buffer recv, msv_op op, const msv_reduce_options *options, \
         msv_site site
 
-#define BOTH_FORMS(name, operation, algorithm)                                                             \
-    msv_status msv_##name##_at(PARAMETERS) {                                                               \
-        return run_public(comm, "msv_" #name, MSV_SITE(options, site), ARGS(operation));                   \
-    }                                                                                                      \
-    msv_request *msv_i##name##_at(PARAMETERS) {                                                            \
-        return msv_coll_start(comm, "msv_i" #name, MSV_SITE(options, site), &algorithm, &ARGS(operation)); \
+#define BOTH_FORMS(name, operation, algorithm)                                                 \
+    msv_status msv_##name##_at(PARAMETERS) {                                                   \
+        return run_public(comm, "msv_" #name, MSV_SITE(options, site), ARGS(operation, true)); \
+    }                                                                                          \
+    msv_request *msv_i##name##_at(PARAMETERS) {                                                \
+        return msv_coll_start(comm, "msv_i" #name, MSV_SITE(options, site), &algorithm,        \
+                              &ARGS(operation, true));                                         \
     }
 
 BOTH_FORMS(reduce, MSV_REDUCE, msv_reduction_algorithm)
@@ -280,7 +286,7 @@ void *msv_reduce_scalar_at(msv_comm *comm, void *value, msv_type type, msv_op op
     const char *name = (size_t)op < MSV_LENGTH(names) && names[op] ? names[op] : "msv_reduce_scalar";
     const msv_buffer buffer = msv_buffer_make(MSV_FORM_SPAN, value, 1, type, false);
     if (run_public(comm, name, MSV_SITE(options, site),
-                   (msv_coll_args){MSV_ALLREDUCE, op, 0, &buffer, &buffer, NULL, NULL})
+                   (msv_coll_args){MSV_ALLREDUCE, op, 0, &buffer, &buffer, NULL, NULL, false})
             .error)
         memset(value, 0, type.size);
     return value;

@@ -33,6 +33,19 @@ MSV_INLINE bool msv_is_prefix(msv_operation operation) {
     return operation == MSV_SCAN || operation == MSV_EXSCAN;
 }
 
+MSV_INLINE msv_flow msv_flow_of(msv_operation operation) {
+    if (msv_is_rooted(operation))
+        return msv_from_root(operation) ? MSV_FLOW_FROM_ROOT : MSV_FLOW_TO_ROOT;
+    return msv_is_prefix(operation) ? MSV_FLOW_UPWARD : MSV_FLOW_ALL;
+}
+
+/* The most that a handshake takes from a rank, if it keeps the data of `one` rank alone or of all. */
+MSV_INLINE size_t msv_carried(const msv_comm *comm, msv_operation operation, bool one) {
+    if (msv_flow_of(operation) != MSV_FLOW_ALL && comm->flat)
+        return MSV_WIDE_CAPACITY;
+    return one ? comm->carried_from_one : comm->carried_from_all;
+}
+
 MSV_INLINE bool msv_rank_sends(msv_operation operation, bool is_root) {
     return operation != MSV_BARRIER && (!msv_from_root(operation) || is_root);
 }

@@ -1,6 +1,8 @@
 /* Between nodes: MPI's own collectives, on contiguous data, in pieces that its counts can hold. */
 #include "ops/coll/route.h"
 
+#include <stdlib.h>
+
 static msv_net_collective task_for(const msv_bulk *bulk, const msv_route_state *state) {
     return (msv_net_collective){.operation = bulk->operation,
                                 .root = bulk->root,
@@ -114,6 +116,12 @@ static void hand_reduction_over(const msv_bulk *bulk, msv_route_state *state) {
     const size_t handed = state->mpi.handed;
     if (data->count == 0)
         return;
+    /* The program's own collectives on a shared handle could come before this one on some ranks only. */
+    if (comm->net.is_shared && !comm->spans && (bulk->handshake->flags & MSV_RECORD_POLLS) &&
+        !msv_net_separate(&bulk->call->comm->net, false)) {
+        msv_report("missive: MPI has no communicator left for a reduction of large elements");
+        msv_end_job(EXIT_FAILURE);
+    }
     msv_net_collective task = task_for(bulk, state);
     task.send = state->mpi.send.base + handed * size;
     task.recv = handed - data->first < data->wanted ? data->out + (handed - data->first) * size : NULL;

@@ -6,7 +6,7 @@ static void begin_round(msv_series *series, msv_call *call, bool blocking) {
     const msv_round *round = series->round;
     msv_coll_init(&series->coll, call, round->op ? &msv_reduction_algorithm : &msv_move_algorithm,
                   (msv_coll_args){round->operation, round->op, round->options.root, &round->send,
-                                  &round->recv, NULL, round->op ? &round->options : NULL},
+                                  &round->recv, NULL, round->op ? &round->options : NULL, false},
                   blocking);
     series->coll.calls_program = round->calls_program;
     series->coll.again = series->round + 1 < series->end ? next_round : NULL;

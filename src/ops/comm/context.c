@@ -39,6 +39,7 @@ void msv_context_init(msv_context *context, msv_job job, const msv_settings *set
     msv_lock_init(&context->lock, context->any_thread || settings->progress);
     msv_list_init(&context->active);
     msv_list_init(&context->comms);
+    msv_list_init(&context->freed);
     msv_list_init(&context->closed);
     msv_list_init(&context->abandoned);
     msv_list_init(&context->eager_queues);
@@ -93,9 +94,7 @@ void msv_context_quiesce(msv_context *context) {
             continue;
         msv_eager_pause(&comm->eager);
         msv_outbox_settle(&comm->outbox, true);
-        while (msv_list_empty(&comm->collectives) && !msv_leaders_is_idle(comm->leaders)) {
-        }
     }
-    if (msv_list_empty(&context->comms))
+    if (msv_list_empty(&context->comms) && msv_list_empty(&context->freed))
         msv_context_release(context);
 }

@@ -75,6 +75,7 @@ static msv_comm *derive(msv_call *call, bool whole, int colour, int key, const c
                           .name = name ? name : numbered,
                           .mode = parent->errors.mode,
                           .from_init = parent->from_init};
+    msv_comms_reap(parent->context);
     msv_context_unlock(parent->context);
     const msv_net_result result =
         whole ? msv_net_dup(&parent->net, &seed.net) : msv_net_split(&parent->net, colour, key, &seed.net);

@@ -58,7 +58,10 @@ typedef enum msv_close_mode {
 /* Closes a context's communicators, collectively. They stay as markers, so that a later call on one gets a
  * message. */
 void msv_comms_close(msv_context *context, msv_close_mode which, const char *name, msv_site site);
-/* For a long wait: ends the job if it is for a rank on another node that has closed the communicator. */
+/* Takes apart the freed communicators that all ranks are done with. It lets go of the lock to call MPI. */
+void msv_comms_reap(msv_context *context);
+/* For a long wait: compares backlogs, advances freed communicators, and ends the job if the wait is for a
+ * rank on another node that has closed the communicator. */
 void msv_comms_tend(const msv_waiting *waiting, double seconds);
 /* Leaves no request with MPI, which may stop after any call. */
 void msv_context_quiesce(msv_context *context);

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { QUICK_POLLS = 512 };
+enum { QUICK_POLLS = 512, MAX_TWINS = 64 };
 
 /* What each rank tells all the others. */
 typedef struct rank_info {
     msv_arena_address arena;
-    int32_t host, job_rank, slot, concurrent;
+    int32_t host, job_rank, slot, concurrent, twins;
     msv_settings settings;
 } rank_info;
 
@@ -40,21 +40,23 @@ static bool allocate_parts(msv_comm *comm, workspace *work) {
     comm->group.locals = msv_allocate(msv_min_size(ranks, MSV_NODE_RANKS), sizeof *comm->group.locals);
     /* Whether these are needed shows only after the ranks' last chance to say that they failed. */
     comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_LINE_PAIR);
-    comm->record = msv_allocate_aligned(sizeof(msv_record), MSV_LINE);
-    comm->leaders = msv_leaders_new(msv_handshake_most_hops(comm->size));
+    comm->record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
+    comm->own_record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
+    comm->leaders = msv_leaders_new(comm->size);
     comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
     comm->spare_link = msv_allocate(1, sizeof(msv_link));
     comm->eager.inbox = msv_allocate_aligned(sizeof *comm->eager.inbox, MSV_LINE);
     return msv_outbox_open(&comm->outbox, &comm->net, &comm->context->pool) && comm->eager.inbox &&
            work->infos && work->order && work->first_ranks && comm->members && comm->tables &&
-           comm->closing && comm->group.locals && comm->group.own && comm->record && comm->leaders &&
-           comm->parts && comm->spare_link;
+           comm->closing && comm->group.locals && comm->group.own && comm->record && comm->own_record &&
+           comm->leaders && comm->parts && comm->spare_link;
 }
 
 void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode) {
     comm->errors.mode = mode;
     comm->flags = (uint16_t)((comm->flags & ~MSV_RECORD_RETURNS) |
                              (mode == MSV_ERRORS_RETURN ? MSV_RECORD_RETURNS : 0));
+    comm->runs_ahead = mode == MSV_ERRORS_ABORT && !comm->settings.check && comm->size > 1;
 }
 
 static void init(msv_comm *comm, const msv_comm_seed *seed) {
@@ -188,6 +190,7 @@ static bool open_node(msv_comm *comm, const workspace *work) {
 static void form_node_group(msv_comm *comm, int locals) {
     msv_node_group *group = &comm->group;
     msv_free(group->own);
+    group->arena = &comm->context->arena;
     group->size = locals;
     for (int local = 0; local < locals; local++) {
         const int rank = group->locals[local].rank;
@@ -233,6 +236,12 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
         for (work->nodes = 0; work->nodes < comm->size; work->nodes++)
             work->first_ranks[work->nodes] = work->nodes;
     }
+    for (int node = 0; node < work->nodes; node++)
+        comm->members[work->first_ranks[node]].node = node;
+    for (int i = 1; shares_memory && i < comm->size; i++)
+        if (work->order[i].node == work->order[i - 1].node)
+            comm->members[work->order[i].rank].node = comm->members[work->order[i - 1].rank].node;
+    msv_comm_set_mode(comm, comm->errors.mode);
     msv_handshake_plan(comm, work->first_ranks, work->nodes);
     if (!comm->spans)
         close_remote_parts(comm);
@@ -261,6 +270,7 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     msv_context_lock(context);
     if (comm->size > 1 && comm->host.ranks > 1 && settings->transport == MSV_SETTING_AUTO)
         take_slot(comm);
+    mine.twins = context->twins;
     mine.arena = context->arena.address;
     msv_context_unlock(context);
     mine.host = comm->host.id;
@@ -281,7 +291,15 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     }
     msv_context_lock(context);
     settle(comm, work, shares_memory);
+    /* msv_to_mpi needs no other rank if its twin is made now. On a node, the program can have the only
+     * handle. */
+    comm->has_twin = comm->spans && comm->net.is_shared;
+    for (int rank = 0; rank < comm->size; rank++)
+        comm->has_twin &= work->infos[rank].twins < MAX_TWINS;
+    context->twins += comm->has_twin;
     msv_context_unlock(context);
+    if (comm->has_twin)
+        (void)msv_net_separate(&comm->net, true);
 }
 
 msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
@@ -333,16 +351,19 @@ void msv_comm_dismantle(msv_comm *comm) {
         if (comm->members[rank].link && !comm->members[rank].link->ring)
             msv_link_free(comm->members[rank].link);
     close_remote_parts(comm);
+    comm->context->twins -= comm->has_twin;
+    comm->has_twin = false;
     msv_queues_clear(&comm->posted);
     msv_queues_clear(&comm->unmatched);
     if (comm->slot >= 0)
-        msv_group_leave(&comm->context->arena, &comm->group);
+        msv_group_leave(&comm->group);
     else
         msv_free(comm->group.own);
     return_slot(comm);
-    void *const blocks[] = {
-        comm->members, comm->tables,     comm->closing,        comm->group.locals,    comm->record,
-        comm->parts,   comm->spare_link, comm->staged_in.data, comm->staged_out.data, comm->transfers.data};
+    void *const blocks[] = {comm->members,         comm->tables,        comm->closing,
+                            comm->group.locals,    comm->record,        comm->own_record,
+                            comm->parts,           comm->spare_link,    comm->staged_in.data,
+                            comm->staged_out.data, comm->transfers.data};
     for (size_t i = 0; i < MSV_LENGTH(blocks); i++)
         msv_free(blocks[i]);
     msv_list_remove(&comm->in_context);

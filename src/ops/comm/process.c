@@ -1,5 +1,5 @@
 /* The process's one context: starting, adopting and stopping. */
-#include "base/launcher.h"
+#include "base/host/launcher.h"
 #include "ops/comm/leaks.h"
 #include "ops/comm/life.h"
 #include "ops/profile/profile.h"
@@ -93,6 +93,9 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
     if (result == MSV_NET_MADE) {
         if (!msv_net_host(&seed.net, &seed.host) && !seed.failed)
             seed.failed = !msv_fail(name, site, problem, "%s", msv_comm_problem(problem));
+        msv_context_lock(&process.context);
+        msv_comms_reap(&process.context);
+        msv_context_unlock(&process.context);
         comm = msv_comm_make(&seed, &problem);
     }
     if (comm && comm->settings.profile)
@@ -212,7 +215,10 @@ MPI_Comm msv_to_mpi_at(const msv_comm *comm, msv_site site) {
     msv_call call;
     if (!msv_call_enter_to_ask(&call, msv_unconst(comm), "msv_to_mpi", site))
         return MPI_COMM_NULL;
-    msv_call_end(&call);
+    if (comm->spans && comm->net.is_shared && !msv_net_separate(&call.comm->net, true)) {
+        msv_call_fail(&call, MSV_ERR_MEMORY, "MPI has no communicator left");
+        return MPI_COMM_NULL;
+    }
     return msv_comm_handle(&comm->net.given);
 }
 #endif

@@ -82,6 +82,7 @@ struct msv_link {
     bool has_inquired, owes_closing;
     uint64_t closes_in; /* the number of the collective in which the peer closes the communicator, or 0 */
     char *closed_by;
+    double closed_since;
 };
 
 /* The link to a process on this node, made if it is new; or NULL. It needs msv_ring_connect before use. */

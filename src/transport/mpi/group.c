@@ -1,23 +1,32 @@
 /* MPI communicators, and the exchanges that set a Missive communicator up. */
-#include "base/crowding.h"
+#include "base/host/crowding.h"
 #include "transport/mpi/handle.h"
 
 #include <sched.h>
 
-/* Makes the private twin of `given`, whose error handler must return. */
-static msv_net_result adopt(MPI_Comm given, bool owns_given, msv_net *net) {
+static MPI_Errhandler return_errors(MPI_Comm comm) {
+    MPI_Errhandler before = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(comm, &before);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    return before;
+}
+
+static void restore_errors(MPI_Comm comm, MPI_Errhandler before) {
+    MPI_Comm_set_errhandler(comm, before);
+    MPI_Errhandler_free(&before);
+}
+
+static msv_net_result derive(MPI_Comm parent, bool whole, int colour, int key, msv_net *net) {
     MPI_Comm own = MPI_COMM_NULL;
-    if (MPI_Comm_dup(given, &own) != MPI_SUCCESS) {
-        if (owns_given)
-            MPI_Comm_free(&given);
-        return MSV_NET_EXHAUSTED;
-    }
+    MPI_Errhandler before = return_errors(parent);
+    const int result = whole ? MPI_Comm_dup(parent, &own) : MPI_Comm_split(parent, colour, key, &own);
+    restore_errors(parent, before);
+    if (result != MPI_SUCCESS || own == MPI_COMM_NULL)
+        return result == MPI_SUCCESS ? MSV_NET_LEFT_OUT : MSV_NET_EXHAUSTED;
     MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
-    if (owns_given)
-        MPI_Comm_set_errhandler(given, MPI_ERRORS_ARE_FATAL);
-    *net = (msv_net){.owns_given = owns_given};
+    *net = (msv_net){.owns_given = true, .is_shared = true};
     memcpy(&net->own, &own, sizeof(MPI_Comm));
-    memcpy(&net->given, &given, sizeof(MPI_Comm));
+    net->given = net->own;
     const int *max_tag = NULL;
     int is_known = 0;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&max_tag, &is_known);
@@ -36,12 +45,9 @@ const char *msv_net_refusal(MPI_Comm comm) {
 }
 
 msv_net_result msv_net_wrap(MPI_Comm comm, msv_net *net) {
-    MPI_Errhandler programs = MPI_ERRHANDLER_NULL;
-    MPI_Comm_get_errhandler(comm, &programs);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    const msv_net_result result = adopt(comm, false, net);
-    MPI_Comm_set_errhandler(comm, programs);
-    MPI_Errhandler_free(&programs);
+    const msv_net_result result = derive(comm, true, 0, 0, net);
+    memcpy(&net->given, &comm, sizeof(MPI_Comm));
+    net->owns_given = net->is_shared = false;
     return result;
 }
 
@@ -49,32 +55,42 @@ msv_net_result msv_net_world(msv_net *net) {
     return msv_net_wrap(MPI_COMM_WORLD, net);
 }
 
-/* The new communicator inherits the returning handler, so that making its twin may fail too. */
-static msv_net_result derive(const msv_net *parent, bool whole, int colour, int key, msv_net *net) {
-    MPI_Comm from = msv_comm_handle(&parent->own);
-    MPI_Comm given = MPI_COMM_NULL;
-    MPI_Comm_set_errhandler(from, MPI_ERRORS_RETURN);
-    const int result = whole ? MPI_Comm_dup(from, &given) : MPI_Comm_split(from, colour, key, &given);
-    MPI_Comm_set_errhandler(from, MPI_ERRORS_ARE_FATAL);
-    if (result != MPI_SUCCESS)
-        return MSV_NET_EXHAUSTED;
-    return given == MPI_COMM_NULL ? MSV_NET_LEFT_OUT : adopt(given, true, net);
-}
-
 msv_net_result msv_net_dup(const msv_net *parent, msv_net *net) {
-    return derive(parent, true, 0, 0, net);
+    return derive(msv_comm_handle(&parent->own), true, 0, 0, net);
 }
 
 msv_net_result msv_net_split(const msv_net *parent, int colour, int key, msv_net *net) {
-    return derive(parent, false, colour < 0 ? MPI_UNDEFINED : colour, key, net);
+    return derive(msv_comm_handle(&parent->own), false, colour < 0 ? MPI_UNDEFINED : colour, key, net);
+}
+
+bool msv_net_separate(msv_net *net, bool given) {
+    MPI_Comm shared = msv_comm_handle(&net->own);
+    MPI_Comm made = MPI_COMM_NULL;
+    MPI_Group ranks = MPI_GROUP_NULL;
+    MPI_Comm_group(shared, &ranks);
+    MPI_Errhandler before = return_errors(shared);
+    net->is_shared = MPI_Comm_create_group(shared, ranks, MSV_NET_SEPARATE, &made) != MPI_SUCCESS;
+    restore_errors(shared, before);
+    MPI_Group_free(&ranks);
+    if (net->is_shared)
+        return false;
+    MPI_Comm_set_errhandler(made, MPI_ERRORS_ARE_FATAL);
+    memcpy(given ? &net->given : &net->own, &made, sizeof(MPI_Comm));
+    return true;
+}
+
+void msv_net_free_given(msv_net *net) {
+    MPI_Comm given = msv_comm_handle(&net->given);
+    if (net->owns_given)
+        MPI_Comm_free(&given);
+    net->owns_given = false;
 }
 
 void msv_net_free(msv_net *net) {
     MPI_Comm own = msv_comm_handle(&net->own);
-    MPI_Comm given = msv_comm_handle(&net->given);
-    MPI_Comm_free(&own);
-    if (net->owns_given)
-        MPI_Comm_free(&given);
+    if (!net->is_shared)
+        MPI_Comm_free(&own);
+    msv_net_free_given(net);
 }
 
 bool msv_net_host(const msv_net *net, msv_host *found) {

@@ -21,8 +21,8 @@ static void choose_process_identity(void) {
     process_identity = random_identity();
 }
 
-static msv_shared *map(int descriptor, int flags) {
-    void *address = mmap(NULL, sizeof(msv_shared), PROT_READ | PROT_WRITE, MAP_SHARED | flags, descriptor, 0);
+static msv_shared *map(int descriptor) {
+    void *address = mmap(NULL, sizeof(msv_shared), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     return address == MAP_FAILED ? NULL : address;
 }
 
@@ -42,18 +42,41 @@ bool msv_arena_make(msv_arena *arena) {
     if (descriptor < 0)
         return false;
     msv_shared *shared = NULL;
-    if (fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 && posix_fallocate(descriptor, 0, sizeof *shared) == 0)
-        shared = map(descriptor, MAP_POPULATE);
+    if (fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 && ftruncate(descriptor, sizeof *shared) == 0 &&
+        posix_fallocate(descriptor, 0, offsetof(msv_shared, logs)) == 0)
+        shared = map(descriptor);
     if (!shared) {
         (void)close(descriptor);
         return false;
     }
+    /* Mapping that part again makes its page tables now, and not in the first calls. */
+    (void)mmap(shared, offsetof(msv_shared, logs), PROT_READ | PROT_WRITE,
+               MAP_SHARED | MAP_FIXED | MAP_POPULATE, descriptor, 0);
     shared->identity = identity;
     *arena =
         (msv_arena){.shared = shared, .address = {identity, process_identity, shared, getpid(), descriptor}};
     msv_list_init(&arena->rings_with_chunks);
 
     return true;
+}
+
+bool msv_arena_reserve(const msv_arena *arena, const void *start, size_t bytes) {
+    return posix_fallocate(arena->address.descriptor, (const char *)start - (const char *)arena->shared,
+                           (off_t)bytes) == 0;
+}
+
+/* Gives 0, which is an empty string, once there is no room. */
+uint16_t msv_arena_add_name(msv_arena *arena, const char *text, size_t place) {
+    while (arena->named[place] && arena->named[place] != text)
+        place = (place + 1) % MSV_NAMES;
+    if (text && !arena->named[place] && arena->name_count < MSV_NAMES * 3 / 4 &&
+        arena->name_bytes + MSV_SITE_FILE < MSV_NAME_SPACE) {
+        arena->name_count++;
+        arena->named[place] = text;
+        arena->name_offsets[place] = (uint16_t)(1 + arena->name_bytes);
+        arena->name_bytes += msv_copy_tail(arena->shared->names + 1 + arena->name_bytes, text, MSV_SITE_FILE);
+    }
+    return arena->name_offsets[place];
 }
 
 void msv_arena_destroy(msv_arena *arena) {
@@ -77,7 +100,7 @@ msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_address *peer) {
     const int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
-    msv_shared *shared = map(descriptor, 0);
+    msv_shared *shared = map(descriptor);
     (void)close(descriptor);
     if (shared && shared->identity != peer->identity) {
         msv_arena_unmap(own, peer, shared);

@@ -9,10 +9,15 @@
 #include "transport/record.h"
 
 enum {
-    MSV_ARENA_BYTES = 2 << 20,
+    MSV_ARENA_BYTES = 8 << 20,
     MSV_NODE_RANKS = 256,
-    MSV_SLOTS = 48,
-    MSV_CELLS = 4,
+    MSV_SLOTS = 264,
+    MSV_WINDOW = 64, /* rounds that a rank may be ahead */
+    MSV_CELLS = 2 * MSV_WINDOW,
+    MSV_PAYLOAD_LOGS = 6,
+    MSV_PAYLOAD_LOG_BYTES = 160 << 10,
+    MSV_NAME_SPACE = 32 << 10,
+    MSV_NAMES = 512,
     MSV_SPARE_STAGING = 2048,
     MSV_RING_SPACE = 528 << 10,
     MSV_CHUNK_BYTES = 16 << 10,
@@ -28,9 +33,17 @@ typedef struct msv_cursors {
     _Alignas(MSV_LINE_PAIR) _Atomic uint64_t consumed;
 } msv_cursors;
 
+/* Offsets into the arena's names, where 0 is none. */
+typedef struct msv_shared_site {
+    uint16_t name, file;
+    int32_t line;
+} msv_shared_site;
+
 /* One rank's part of a communicator. */
 typedef struct msv_slot {
-    msv_record cells[MSV_CELLS];
+    msv_cell cells[MSV_CELLS];
+    msv_shared_site sites[MSV_CELLS]; /* of the cells with MSV_RECORD_LEAVES */
+    char areas[4 * MSV_RECORD_CAPACITY];
     msv_cursors cursors;
     _Alignas(MSV_LINE_PAIR) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
     _Atomic bool has_sleepers;                        /* to be woken by the next post */
@@ -43,23 +56,28 @@ typedef struct msv_ring_entry {
 } msv_ring_entry;
 
 /*  directory   which ring is for which peer
- *  slots       one for each communicator: cells for handshakes, cursors and a small area for streams
  *  doorbell    how peers wake this process, or its progress thread
  *  wait state  what this process waits for, once a wait is long
  *  rings       one for each peer, shared by all communicators
  *  chunks      long pieces of messages, for any ring
  *  staging     the stream of one large collective
+ *  names       of the calls and files in the slots' sites
+ *  logs        payloads of ranks that run ahead, for any slot
+ *  slots       one for each communicator: cells and areas for handshakes, cursors and a small area for
+ * streams
  *
  * Only the owner writes, but for the doorbell, and the counters and flags of a ring's or a slot's readers. */
 typedef struct msv_shared {
     uint64_t identity;
     msv_ring_entry directory[MSV_NODE_RANKS];
-    msv_slot slots[MSV_SLOTS];
     msv_doorbell doorbell;
     msv_wait_state wait_state;
     _Alignas(4096) char rings[MSV_RING_SPACE];
     char chunks[MSV_CHUNKS * MSV_CHUNK_BYTES];
     char staging[MSV_STAGING_BYTES];
+    char names[MSV_NAME_SPACE];
+    char logs[MSV_PAYLOAD_LOGS][MSV_PAYLOAD_LOG_BYTES];
+    msv_slot slots[MSV_SLOTS];
 } msv_shared;
 
 _Static_assert(sizeof(msv_shared) <= MSV_ARENA_BYTES, "the arena is bounded");
@@ -72,11 +90,29 @@ typedef struct msv_arena_address {
     int32_t pid, descriptor;
 } msv_arena_address;
 
+/* A queue of payloads. Positions count bytes since it was borrowed. */
+typedef struct msv_payload_log {
+    struct msv_node_group *user;
+    char *data; /* NULL until its pages are reserved */
+    uint64_t head, tail;
+    uint32_t first, next;
+    struct msv_log_entry {
+        uint32_t round;
+        uint64_t end;
+    } entries[MSV_CELLS];
+} msv_payload_log;
+
 /* The owner's private view. */
 typedef struct msv_arena {
     msv_shared *shared; /* NULL until it is made */
     msv_arena_address address;
     bool slot_taken[MSV_SLOTS];
+    int slots_reserved;
+    msv_payload_log logs[MSV_PAYLOAD_LOGS];
+    /* A hash table of the strings in `names`, by address. */
+    const char *named[MSV_NAMES];
+    uint16_t name_offsets[MSV_NAMES];
+    size_t name_count, name_bytes;
     size_t ring_count, ring_bytes;
     msv_list rings_with_chunks;
     uint32_t busy_chunks; /* a bit each */
@@ -85,9 +121,24 @@ typedef struct msv_arena {
     uint64_t staging_read_until;
 } msv_arena;
 
-/* Reserves every page, so that a full machine shows here and not as a fault later. */
+/* Pages are reserved before they are used, so that a full machine shows as a failure and not as a fault. This
+ * reserves all but the logs and the slots. */
 bool msv_arena_make(msv_arena *arena);
+bool msv_arena_reserve(const msv_arena *arena, const void *start, size_t bytes);
 void msv_arena_destroy(msv_arena *arena);
+
+uint16_t msv_arena_add_name(msv_arena *arena, const char *text, size_t place);
+
+/* Where peers find a string that outlives the job. */
+MSV_INLINE uint16_t msv_arena_name(msv_arena *arena, const char *text) {
+    const size_t place = (uintptr_t)text * 0x9e3779b97f4a7c15U >> 32 & (MSV_NAMES - 1);
+    return MSV_LIKELY(arena->named[place] == text) ? arena->name_offsets[place]
+                                                   : msv_arena_add_name(arena, text, place);
+}
+
+MSV_INLINE msv_shared_site msv_arena_site(msv_arena *arena, const char *name, const msv_site *site) {
+    return (msv_shared_site){msv_arena_name(arena, name), msv_arena_name(arena, site->file), site->line};
+}
 
 /* NULL if the peer's memory cannot be reached. */
 msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_address *peer);

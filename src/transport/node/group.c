@@ -2,6 +2,7 @@
 
 void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers) {
     atomic_store_explicit(&slot->readers, (uint32_t)readers, memory_order_relaxed);
+    MSV_SET_HINT(slot->has_sleepers, false);
     for (int cell = 0; cell < MSV_CELLS; cell++)
         atomic_store_explicit(&slot->cells[cell].round, first_round, memory_order_relaxed);
     atomic_store_explicit(&slot->cursors.written, 0, memory_order_relaxed);
@@ -12,6 +13,9 @@ void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers) {
 int msv_slot_take(msv_arena *arena) {
     for (int index = 0; index < MSV_SLOTS; index++) {
         msv_slot *slot = &arena->shared->slots[index];
+        if (index == arena->slots_reserved && !msv_arena_reserve(arena, slot, sizeof *slot))
+            break;
+        arena->slots_reserved += index == arena->slots_reserved;
         if (!arena->slot_taken[index] && atomic_load_explicit(&slot->readers, memory_order_acquire) == 0) {
             arena->slot_taken[index] = true;
             return index;
@@ -25,9 +29,11 @@ void msv_slot_return(msv_arena *arena, int index) {
     arena->slot_taken[index] = false;
 }
 
-void msv_group_leave(msv_arena *arena, const msv_node_group *group) {
-    if (arena->staging_readers == group)
-        arena->staging_readers = NULL;
+void msv_group_leave(msv_node_group *group) {
+    if (group->arena && group->arena->staging_readers == group)
+        group->arena->staging_readers = NULL;
+    if (group->log)
+        group->log->user = NULL;
     for (int local = 0; local < group->size; local++)
         atomic_fetch_sub_explicit(&group->locals[local].slot->readers, 1, memory_order_release);
 }
@@ -37,4 +43,68 @@ void msv_group_wake(const msv_node_group *group) {
     for (int local = 0; local < group->size; local++)
         if (local != group->me)
             msv_doorbell_wake(&group->locals[local].arena->doorbell);
+}
+
+int msv_group_find_late(msv_node_group *group, uint32_t round) {
+    if ((int32_t)(group->posted - round) >= 0)
+        return -1;
+    for (int local = 0; local < group->size; local++)
+        if (local != group->me && !msv_group_has_posted(group, local, round))
+            return local;
+    group->posted = round;
+    return -1;
+}
+
+/* ---- Payload logs ---- */
+
+/* Whether all ranks are done with the log's entry, which they show by posting the round after it. */
+static bool is_read(msv_payload_log *log, uint32_t entry) {
+    return msv_group_find_late(log->user, log->entries[entry % MSV_CELLS].round + 1) < 0;
+}
+
+/* Takes one that has no user, or whose user's payloads have all been read. */
+static msv_payload_log *borrow_log(msv_node_group *group) {
+    msv_arena *arena = group->arena;
+    for (size_t i = 0; i < MSV_PAYLOAD_LOGS; i++) {
+        msv_payload_log *log = &arena->logs[i];
+        if (log->user && log->first != log->next && !is_read(log, log->next - 1))
+            continue;
+        if (!log->data && !msv_arena_reserve(arena, arena->shared->logs[i], MSV_PAYLOAD_LOG_BYTES))
+            break;
+        if (log->user)
+            log->user->log = NULL;
+        *log = (msv_payload_log){.user = group, .data = arena->shared->logs[i]};
+        return log;
+    }
+    return NULL;
+}
+
+static char *take_from_log(msv_payload_log *log, uint32_t round, size_t length) {
+    const uint64_t bytes = msv_round_up(length, MSV_LINE);
+    const uint64_t to_end = MSV_PAYLOAD_LOG_BYTES - log->head % MSV_PAYLOAD_LOG_BYTES;
+    const uint64_t start = log->head + (bytes > to_end ? to_end : 0);
+    while (start + bytes - log->tail > MSV_PAYLOAD_LOG_BYTES || log->next - log->first == MSV_CELLS) {
+        /* A quarter at a time, if it can, since each look takes a line from the readers. */
+        const uint32_t ahead = log->first + (log->next - log->first) / 4;
+        if (is_read(log, ahead))
+            log->first = ahead;
+        else if (!is_read(log, log->first))
+            return NULL;
+        log->tail = log->entries[log->first++ % MSV_CELLS].end;
+    }
+    log->head = start + bytes;
+    log->entries[log->next++ % MSV_CELLS] = (struct msv_log_entry){round, log->head};
+    return log->data + start % MSV_PAYLOAD_LOG_BYTES;
+}
+
+char *msv_group_reserve_slowly(msv_node_group *group, size_t length) {
+    const bool is_in_step = group->posted == group->round - 1;
+    if (!is_in_step && !group->log && group->size > 1)
+        group->log = borrow_log(group);
+    char *place = !is_in_step && group->log ? take_from_log(group->log, group->round, length) : NULL;
+    if (place || msv_group_find_late(group, group->round - 1) >= 0)
+        return place;
+    if (length > MSV_RECORD_CAPACITY)
+        group->wide_round = group->round;
+    return msv_slot_area(group->own, group->round, length);
 }

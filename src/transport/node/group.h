@@ -1,10 +1,13 @@
 /* A node group: the ranks of a communicator on one node. Each has a slot, which it writes and all read.
- * A rank posts round k + 1 only after it has read round k, and nobody finishes a round before all have
- * posted it, so two cells would do. With more, a rank can own the next one's lines before it needs them. */
+ *
+ * A slot's cells are a log: a rank posts one in each round, once it is done with the round before. It may be
+ * MSV_WINDOW rounds ahead of the slowest post, and checks the others' cells at most as many rounds late, so
+ * twice as many cells are never overwritten too early. A long payload lies in one of four areas of the slot
+ * while the ranks are in step, and otherwise in a payload log that the group borrows from the arena. */
 #ifndef MSV_TRANSPORT_NODE_GROUP_H
 #define MSV_TRANSPORT_NODE_GROUP_H
 
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 #include "transport/node/arena.h"
 
 typedef struct msv_local_rank {
@@ -18,7 +21,11 @@ typedef struct msv_node_group {
     msv_slot *own;
     int size, me;
     uint32_t round;
-    uint64_t streamed; /* where the next large collective starts on the cursors */
+    uint32_t posted;     /* by all ranks, as far as this one knows */
+    uint32_t wide_round; /* the latest whose payload took two areas */
+    uint64_t streamed;   /* where the next large collective starts on the cursors */
+    msv_arena *arena;
+    msv_payload_log *log;
 } msv_node_group;
 
 /* The index of a slot that nobody reads any more, or -1. */
@@ -28,27 +35,62 @@ void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers);
 void msv_slot_return(msv_arena *arena, int index);
 
 /* Called by every rank once it has read its last round. */
-void msv_group_leave(msv_arena *arena, const msv_node_group *group);
+void msv_group_leave(msv_node_group *group);
 
-MSV_INLINE msv_record *msv_group_cell(const msv_node_group *group, int local) {
-    return &group->locals[local].slot->cells[group->round % MSV_CELLS];
+MSV_INLINE msv_cell *msv_slot_cell(msv_slot *slot, uint32_t round) {
+    return &slot->cells[round % MSV_CELLS];
 }
 
-/* Starts a round, and gives this rank's cell for it. */
-MSV_INLINE msv_record *msv_group_next(msv_node_group *group) {
-    return &group->own->cells[++group->round % MSV_CELLS];
+/* Of this round. */
+MSV_INLINE msv_cell *msv_group_cell(const msv_node_group *group, int local) {
+    return msv_slot_cell(group->locals[local].slot, group->round);
+}
+
+MSV_INLINE bool msv_group_has(const msv_node_group *group, const msv_cell *cell) {
+    return atomic_load_explicit(&cell->round, memory_order_acquire) == group->round;
+}
+
+static inline bool msv_group_has_posted(const msv_node_group *group, int local, uint32_t round) {
+    const msv_cell *cell = msv_slot_cell(group->locals[local].slot, round);
+    return (int32_t)(atomic_load_explicit(&cell->round, memory_order_acquire) - round) >= 0;
+}
+
+/* The first other rank that has not posted that round, or -1. */
+int msv_group_find_late(msv_node_group *group, uint32_t round);
+
+/* Rounds of one parity share half of the areas, which a wide payload takes whole. */
+MSV_INLINE char *msv_slot_area(msv_slot *slot, uint32_t round, size_t length) {
+    return slot->areas + (round % 2 * 2 + (length <= MSV_RECORD_CAPACITY ? round / 2 % 2 : 0)) *
+                             (size_t)MSV_RECORD_CAPACITY;
+}
+
+char *msv_group_reserve_slowly(msv_node_group *group, size_t length);
+
+/* Where this round's payload goes, or NULL until the others have caught up. The window must have room. */
+MSV_INLINE char *msv_group_reserve(msv_node_group *group, size_t length) {
+    msv_cell *cell = msv_slot_cell(group->own, group->round);
+    if (length <= MSV_RECORD_INLINE)
+        return cell->inline_data;
+    char *place = MSV_LIKELY(group->posted == group->round - 1 && length <= MSV_RECORD_CAPACITY)
+                      ? msv_slot_area(group->own, group->round, length)
+                      : msv_group_reserve_slowly(group, length);
+    if (place)
+        cell->offset = (int32_t)(place - (char *)cell);
+    return place;
 }
 
 MSV_COLD void msv_group_wake(const msv_node_group *group);
 
-MSV_INLINE void msv_group_post(const msv_node_group *group, msv_record *cell) {
+MSV_INLINE void msv_group_post(const msv_node_group *group, const msv_signature *signature, uint16_t flags,
+                               size_t length) {
+    msv_cell *cell = msv_slot_cell(group->own, group->round);
+    MSV_ASSERT(group->round - group->posted <= MSV_WINDOW && length <= MSV_WIDE_CAPACITY);
+    cell->signature = msv_signature_copy(signature);
+    cell->flags = flags;
+    cell->length = (uint16_t)length;
     atomic_store_explicit(&cell->round, group->round, memory_order_release);
     if (MSV_UNLIKELY(MSV_HINT(group->own->has_sleepers)))
         msv_group_wake(group);
-}
-
-MSV_INLINE bool msv_group_has(const msv_node_group *group, const msv_record *cell) {
-    return atomic_load_explicit(&cell->round, memory_order_acquire) == group->round;
 }
 
 /* After posting to ranks that all read each other. A line costs one trip between cores if its writer owns
@@ -58,18 +100,19 @@ MSV_INLINE bool msv_group_has(const msv_node_group *group, const msv_record *cel
  * arrive together next time. */
 MSV_INLINE void msv_group_keep_step(const msv_node_group *group, size_t length) {
     msv_cpu_drain_stores();
-    msv_record *next = &group->own->cells[(group->round + 1) % MSV_CELLS];
-    next->inline_data[0] = 0;
-    if (length > MSV_RECORD_INLINE)
+    if (MSV_UNLIKELY(group->posted != group->round - 1))
+        return;
+    msv_slot_cell(group->own, group->round + 1)->inline_data[MSV_RECORD_INLINE - 1] = 0;
+    char *next = msv_slot_area(group->own, group->round + 1, 0);
+    if (length > MSV_RECORD_INLINE && length <= MSV_RECORD_CAPACITY && group->wide_round != group->round - 1)
         for (size_t offset = 0; offset < length; offset += MSV_LINE)
-            next->data[offset] = 0;
+            next[offset] = 0;
 }
 
-/* Starts to fetch a payload whose length is a guess, beside the line that tells the true one. */
-MSV_INLINE void msv_group_expect(const msv_record *cell, size_t length) {
+MSV_INLINE void msv_prefetch_payload(const char *payload, size_t length) {
     if (length > MSV_RECORD_INLINE)
         for (size_t offset = 0; offset < length; offset += MSV_LINE)
-            __builtin_prefetch(cell->data + offset);
+            __builtin_prefetch(payload + offset);
 }
 
 #endif

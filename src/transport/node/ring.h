@@ -4,7 +4,7 @@
 #ifndef MSV_TRANSPORT_NODE_RING_H
 #define MSV_TRANSPORT_NODE_RING_H
 
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 #include "transport/node/arena.h"
 #include "transport/packet.h"
 

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MSV_STALL_PEERS = 256, MSV_STALL_TEXT = 512 };
+enum { MSV_STALL_PEERS = 256, MSV_STALL_SLOTS = 320, MSV_STALL_TEXT = 512 };
 
 /* A set of indices into a stall's `peers`. */
 typedef struct msv_peer_set {
@@ -32,8 +32,9 @@ typedef struct msv_holders {
 
 /* A stretch of one blocking wait in which nothing has moved. */
 typedef struct msv_stall {
-    uint64_t number;     /* from 1, and never used again by this process */
-    uint64_t busy_slots; /* a bit for each communicator on which it has started a collective */
+    uint64_t number; /* from 1, and never used again by this process */
+    uint64_t busy_slots[MSV_STALL_SLOTS /
+                        64]; /* a bit for each communicator on which it has started a collective */
     uint32_t peer_count;
     int32_t job_rank;
     msv_holders holders;
@@ -43,6 +44,10 @@ typedef struct msv_stall {
         uint64_t identity, number;
     } peers[MSV_STALL_PEERS];
 } msv_stall;
+
+static inline bool msv_slots_have(const uint64_t *slots, int slot) {
+    return slots[slot / 64] >> slot % 64 & 1;
+}
 
 typedef struct msv_wait_state {
     _Alignas(MSV_LINE_PAIR) _Atomic uint64_t waited_at; /* the latest time in a long wait, in milliseconds */

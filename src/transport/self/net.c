@@ -55,6 +55,15 @@ msv_net_result msv_net_split(const msv_net *parent, int colour, int key, msv_net
     return colour < 0 ? MSV_NET_LEFT_OUT : msv_net_dup(parent, net);
 }
 
+bool msv_net_separate(msv_net *net, bool given) {
+    (void)net, (void)given;
+    return true;
+}
+
+void msv_net_free_given(msv_net *net) {
+    (void)net;
+}
+
 void msv_net_free(msv_net *net) {
     (void)net;
 }

@@ -1,4 +1,4 @@
-#include "base/cpu.h"
+#include "base/host/cpu.h"
 
 #include "base/settings.h"
 

@@ -1,4 +1,4 @@
-#include "base/procfs.h"
+#include "base/host/procfs.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* What this processor can do. */
-#ifndef MSV_BASE_CPU_H
-#define MSV_BASE_CPU_H
+#ifndef MSV_BASE_HOST_CPU_H
+#define MSV_BASE_HOST_CPU_H
 
 #include <stdint.h>
 

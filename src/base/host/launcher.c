@@ -1,7 +1,7 @@
-#include "base/launcher.h"
+#include "base/host/launcher.h"
 
 #include "base/error.h"
-#include "base/procfs.h"
+#include "base/host/procfs.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Reading what Linux shows in /proc and /sys. `root` goes before every path, and is "" outside tests. */
-#ifndef MSV_BASE_PROCFS_H
-#define MSV_BASE_PROCFS_H
+#ifndef MSV_BASE_HOST_PROCFS_H
+#define MSV_BASE_HOST_PROCFS_H
 
 #include <stdbool.h>
 #include <stdio.h>

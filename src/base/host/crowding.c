@@ -1,9 +1,9 @@
 /* A rank's own affinity and cgroup may be its alone, so they say nothing about the job. The limits that hold
  * for all ranks are the launcher's affinity, and the cgroups that contain both the rank and the launcher. */
-#include "base/crowding.h"
+#include "base/host/crowding.h"
 
 #include "base/error.h"
-#include "base/procfs.h"
+#include "base/host/procfs.h"
 
 #include <limits.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* What the launcher that started this process says about the job. */
-#ifndef MSV_BASE_LAUNCHER_H
-#define MSV_BASE_LAUNCHER_H
+#ifndef MSV_BASE_HOST_LAUNCHER_H
+#define MSV_BASE_HOST_LAUNCHER_H
 
 #include <missive/core.h>
 

@@ -1,6 +1,6 @@
 /* Whether the job has more ranks on this node than CPUs, judged without communication. */
-#ifndef MSV_BASE_CROWDING_H
-#define MSV_BASE_CROWDING_H
+#ifndef MSV_BASE_HOST_CROWDING_H
+#define MSV_BASE_HOST_CROWDING_H
 
 #include <stdbool.h>
 
