@@ -1,7 +1,8 @@
 /* Closing communicators. It is a collective: a handshake, and if any rank has sent through MPI, a flush of
  * those links and a second handshake. All that was sent is then in a ring or has been taken in. A rank that
  * frees a communicator only posts its part, and does the rest when it next makes or frees one, or waits for
- * long. */
+ * long. One that has errors returned waits for all, unless another has left: that one may be gone for long.
+ */
 #include "ops/check/wait_text.h"
 #include "ops/comm/leaks.h"
 #include "ops/comm/life.h"
@@ -14,6 +15,10 @@ static void post(msv_coll *coll) {
     msv_handshake_direct(comm, &coll->handshake, coll->is_repeated ? MSV_FLOW_ALL : MSV_FLOW_NONE,
                          coll->args.may_leave);
     msv_coll_post(coll, comm->has_remote_links ? MSV_RECORD_NO_DATA : 0, 0, NULL);
+    if (coll->is_repeated && comm->closing->may_be_put_aside) {
+        coll->request.pending = 0;
+        comm->context->events++;
+    }
 }
 
 static void start_flush(const msv_bulk *bulk, msv_route_state *state) {
@@ -100,11 +105,25 @@ static msv_code finish_closing(msv_comm *comm) {
 
 /* ---- Freed communicators ---- */
 
-/* Once its first handshake is posted. Progress leaves it alone from here on. */
-static void put_aside(msv_comm *comm) {
+/* For a call whose communicator is gone when it returns. */
+static void keep_error(const msv_comm *comm, msv_code error) {
+    if (!error)
+        return;
+    msv_errors *kept = msv_thread_errors();
+    kept->code = error;
+    memcpy(kept->text, comm->errors.text, sizeof kept->text);
+}
+
+/* Once its first handshake is posted. Progress leaves it alone from here on, and no status can return a later
+ * error. */
+static msv_code put_aside(msv_comm *comm) {
     msv_context *context = comm->context;
     take_in_rings(comm);
     msv_report_messages(&comm->closing->call);
+    const msv_code error = (msv_code)comm->closing->call.error;
+    keep_error(comm, error);
+    comm->closing->call.error = MSV_OK;
+    comm->errors.mode = MSV_ERRORS_ABORT;
     msv_list_remove(&comm->in_collecting);
     MSV_SET_HINT(context->doorbell->has_collectives, !msv_list_empty(&context->collecting));
     msv_list_remove(&comm->in_context);
@@ -112,6 +131,7 @@ static void put_aside(msv_comm *comm) {
     if (!comm->spans || !comm->net.is_shared)
         free_net(comm, msv_net_free_given);
     msv_list_append(&context->freed, &comm->in_context);
+    return error;
 }
 
 /* Says whether all ranks are done with it. */
@@ -155,24 +175,19 @@ msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site) {
         return msv_call_leave(&call, (msv_status){0});
     }
     msv_comms_reap(comm->context);
-    const bool leaves = comm->runs_ahead && !comm->context->outlives_stop;
-    start_closing(comm, call.name, call.site, true, leaves);
-    msv_request *closing = &comm->closing->coll.request;
-    while (leaves && closing->pending && comm->closing->coll.algorithm != &msv_sync_algorithm &&
-           !comm->closing->coll.is_repeated)
-        msv_poll(&call, &closing, 1);
-    if (leaves && closing->pending) {
-        put_aside(comm);
+    msv_closing *closing = comm->closing;
+    closing->may_be_put_aside = !comm->context->outlives_stop;
+    start_closing(comm, call.name, call.site, true, comm->runs_ahead && closing->may_be_put_aside);
+    msv_await(&closing->call, &closing->coll.request);
+    closing->may_be_put_aside = false;
+    if (!msv_list_empty(&comm->collectives)) {
+        closing->coll.request.pending = 1;
         *handle = NULL;
-        return msv_call_leave(&call, (msv_status){0});
+        return msv_call_leave(&call, (msv_status){.error = put_aside(comm)});
     }
     const msv_status status = msv_call_leave(&call, (msv_status){.error = finish_closing(comm)});
     if (comm->closed) {
-        if (status.error) {
-            msv_errors *kept = msv_thread_errors();
-            kept->code = status.error;
-            memcpy(kept->text, comm->errors.text, sizeof kept->text);
-        }
+        keep_error(comm, status.error);
         msv_free(comm);
         *handle = NULL;
     }

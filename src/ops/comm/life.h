@@ -7,6 +7,7 @@
 typedef struct msv_closing {
     msv_call call;
     msv_coll coll;
+    bool may_be_put_aside; /* the wait for it ends early if any rank has left */
 } msv_closing;
 
 void msv_context_init(msv_context *context, msv_job job, const msv_settings *settings);
