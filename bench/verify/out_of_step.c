@@ -145,7 +145,8 @@ const char *soak_early_leaver(out_of_step *steps, msv_comm *comm, uint64_t seed)
     const size_t calls = dice_one_in(&shared, 4) ? MAX_AHEAD : 1 + dice_below(&shared, MAX_AHEAD);
     const size_t early = dice_one_in(&shared, 3) ? 0 : dice_below(&shared, ranks);
     const size_t late = (early + 1 + dice_below(&shared, ranks - 1)) % ranks;
-    const bool is_held = dice_one_in(&shared, 2) && steps->holds_late && is_on_one_node(comm);
+    const bool is_held =
+        dice_one_in(&shared, 2) && steps->holds_late && is_on_one_node(comm) && ranks <= steps->flat_ranks;
     const size_t me = (size_t)msv_rank(comm);
     if (me == late && is_held) {
         BENCH_IF_MPI(raw_await(comm, (int)early));

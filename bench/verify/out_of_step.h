@@ -11,7 +11,8 @@
 typedef struct out_of_step {
     /* Ranks are held until others have finished, so a library that made those wait would hang. */
     bool holds_absent, holds_late;
-    size_t max_bytes; /* of a block */
+    size_t flat_ranks; /* More use a tree, in which an early rank may have to pass on a late one's data. */
+    size_t max_bytes;  /* of a block */
     ledger *heap;
     dice own;
 

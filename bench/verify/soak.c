@@ -20,9 +20,6 @@ enum { COMMUNICATORS = 4, MOST_PENDING = 48, STEPS_A_ROUND = 256 };
 /* The most that a call's blocks come to over all ranks, so that a large job needs no more memory a rank. */
 enum { MOST_BYTES_IN_ALL = 16 << 20 };
 
-/* Whether to take the steps that hang unless ranks run ahead, and freeing a communicator waits for nobody. */
-static const bool hold_ranks = false;
-
 typedef struct soak {
     soak_settings settings;
     dice shared, own;
@@ -247,7 +244,8 @@ static out_of_step plan_skewed_steps(soak *run) {
     char problem[1];
     (void)msv_settings_read(&library, problem, sizeof problem); /* msv_init() has reported any problem */
     return (out_of_step){.holds_absent = library.progress,
-                         .holds_late = hold_ranks && !library.check,
+                         .holds_late = !library.check,
+                         .flat_ranks = library.fan_in,
                          .max_bytes = largest_block(run),
                          .heap = &run->heap,
                          .own = dice_from(dice_bits(&run->own), 0)};

@@ -196,6 +196,36 @@ static void absent(msv_comm *world) {
         }
 }
 
+/* The early ranks fill the window before a late one starts, and go on until cells and logs are used again. */
+static void run_ahead(msv_comm *world, operation what, size_t bytes) {
+    static atomic_int windows_filled;
+    static _Thread_local int turn;
+    const int ranks = msv_size(world);
+    const int root = operations[what].to_root ? 0 : ranks - 1;
+    const bool is_early = operations[what].from_root ? msv_rank(world) == root
+                          : operations[what].to_root ? msv_rank(world) != root
+                                                     : msv_rank(world) == 0;
+    msv_barrier(world);
+    if (!is_early)
+        stay_away_until(&windows_filled, turn * ranks + (operations[what].to_root ? ranks - 1 : 1));
+    for (int call = 1; call <= 3 * MSV_WINDOW; call++) {
+        trial_plan plan = workload_plan(world, what, bytes, (uint64_t)call);
+        plan.root = root;
+        require_no_problem(trial_run(world, &plan));
+        if (call == MSV_WINDOW)
+            atomic_fetch_add_explicit(&windows_filled, 1, memory_order_relaxed);
+    }
+    turn++;
+}
+
+static void leavers(msv_comm *world) {
+    static const operation calls[] = {DO_BCAST, DO_SCATTERV, DO_GATHER, DO_REDUCE, DO_SCAN};
+    for (size_t i = 0; i < LENGTH_OF(calls); i++) {
+        run_ahead(world, calls[i], 8);
+        run_ahead(world, calls[i], calls[i] == DO_BCAST ? 1024 : 200);
+    }
+}
+
 static void wait_until_asleep(const msv_comm *comm, int rank) {
     while (!MSV_HINT(comm->group.locals[rank].arena->doorbell.asleep))
         pause_for(1);
@@ -297,10 +327,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*program)(msv_comm *);
-    } programs[] = {{"group", group},   {"rings", rings},       {"streams", streams},
-                    {"folds", folds},   {"slots", slots},       {"slow_rank", slow_rank},
-                    {"bound", bound},   {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
-                    {"absent", absent}, {"sleepers", sleepers}};
+    } programs[] = {{"group", group},     {"rings", rings},       {"streams", streams},
+                    {"folds", folds},     {"slots", slots},       {"slow_rank", slow_rank},
+                    {"bound", bound},     {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
+                    {"leavers", leavers}, {"absent", absent},     {"sleepers", sleepers}};
     for (size_t i = 0; argc == 3 && i < LENGTH_OF(programs); i++) {
         if (strcmp(argv[1], programs[i].name) != 0)
             continue;

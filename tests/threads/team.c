@@ -11,7 +11,7 @@ WRAP(msv_net_split);
 WRAP(msv_net_allgather);
 WRAP(msv_net_allreduce_or);
 
-enum { MOST_GROUPS = 1024 };
+enum { MOST_GROUPS = 16 * MSV_SLOTS };
 
 /* What stands for an MPI communicator. Groups last until the job is over, since counting their users would
  * order the threads and could hide a race. */

@@ -36,6 +36,8 @@ thread_job(slow_rank slow_rank 4)
 thread_job(slow_rank_in_tree slow_rank 5 MISSIVE_FAN_IN=2)
 thread_job(absent_of_2 absent 2)
 thread_job(absent_in_tree absent 4 MISSIVE_FAN_IN=2)
+thread_job(leavers leavers 3 ${wrapping})
+thread_job(leavers_in_tree leavers 4 MISSIVE_FAN_IN=2)
 thread_job(sleepers sleepers 3)
 thread_job(multiple multiple 3)
 msv_add_job(NAME threads.deadlock PROGRAM thread_tests ARGS deadlock 4 STATUS FAILURE
@@ -45,11 +47,11 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
     target_sources(thread_tests PRIVATE threads/weaken.c)
     list(APPEND wrapped msv_arena_make __tsan_atomic32_fetch_sub __tsan_atomic32_load __tsan_atomic64_load
                         __tsan_atomic32_store __tsan_atomic64_store)
-    set(fields round ring_sequence ring_consumed written consumed folded readers)
-    set(programs group rings rings streams streams folds slots)
+    set(fields round round ring_sequence ring_consumed written consumed folded readers)
+    set(programs group leavers rings rings streams streams folds slots)
     foreach(field program IN ZIP_LISTS fields programs)
         foreach(order release acquire)
-            msv_add_job(NAME threads.weakened_${order}_of_${field} PROGRAM thread_tests ARGS ${program} 3
+            msv_add_job(NAME threads.weakened_${order}_of_${field}_in_${program} PROGRAM thread_tests ARGS ${program} 3
                         ENV TEST_WEAKEN=${order}:${field} TSAN_OPTIONS=halt_on_error=1:symbolize=0
                         STATUS FAILURE MATCH "ThreadSanitizer: data race")
         endforeach()
