@@ -47,11 +47,11 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
     target_sources(thread_tests PRIVATE threads/weaken.c)
     list(APPEND wrapped msv_arena_make __tsan_atomic32_fetch_sub __tsan_atomic32_load __tsan_atomic64_load
                         __tsan_atomic32_store __tsan_atomic64_store)
-    set(fields round round ring_sequence ring_consumed written consumed folded readers)
+    set(fields round left_round ring_sequence ring_consumed written consumed folded readers)
     set(programs group leavers rings rings streams streams folds slots)
     foreach(field program IN ZIP_LISTS fields programs)
         foreach(order release acquire)
-            msv_add_job(NAME threads.weakened_${order}_of_${field}_in_${program} PROGRAM thread_tests ARGS ${program} 3
+            msv_add_job(NAME threads.weakened_${order}_of_${field} PROGRAM thread_tests ARGS ${program} 3
                         ENV TEST_WEAKEN=${order}:${field} TSAN_OPTIONS=halt_on_error=1:symbolize=0
                         STATUS FAILURE MATCH "ThreadSanitizer: data race")
         endforeach()

@@ -28,7 +28,8 @@ UNWATCHED bool wrapped_msv_arena_make(msv_arena *arena) {
     return made;
 }
 
-UNWATCHED static const char *field_in_slot(size_t offset) {
+UNWATCHED static const char *field_in_slot(const msv_slot *slot, size_t offset) {
+    const size_t cell = (offset - offsetof(msv_slot, cells)) / sizeof(msv_cell);
     switch (offset) {
     case offsetof(msv_slot, cursors.written):
         return "written";
@@ -39,7 +40,7 @@ UNWATCHED static const char *field_in_slot(size_t offset) {
     case offsetof(msv_slot, readers):
         return "readers";
     default:
-        return "round";
+        return cell < MSV_CELLS && (slot->cells[cell].flags & MSV_RECORD_LEAVES) ? "left_round" : "round";
     }
 }
 
@@ -55,9 +56,11 @@ UNWATCHED static int order_for(const volatile void *address, int order, const ch
         const msv_shared *arena = arenas[i];
         const size_t in_slots = (uintptr_t)address - (uintptr_t)arena->slots;
         const size_t in_rings = (uintptr_t)address - (uintptr_t)arena->rings;
-        const char *field = in_slots < sizeof arena->slots   ? field_in_slot(in_slots % sizeof(msv_slot))
-                            : in_rings < sizeof arena->rings ? field_in_rings(arena, in_rings)
-                                                             : "";
+        const char *field =
+            in_slots < sizeof arena->slots
+                ? field_in_slot(&arena->slots[in_slots / sizeof(msv_slot)], in_slots % sizeof(msv_slot))
+            : in_rings < sizeof arena->rings ? field_in_rings(arena, in_rings)
+                                             : "";
         if (strcmp(field, weak) == 0)
             return memory_order_relaxed;
     }
