@@ -100,7 +100,9 @@ MSV_INLINE const char *msv_record_payload(const msv_record *record) {
     return record->length <= MSV_RECORD_INLINE ? record->inline_data : record->data;
 }
 
-MSV_INLINE msv_signature msv_signature_copy(const msv_signature *from) {
+/* Field by field, as it was written. A wider load would wait for all earlier stores, and so for a post to
+ * reach another core. */
+MSV_INLINE msv_signature msv_signature_copy(const volatile msv_signature *from) {
     return (msv_signature){from->operation, from->root, from->fingerprint, from->type, from->bytes};
 }
 

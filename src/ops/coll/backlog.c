@@ -117,9 +117,6 @@ bool msv_backlog_check_locals(msv_comm *comm, uint32_t round) {
     const msv_node_group *group = &comm->group;
     int locals[MSV_NODE_RANKS];
     const int count = list_neighbours(comm, locals);
-    for (uint32_t next = comm->checked + 2; (int32_t)(round - next) >= 0; next++)
-        for (int i = 0; i < count; i++)
-            __builtin_prefetch(msv_slot_cell(group->locals[locals[i]].slot, next));
     for (; (int32_t)(round - comm->checked) > 0; comm->checked++) {
         const uint32_t next = comm->checked + 1;
         for (int i = 0; i < count; i++) {
@@ -127,6 +124,7 @@ bool msv_backlog_check_locals(msv_comm *comm, uint32_t round) {
             if (!msv_group_has_posted(group, locals[i], next))
                 return false;
             MSV_ASSERT(MSV_HINT(cell->round) == next);
+            __builtin_prefetch(msv_slot_cell(group->locals[locals[i]].slot, next + MSV_FETCHED_ROUNDS));
             if (MSV_UNLIKELY(!agrees(comm, next, &cell->signature, cell->flags)))
                 end_job(comm, next, msv_party_on_node(comm, locals[i], next));
         }
@@ -153,21 +151,23 @@ void msv_backlog_check(msv_comm *comm) {
     comm->has_backlog = !is_done;
 }
 
-/* It catches up by half a window if it can, so that the ranks do not pass each line back and forth. */
+/* Ranks that are a whole window behind get a moment to gain a quarter, or each line would pass back and
+ * forth. */
 bool msv_backlog_has_room(msv_comm *comm, int *late) {
     msv_node_group *group = &comm->group;
     const uint32_t needed = group->round - MSV_WINDOW;
-    if ((int32_t)(needed - group->posted) > 0 || (int32_t)(needed - comm->checked) > 0) {
+    int local = msv_group_find_late(group, needed);
+    if (local >= 0) {
         for (unsigned polls = comm->quick_polls / 8;
-             msv_group_find_late(group, needed + MSV_WINDOW / 2) >= 0 && polls; polls--)
+             polls && msv_group_find_late(group, needed + MSV_WINDOW / 4) >= 0; polls--)
             msv_cpu_relax();
-        const int local = msv_group_find_late(group, needed);
-        if (local >= 0) {
-            *late = group->locals[local].rank;
-            return false;
-        }
-        (void)msv_backlog_check_locals(comm, group->posted);
+        local = msv_group_find_late(group, needed);
     }
+    if (local >= 0) {
+        *late = group->locals[local].rank;
+        return false;
+    }
+    (void)msv_backlog_check_locals(comm, needed);
     for (int hop = 0; comm->spans && hop < comm->leaders->hop_count; hop++) {
         *late = comm->leaders->hops[hop].peer;
         if (!msv_backlog_check_hop(comm, &comm->leaders->hops[hop], needed))

@@ -104,7 +104,7 @@ MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshak
     }
     msv_handshake_publish(comm, handshake, length);
     if (handshake->leaves)
-        msv_cpu_own_line(msv_slot_cell(comm->group.own, comm->group.round + MSV_RING_AHEAD));
+        msv_group_own_ahead(&comm->group);
     else if (comm->size > 1)
         msv_group_keep_step(&comm->group, handshake->expected);
     msv_handshake_aim(comm, handshake, handshake->leaves ? (msv_flow)handshake->flow : MSV_FLOW_ALL);
@@ -136,7 +136,7 @@ MSV_INLINE bool msv_handshake_hear_range(msv_comm *comm, msv_handshake *handshak
         }
         if (handshake->leaves) {
             msv_prefetch_payload(msv_cell_payload(cell), msv_min_size(cell->length, comm->fetched_ahead));
-            __builtin_prefetch(msv_slot_cell(group->locals[local].slot, group->round + 3));
+            msv_group_fetch_ahead(group, local, cell);
         } else if (handshake->flow == MSV_FLOW_ALL) {
             /* On a guess, beside the line that tells the true length. */
             msv_prefetch_payload(msv_slot_area(group->locals[local].slot, group->round, 0),

@@ -15,7 +15,8 @@ enum {
     MSV_WINDOW = 64, /* rounds that a rank may be ahead */
     MSV_CELLS = 2 * MSV_WINDOW,
     MSV_PAYLOAD_LOGS = 6,
-    MSV_PAYLOAD_LOG_BYTES = 160 << 10,
+    MSV_PAYLOAD_LOG_BYTES = 144 << 10,
+    MSV_SHORT_PAYLOAD = 256,
     MSV_NAME_SPACE = 32 << 10,
     MSV_NAMES = 512,
     MSV_SPARE_STAGING = 2048,
@@ -50,6 +51,11 @@ typedef struct msv_slot {
     _Alignas(MSV_LINE_PAIR) char spare_staging[MSV_SPARE_STAGING];
 } msv_slot;
 
+typedef struct msv_log_memory {
+    char by_cell[MSV_CELLS][MSV_SHORT_PAYLOAD];
+    char queue[MSV_PAYLOAD_LOG_BYTES];
+} msv_log_memory;
+
 typedef struct msv_ring_entry {
     _Atomic uint64_t reader; /* the identity of the arena of the process that it is for */
     uint32_t offset, bytes;
@@ -76,7 +82,7 @@ typedef struct msv_shared {
     char chunks[MSV_CHUNKS * MSV_CHUNK_BYTES];
     char staging[MSV_STAGING_BYTES];
     char names[MSV_NAME_SPACE];
-    char logs[MSV_PAYLOAD_LOGS][MSV_PAYLOAD_LOG_BYTES];
+    msv_log_memory logs[MSV_PAYLOAD_LOGS];
     msv_slot slots[MSV_SLOTS];
 } msv_shared;
 
@@ -93,8 +99,9 @@ typedef struct msv_arena_address {
 /* A queue of payloads. Positions count bytes since it was borrowed. */
 typedef struct msv_payload_log {
     struct msv_node_group *user;
-    char *data; /* NULL until its pages are reserved */
+    msv_log_memory *data; /* NULL until its pages are reserved */
     uint64_t head, tail;
+    uint32_t last_round; /* that has used it */
     uint32_t first, next;
     struct msv_log_entry {
         uint32_t round;

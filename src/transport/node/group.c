@@ -67,19 +67,26 @@ static msv_payload_log *borrow_log(msv_node_group *group) {
     msv_arena *arena = group->arena;
     for (size_t i = 0; i < MSV_PAYLOAD_LOGS; i++) {
         msv_payload_log *log = &arena->logs[i];
-        if (log->user && log->first != log->next && !is_read(log, log->next - 1))
+        if (log->user && msv_group_find_late(log->user, log->last_round + 1) >= 0)
             continue;
-        if (!log->data && !msv_arena_reserve(arena, arena->shared->logs[i], MSV_PAYLOAD_LOG_BYTES))
+        if (!log->data && !msv_arena_reserve(arena, &arena->shared->logs[i], sizeof *log->data))
             break;
         if (log->user)
             log->user->log = NULL;
-        *log = (msv_payload_log){.user = group, .data = arena->shared->logs[i]};
+        *log =
+            (msv_payload_log){.user = group, .data = &arena->shared->logs[i], .last_round = group->round - 1};
         return log;
     }
     return NULL;
 }
 
 static char *take_from_log(msv_payload_log *log, uint32_t round, size_t length) {
+    if (length <= MSV_SHORT_PAYLOAD) {
+        log->last_round = round;
+        for (size_t offset = 0; offset < length; offset += MSV_LINE)
+            msv_cpu_own_line(log->data->by_cell[msv_cell_index(round + MSV_OWNED_ROUNDS)] + offset);
+        return log->data->by_cell[msv_cell_index(round)];
+    }
     const uint64_t bytes = msv_round_up(length, MSV_LINE);
     const uint64_t to_end = MSV_PAYLOAD_LOG_BYTES - log->head % MSV_PAYLOAD_LOG_BYTES;
     const uint64_t start = log->head + (bytes > to_end ? to_end : 0);
@@ -94,7 +101,8 @@ static char *take_from_log(msv_payload_log *log, uint32_t round, size_t length) 
     }
     log->head = start + bytes;
     log->entries[log->next++ % MSV_CELLS] = (struct msv_log_entry){round, log->head};
-    return log->data + start % MSV_PAYLOAD_LOG_BYTES;
+    log->last_round = round;
+    return log->data->queue + start % MSV_PAYLOAD_LOG_BYTES;
 }
 
 char *msv_group_reserve_slowly(msv_node_group *group, size_t length) {

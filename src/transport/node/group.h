@@ -37,8 +37,14 @@ void msv_slot_return(msv_arena *arena, int index);
 /* Called by every rank once it has read its last round. */
 void msv_group_leave(msv_node_group *group);
 
+/* Rounds take the cells in an order without a stride. A reader's processor would otherwise fetch the next
+ * ones by itself, just before they are written. */
+MSV_INLINE uint32_t msv_cell_index(uint32_t round) {
+    return round * (18 * round + 37) % MSV_CELLS;
+}
+
 MSV_INLINE msv_cell *msv_slot_cell(msv_slot *slot, uint32_t round) {
-    return &slot->cells[round % MSV_CELLS];
+    return &slot->cells[msv_cell_index(round)];
 }
 
 /* Of this round. */
@@ -113,6 +119,25 @@ MSV_INLINE void msv_prefetch_payload(const char *payload, size_t length) {
     if (length > MSV_RECORD_INLINE)
         for (size_t offset = 0; offset < length; offset += MSV_LINE)
             __builtin_prefetch(payload + offset);
+}
+
+/* Ranks that run ahead hide those trips instead. A reader fetches beyond what the writer has claimed, so that
+ * when it is close behind it takes no line away, and drops back until its fetches pay. */
+enum { MSV_OWNED_ROUNDS = 5, MSV_FETCHED_ROUNDS = 9 };
+
+MSV_INLINE void msv_group_own_ahead(const msv_node_group *group) {
+    msv_cpu_own_line(msv_slot_cell(group->own, group->round + MSV_OWNED_ROUNDS));
+}
+
+MSV_INLINE void msv_group_fetch_ahead(const msv_node_group *group, int local, const msv_cell *cell) {
+    const uint32_t later = group->round + MSV_FETCHED_ROUNDS;
+    __builtin_prefetch(msv_slot_cell(group->locals[local].slot, later));
+    if (cell->length > MSV_RECORD_INLINE && cell->length <= MSV_SHORT_PAYLOAD)
+        msv_prefetch_payload(
+            msv_cpu_line_at((uintptr_t)msv_cell_payload(cell) +
+                            ((uintptr_t)msv_cell_index(later) - msv_cell_index(group->round)) *
+                                MSV_SHORT_PAYLOAD),
+            cell->length);
 }
 
 #endif
