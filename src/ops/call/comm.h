@@ -68,9 +68,10 @@ struct msv_comm {
     size_t carried_from_all, carried_from_one; /* the most that a handshake takes from a rank */
     size_t fetched_ahead; /* the most of each rank's payload that is fetched on a guess */
     msv_node_group group;
-    uint32_t checked,
-        left; /* the latest round compared with the local neighbours, and the latest in the backlog */
-    msv_list collectives; /* started and not finished; the first is under way */
+    uint32_t checked;             /* the latest round compared with the local neighbours */
+    uint32_t left;                /* the latest in the backlog */
+    uint32_t directed, direction; /* the latest in which data flowed one way, and how */
+    msv_list collectives;         /* started and not finished; the first is under way */
     const msv_request *first_collective;
     uint64_t collective_count;
     msv_context *context;
@@ -91,8 +92,8 @@ struct msv_comm {
     msv_starvation eager_starvation;
     msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
     msv_leader_exchange *leaders;
-    msv_record *record,
-        *own_record; /* for combining, and for a payload that is not yet posted; both are wide */
+    msv_record *record;     /* for combining; wide, like the next */
+    msv_record *own_record; /* for a payload that is not yet posted */
     msv_left_round history[MSV_WINDOW];
     msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 

@@ -31,6 +31,7 @@ typedef struct msv_handshake {
     uint8_t stage;
     uint8_t flow; /* an msv_flow */
     bool leaves;  /* this rank does */
+    bool streams; /* and data flows as in the round before, so that the ranks need not keep step */
     bool diagnosing;
     bool is_deferred; /* the payload is in the communicator's private record */
     int next, end;    /* local ranks, or hops */
@@ -47,10 +48,10 @@ typedef struct msv_handshake {
  * carries. */
 MSV_INLINE char *msv_handshake_begin(msv_comm *comm, msv_handshake *handshake, size_t length) {
     msv_node_group *group = &comm->group;
-    group->round++;
+    msv_group_next(group);
     handshake->expected = length;
     handshake->flow = MSV_FLOW_ALL;
-    handshake->leaves = false;
+    handshake->leaves = handshake->streams = false;
     const bool has_room =
         group->round - group->posted <= MSV_WINDOW && group->round - comm->checked <= MSV_WINDOW;
     char *place =
@@ -62,10 +63,15 @@ MSV_INLINE char *msv_handshake_begin(msv_comm *comm, msv_handshake *handshake, s
 }
 
 /* Between that and the post, for a collective in which not all ranks need all data. */
-MSV_INLINE void msv_handshake_direct(const msv_comm *comm, msv_handshake *handshake, msv_flow flow,
+MSV_INLINE void msv_handshake_direct(msv_comm *comm, msv_handshake *handshake, msv_flow flow, int root,
                                      bool leaves) {
     handshake->flow = (uint8_t)flow;
     handshake->leaves = leaves && comm->runs_ahead;
+    const uint32_t direction = (uint32_t)root << 3 | flow;
+    handshake->streams =
+        handshake->leaves && comm->direction == direction && comm->directed == comm->group.round - 1;
+    comm->direction = direction;
+    comm->directed = comm->group.round;
 }
 
 /* The local ranks whose cells hold what this rank reads, on one node. */
@@ -103,7 +109,7 @@ MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshak
         return;
     }
     msv_handshake_publish(comm, handshake, length);
-    if (handshake->leaves)
+    if (handshake->streams)
         msv_group_own_ahead(&comm->group);
     else if (comm->size > 1)
         msv_group_keep_step(&comm->group, handshake->expected);
@@ -134,10 +140,10 @@ MSV_INLINE bool msv_handshake_hear_range(msv_comm *comm, msv_handshake *handshak
                 __builtin_prefetch(msv_group_cell(group, local));
             return false;
         }
-        if (handshake->leaves) {
+        if (handshake->streams) {
             msv_prefetch_payload(msv_cell_payload(cell), msv_min_size(cell->length, comm->fetched_ahead));
-            msv_group_fetch_ahead(group, local, cell);
-        } else if (handshake->flow == MSV_FLOW_ALL) {
+            msv_group_fetch_ahead(group, local);
+        } else if (handshake->flow != MSV_FLOW_FROM_ROOT || local == handshake->own->root) {
             /* On a guess, beside the line that tells the true length. */
             msv_prefetch_payload(msv_slot_area(group->locals[local].slot, group->round, 0),
                                  msv_min_size(handshake->expected, comm->fetched_ahead));
@@ -164,13 +170,29 @@ MSV_INLINE void msv_handshake_end(msv_comm *comm, msv_handshake *handshake, bool
         comm->group.posted = round;
 }
 
+/* Where the flow keeps changing, ranks are fastest in step. So one that may leave gives the others a moment.
+ */
+MSV_INLINE bool msv_handshake_linger(msv_comm *comm, msv_handshake *handshake) {
+    enum { POLLS = 8 };
+    msv_handshake_aim(comm, handshake, MSV_FLOW_ALL);
+    for (int polls = POLLS; !msv_handshake_hear_range(comm, handshake); polls--) {
+        if (polls == 0)
+            return false;
+        msv_cpu_relax();
+    }
+    return true;
+}
+
 MSV_INLINE bool msv_handshake_poll_flat(msv_comm *comm, msv_handshake *handshake) {
     if (!msv_handshake_hear_range(comm, handshake))
         return false;
     const int heard = handshake->flow == MSV_FLOW_FROM_ROOT
                           ? 1 + (handshake->own->root != comm->rank)
                           : handshake->end + (handshake->flow == MSV_FLOW_UPWARD);
-    msv_handshake_end(comm, handshake, !handshake->leaves || heard == comm->size);
+    msv_handshake_end(comm, handshake,
+                      !handshake->leaves || heard == comm->size ||
+                          (!handshake->streams && !(handshake->flags & MSV_RECORD_POLLS) &&
+                           msv_handshake_linger(comm, handshake)));
     return true;
 }
 

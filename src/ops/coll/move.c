@@ -187,9 +187,12 @@ MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
         }
     }
     char *payload = msv_handshake_begin(comm, &coll->handshake, length);
-    if (msv_is_rooted(operation) && ready)
-        msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation),
+    if (msv_is_rooted(operation) && ready) {
+        if (coll->signature.bytes <= limit)
+            coll->handshake.expected = (size_t)coll->signature.bytes;
+        msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation), coll->args.root,
                              coll->args.may_leave && !flags && seems_small(coll, operation, limit));
+    }
     if (length)
         pack(coll, operation, payload, flags == 0);
     msv_coll_post(coll, flags, length, NULL);

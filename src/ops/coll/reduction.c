@@ -81,7 +81,7 @@ MSV_INLINE void post_data(msv_coll *coll, msv_operation operation) {
     const size_t length = bytes <= msv_carried(comm, operation, combines) ? bytes : 0;
     msv_copy(msv_handshake_begin(comm, &coll->handshake, length), coll->data.in, length);
     if (msv_flow_of(operation) != MSV_FLOW_ALL && !call->error)
-        msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation),
+        msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation), coll->signature.root,
                              coll->args.may_leave && length == bytes);
     const unsigned apart =
         operation == MSV_ALLREDUCE && coll->data.out == coll->data.in ? 0 : MSV_RECORD_APART;

@@ -12,7 +12,7 @@ static void post(msv_coll *coll) {
     msv_comm *comm = coll->request.call->comm;
     msv_coll_sign(coll, MSV_SYNC, -1);
     (void)msv_handshake_begin(comm, &coll->handshake, 0);
-    msv_handshake_direct(comm, &coll->handshake, coll->is_repeated ? MSV_FLOW_ALL : MSV_FLOW_NONE,
+    msv_handshake_direct(comm, &coll->handshake, coll->is_repeated ? MSV_FLOW_ALL : MSV_FLOW_NONE, -1,
                          coll->args.may_leave);
     msv_coll_post(coll, comm->has_remote_links ? MSV_RECORD_NO_DATA : 0, 0, NULL);
     if (coll->is_repeated && comm->closing->may_be_put_aside) {

@@ -55,6 +55,25 @@ int msv_group_find_late(msv_node_group *group, uint32_t round) {
     return -1;
 }
 
+void msv_group_fetch_batch(const msv_node_group *group, int local) {
+    msv_slot *slot = group->locals[local].slot;
+    const uint32_t first = group->round + MSV_FETCHED_ROUNDS;
+    const uint32_t end = first + MSV_FETCHED_ROUNDS;
+    __builtin_prefetch(msv_slot_cell(slot, end + MSV_FETCHED_ROUNDS));
+    if (!msv_group_has_posted(group, local, end))
+        return;
+    /* The payloads are guessed to be like this round's. */
+    const msv_cell *cell = msv_group_cell(group, local);
+    const uintptr_t by_cell = (uintptr_t)msv_cell_payload(cell) - (uintptr_t)group->cell * MSV_SHORT_PAYLOAD;
+    for (uint32_t round = first; round != end; round++) {
+        __builtin_prefetch(msv_slot_cell(slot, round));
+        if (cell->length <= MSV_SHORT_PAYLOAD)
+            msv_prefetch_payload(
+                msv_cpu_line_at(by_cell + (uintptr_t)msv_cell_index(round) * MSV_SHORT_PAYLOAD),
+                cell->length);
+    }
+}
+
 /* ---- Payload logs ---- */
 
 /* Whether all ranks are done with the log's entry, which they show by posting the round after it. */

@@ -20,7 +20,7 @@ typedef struct msv_node_group {
     msv_local_rank *locals;
     msv_slot *own;
     int size, me;
-    uint32_t round;
+    uint32_t round, cell;
     uint32_t posted;     /* by all ranks, as far as this one knows */
     uint32_t wide_round; /* the latest whose payload took two areas */
     uint64_t streamed;   /* where the next large collective starts on the cursors */
@@ -47,9 +47,13 @@ MSV_INLINE msv_cell *msv_slot_cell(msv_slot *slot, uint32_t round) {
     return &slot->cells[msv_cell_index(round)];
 }
 
+MSV_INLINE void msv_group_next(msv_node_group *group) {
+    group->cell = msv_cell_index(++group->round);
+}
+
 /* Of this round. */
 MSV_INLINE msv_cell *msv_group_cell(const msv_node_group *group, int local) {
-    return msv_slot_cell(group->locals[local].slot, group->round);
+    return &group->locals[local].slot->cells[group->cell];
 }
 
 MSV_INLINE bool msv_group_has(const msv_node_group *group, const msv_cell *cell) {
@@ -74,7 +78,7 @@ char *msv_group_reserve_slowly(msv_node_group *group, size_t length);
 
 /* Where this round's payload goes, or NULL until the others have caught up. The window must have room. */
 MSV_INLINE char *msv_group_reserve(msv_node_group *group, size_t length) {
-    msv_cell *cell = msv_slot_cell(group->own, group->round);
+    msv_cell *cell = &group->own->cells[group->cell];
     if (length <= MSV_RECORD_INLINE)
         return cell->inline_data;
     char *place = MSV_LIKELY(group->posted == group->round - 1 && length <= MSV_RECORD_CAPACITY)
@@ -89,7 +93,7 @@ MSV_COLD void msv_group_wake(const msv_node_group *group);
 
 MSV_INLINE void msv_group_post(const msv_node_group *group, const msv_signature *signature, uint16_t flags,
                                size_t length) {
-    msv_cell *cell = msv_slot_cell(group->own, group->round);
+    msv_cell *cell = &group->own->cells[group->cell];
     MSV_ASSERT(group->round - group->posted <= MSV_WINDOW && length <= MSV_WIDE_CAPACITY);
     cell->signature = msv_signature_copy(signature);
     cell->flags = flags;
@@ -121,23 +125,19 @@ MSV_INLINE void msv_prefetch_payload(const char *payload, size_t length) {
             __builtin_prefetch(payload + offset);
 }
 
-/* Ranks that run ahead hide those trips instead. A reader fetches beyond what the writer has claimed, so that
- * when it is close behind it takes no line away, and drops back until its fetches pay. */
-enum { MSV_OWNED_ROUNDS = 5, MSV_FETCHED_ROUNDS = 9 };
+/* Ranks that run ahead hide those trips instead. A writer claims its cells early. A reader fetches a batch
+ * once it has seen that they are written, so that when it is close behind it takes no line away. */
+enum { MSV_OWNED_ROUNDS = 5, MSV_FETCHED_ROUNDS = 8 };
 
 MSV_INLINE void msv_group_own_ahead(const msv_node_group *group) {
     msv_cpu_own_line(msv_slot_cell(group->own, group->round + MSV_OWNED_ROUNDS));
 }
 
-MSV_INLINE void msv_group_fetch_ahead(const msv_node_group *group, int local, const msv_cell *cell) {
-    const uint32_t later = group->round + MSV_FETCHED_ROUNDS;
-    __builtin_prefetch(msv_slot_cell(group->locals[local].slot, later));
-    if (cell->length > MSV_RECORD_INLINE && cell->length <= MSV_SHORT_PAYLOAD)
-        msv_prefetch_payload(
-            msv_cpu_line_at((uintptr_t)msv_cell_payload(cell) +
-                            ((uintptr_t)msv_cell_index(later) - msv_cell_index(group->round)) *
-                                MSV_SHORT_PAYLOAD),
-            cell->length);
+void msv_group_fetch_batch(const msv_node_group *group, int local);
+
+MSV_INLINE void msv_group_fetch_ahead(const msv_node_group *group, int local) {
+    if (group->round % MSV_FETCHED_ROUNDS == 0)
+        msv_group_fetch_batch(group, local);
 }
 
 #endif

@@ -33,8 +33,8 @@ typedef struct msv_holders {
 /* A stretch of one blocking wait in which nothing has moved. */
 typedef struct msv_stall {
     uint64_t number; /* from 1, and never used again by this process */
-    uint64_t busy_slots[MSV_STALL_SLOTS /
-                        64]; /* a bit for each communicator on which it has started a collective */
+    /* A bit for each communicator on which it has started a collective. */
+    uint64_t busy_slots[MSV_STALL_SLOTS / 64];
     uint32_t peer_count;
     int32_t job_rank;
     msv_holders holders;
