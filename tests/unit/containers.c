@@ -51,6 +51,7 @@ static void stir_queues(size_t keys) {
             *one = (item){.key = draw_key(keys), .added = step};
             msv_queues_add(&table, &one->entry, one->key);
         } else if (test_below(2)) {
+            assert_non_null(*msv_queues_find(&table, one->entry.key));
             msv_queues_remove(&table, &one->entry);
             one->added = 0;
         }
@@ -58,7 +59,7 @@ static void stir_queues(size_t keys) {
         item *oldest = oldest_with(key);
         msv_entry **place = msv_queues_find(&table, key);
         assert_ptr_equal(*place, oldest ? &oldest->entry : NULL);
-        if (oldest && test_below(4) == 0) {
+        if (*place && oldest && test_below(4) == 0) {
             assert_ptr_equal(msv_queues_take(&table, place), &oldest->entry);
             oldest->added = 0;
         }
