@@ -54,7 +54,8 @@ typedef struct msv_comm_options {
 #define msv_split_node(...) MSV_CALL1_(msv_split_node_at, msv_comm_options, __VA_ARGS__, )
 /** `msv_dup(comm)` gives a communicator of the same ranks, whose messages never match those of `comm`. */
 #define msv_dup(...) MSV_CALL1_(msv_dup_at, msv_comm_options, __VA_ARGS__, )
-/** `msv_comm_free(comm)` frees a communicator, collectively. NULL is legal. */
+/** `msv_comm_free(comm)` frees a communicator, collectively. It waits for no other rank, unless errors
+ * are returned. NULL is legal. */
 #define msv_comm_free(...) MSV_CALL1_(msv_comm_free_at, msv_options, __VA_ARGS__, )
 /** This rank's number in `comm`. */
 #define msv_rank(comm) msv_rank_at(comm, MSV_HERE)

@@ -27,7 +27,8 @@
  * its messages never match the program's. */
 #define msv_from_mpi(...) MSV_CALL1_(msv_from_mpi_at, msv_comm_options, __VA_ARGS__, )
 /** An MPI communicator of the same ranks: the one that was wrapped, or else one that lasts until `comm` is
- * freed. Do not free it on Missive's behalf. */
+ * freed. Do not free it on Missive's behalf. Once a process has 64 communicators that span nodes, the first
+ * call on a further one is collective. */
 #define msv_to_mpi(comm) msv_to_mpi_at(comm, MSV_HERE)
 /** The #msv_status of a raw MPI receive, from a pointer to its `MPI_Status`, counted in elements of type `T`.
  * It fails as msv_count_as() does. */

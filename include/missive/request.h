@@ -1,6 +1,6 @@
 /** @file
  * Finishing what a non-blocking call started. Requests advance inside any Missive call that waits or
- * tests, on any communicator, and not while the rank is elsewhere.
+ * tests, on any communicator. On a node they also advance while the rank is elsewhere.
  *
  * @code
  * int me = msv_rank(world), sum = 0;

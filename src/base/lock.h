@@ -1,7 +1,7 @@
-/* A biased lock. Its owner pays plain stores and a load, and any other thread pays a membarrier, which puts the
- * missing fence into the owner. A progress thread borrows the lock so. A second thread of the program's revokes
- * the bias for good, and all use the mutex from then on. So they do where membarrier is refused, and under
- * ThreadSanitizer, which does not know it. */
+/* A biased lock. Its owner pays plain stores and a load, and any other thread pays a membarrier, which puts
+ * the missing fence into the owner. A progress thread borrows the lock so. A second thread of the program's
+ * revokes the bias for good, and all use the mutex from then on. So they do where membarrier is refused, and
+ * under ThreadSanitizer, which does not know it. */
 #ifndef MSV_BASE_LOCK_H
 #define MSV_BASE_LOCK_H
 

@@ -1,4 +1,5 @@
-/* Reuse of small blocks, so that requests and unexpected messages cost no allocation once a program is warm. */
+/* Reuse of small blocks, so that requests and unexpected messages cost no allocation once a program is warm.
+ */
 #ifndef MSV_BASE_POOL_H
 #define MSV_BASE_POOL_H
 

@@ -8,7 +8,8 @@ static msv_entry *bucket_at(const msv_queues *table, size_t index) {
 
 void msv_queues_grow(msv_queues *table) {
     const size_t count = msv_max_size(64, 4 * ((size_t)table->mask + 1));
-    msv_queues grown = {msv_allocate_zeroed(count, sizeof(msv_entry *)), NULL, (uint32_t)(count - 1), table->keys};
+    msv_queues grown = {msv_allocate_zeroed(count, sizeof(msv_entry *)), NULL, (uint32_t)(count - 1),
+                        table->keys};
     if (!grown.buckets)
         return;
     for (size_t i = 0; i <= table->mask; i++)
@@ -26,7 +27,8 @@ void msv_queues_clear(msv_queues *table) {
     *table = (msv_queues){0};
 }
 
-void msv_queues_visit(const msv_queues *table, void (*visit)(const msv_entry *entry, void *state), void *state) {
+void msv_queues_visit(const msv_queues *table, void (*visit)(const msv_entry *entry, void *state),
+                      void *state) {
     for (size_t i = 0; table->keys && i <= table->mask; i++)
         for (const msv_entry *first = bucket_at(table, i); first; first = first->chain) {
             visit(first, state);

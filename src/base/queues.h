@@ -1,6 +1,6 @@
 /* A hash table of first-in, first-out queues, whose entries lie inside their owners. A bucket chains only the
- * first entry of each key, so a long queue slows no other. It starts as zeros, and adding never fails: without
- * memory to grow, chains just get longer. */
+ * first entry of each key, so a long queue slows no other. It starts as zeros, and adding never fails:
+ * without memory to grow, chains just get longer. */
 #ifndef MSV_BASE_QUEUES_H
 #define MSV_BASE_QUEUES_H
 
@@ -24,7 +24,8 @@ typedef struct msv_queues {
 void msv_queues_grow(msv_queues *table);
 /* Frees the buckets, and forgets the entries. */
 void msv_queues_clear(msv_queues *table);
-void msv_queues_visit(const msv_queues *table, void (*visit)(const msv_entry *entry, void *state), void *state);
+void msv_queues_visit(const msv_queues *table, void (*visit)(const msv_entry *entry, void *state),
+                      void *state);
 
 /* Where the first entry with that key is chained, or would be. */
 MSV_INLINE msv_entry **msv_queues_find(msv_queues *table, uint64_t key) {

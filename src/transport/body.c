@@ -72,7 +72,8 @@ bool msv_body_send(msv_body *body, const msv_net *net, int peer) {
 /* MPI cannot drop a message. The memory for that is not the program's allocator's, which may be the cause. */
 static void map_sink(msv_body *body) {
     body->window = 1;
-    body->staging = mmap(NULL, piece_bytes(body, 0), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    body->staging =
+        mmap(NULL, piece_bytes(body, 0), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (body->staging == MAP_FAILED) {
         msv_report("missive: out of memory even to drop a message");
         msv_end_job(EXIT_FAILURE);
@@ -90,8 +91,8 @@ bool msv_body_receive(msv_body *body, const msv_net *net, int peer) {
     for (msv_body_post(body, net, peer); oldest_is_done(body); msv_body_post(body, net, peer)) {
         const size_t index = body->finished++;
         if (body->region && body->staging)
-            msv_region_write(body->region, body->offset + index * body->terms.piece, piece_memory(body, index),
-                             piece_bytes(body, index));
+            msv_region_write(body->region, body->offset + index * body->terms.piece,
+                             piece_memory(body, index), piece_bytes(body, index));
     }
     if (body->finished < body->started)
         return false;

@@ -25,7 +25,8 @@ static bool is_away(const hints *found, const msv_edge *edge, int rank) {
                (MSV_HINT(bell->helper) == MSV_HELPER_ABSENT || MSV_HINT(bell->is_stuck)) &&
                !msv_wait_state_is_recent(&ring->peer->wait_state);
     }
-    /* Of another node, this rank sees only that data does not move, or a collective that it started itself. */
+    /* Of another node, this rank sees only that data does not move, or a collective that it started itself.
+     */
     return rank != edge->comm->rank && !(context->concurrent && context->settings.progress) &&
            (edge->kind == MSV_EDGE_DATA || edge->kind == MSV_EDGE_RECEIVE ||
             (edge->kind == MSV_EDGE_NODES && !msv_list_empty(&context->active) &&
@@ -46,7 +47,8 @@ static void hint_about(hints *found, const msv_edge *edge, int rank) {
         msv_text_append(found->text, sizeof found->text, "\n  a rank on another node");
     else
         msv_text_append(found->text, sizeof found->text, "\n  rank %d", job_rank);
-    msv_text_append(found->text, sizeof found->text, " %s outside Missive with a request pending", is_remote ? "may be" : "is");
+    msv_text_append(found->text, sizeof found->text, " %s outside Missive with a request pending",
+                    is_remote ? "may be" : "is");
 }
 
 static void hint(void *state, const msv_edge *edge) {
@@ -67,14 +69,16 @@ static MSV_COLD bool tell(const msv_waiting *waiting, double waited, unsigned pa
     char wait[MSV_STALL_TEXT];
     msv_waiting_describe(waiting, wait, sizeof wait);
     char text[MSV_STALL_TEXT + sizeof found.text + 400] = "";
-    msv_text_append(text, sizeof text, "missive: notice: rank %d has waited for %u s, and goes on waiting\n  rank %d: %s%s",
+    msv_text_append(text, sizeof text,
+                    "missive: notice: rank %d has waited for %u s, and goes on waiting\n  rank %d: %s%s",
                     context->job.rank, (unsigned)waited, context->job.rank, wait, found.text);
     if (found.count)
         msv_text_append(text, sizeof text, "\n  %s only while their rank waits or tests in Missive%s",
                         !context->settings.progress ? "with MISSIVE_PROGRESS=off, requests advance"
                         : found.are_remote          ? "between nodes, receives and collectives advance"
                                                     : "reductions by the program's own operator advance",
-                        found.are_remote ? ", unless MPI runs with MPI_THREAD_MULTIPLE (MSV_THREADS_MULTIPLE)" : "");
+                        found.are_remote ? ", unless MPI runs with MPI_THREAD_MULTIPLE (MSV_THREADS_MULTIPLE)"
+                                         : "");
     msv_report(text);
     return true;
 }

@@ -41,7 +41,9 @@ static inline void msv_match_unpost(msv_comm *comm, msv_transfer *receive) {
 MSV_INLINE msv_entry **msv_older_posted(msv_comm *comm, msv_entry **best, int source, int tag) {
     msv_entry **other = msv_queues_find(&comm->posted, msv_match_key(source, tag));
     return *other && (!*best || MSV_CONTAINER(*other, msv_transfer, entry)->stamp <
-                                    MSV_CONTAINER(*best, msv_transfer, entry)->stamp) ? other : best;
+                                    MSV_CONTAINER(*best, msv_transfer, entry)->stamp)
+               ? other
+               : best;
 }
 
 /* Takes the oldest posted receive that matches, if any. Missive's own tags, below 0, match no wildcard. */
@@ -69,11 +71,13 @@ MSV_INLINE msv_unexpected *msv_match_receive(msv_comm *comm, int source, int tag
         msv_entry *entry = *msv_queues_find(&comm->unmatched, msv_match_key(source, tag));
         if (!entry)
             return NULL;
-        return any ? MSV_CONTAINER(entry, msv_unexpected, by_tag) : MSV_CONTAINER(entry, msv_unexpected, named);
+        return any ? MSV_CONTAINER(entry, msv_unexpected, by_tag)
+                   : MSV_CONTAINER(entry, msv_unexpected, named);
     }
     msv_list *list = any ? &comm->unexpected : &comm->members[source].unexpected;
     for (msv_list *node = list->next; node != list; node = node->next) {
-        msv_unexpected *message = any ? MSV_CONTAINER(node, msv_unexpected, in_comm) : MSV_CONTAINER(node, msv_unexpected, in_member);
+        msv_unexpected *message = any ? MSV_CONTAINER(node, msv_unexpected, in_comm)
+                                      : MSV_CONTAINER(node, msv_unexpected, in_member);
         if (message->envelope.tag >= 0)
             return message;
     }
@@ -81,7 +85,8 @@ MSV_INLINE msv_unexpected *msv_match_receive(msv_comm *comm, int source, int tag
 }
 
 /* Keeps an envelope, with room for `capacity` bytes of its message; or gives NULL. */
-static inline msv_unexpected *msv_unexpected_new(msv_comm *comm, msv_link *link, const msv_packet *envelope, size_t capacity) {
+static inline msv_unexpected *msv_unexpected_new(msv_comm *comm, msv_link *link, const msv_packet *envelope,
+                                                 size_t capacity) {
     msv_unexpected *message = msv_pool_take(&comm->context->pool, sizeof *message + capacity);
     if (!message)
         return NULL;

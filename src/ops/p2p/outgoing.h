@@ -11,8 +11,8 @@ void msv_link_pump(msv_link *link);
 /* Sends a packet of the link's own, with up to MSV_RING_MIN_PIECE bytes of text, unless that has to wait. */
 bool msv_link_tell(msv_link *link, unsigned kind, uint32_t subject, uint64_t total, const char *text);
 
-/* Between nodes: sends a last packet, which MPI completes once the peer has taken in all before it. Call it until
- * it gives true. */
+/* Between nodes: sends a last packet, which MPI completes once the peer has taken in all before it. Call it
+ * until it gives true. */
 bool msv_link_flush(msv_link *link);
 
 #endif

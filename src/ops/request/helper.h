@@ -1,6 +1,6 @@
-/* The progress thread, which advances a rank's operations while the rank is outside Missive. It sleeps until a
- * peer on the node has waited for this rank. Where MPI lets it call, it also polls while something is pending
- * between nodes. */
+/* The progress thread, which advances a rank's operations while the rank is outside Missive. It sleeps until
+ * a peer on the node has waited for this rank. Where MPI lets it call, it also polls while something is
+ * pending between nodes. */
 #ifndef MSV_OPS_REQUEST_HELPER_H
 #define MSV_OPS_REQUEST_HELPER_H
 

@@ -25,7 +25,8 @@ void msv_idleness_end(msv_idleness *idleness, msv_context *context);
 /* The same for a loop of tests, which never sleeps. */
 void msv_idle_between_tests(const msv_waiting *waiting);
 
-/* An edge visitor, with no state: wakes the rank at its end, or that rank's progress thread if it would help. */
+/* An edge visitor, with no state: wakes the rank at its end, or that rank's progress thread if it would help.
+ */
 void msv_ring_edge(void *state, const msv_edge *edge);
 
 #endif

@@ -25,14 +25,16 @@ typedef struct msv_doorbell {
 #define MSV_SET_HINT(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 MSV_INLINE void msv_doorbell_wake(msv_doorbell *bell) {
-    if (MSV_UNLIKELY(MSV_HINT(bell->asleep)) && atomic_exchange_explicit(&bell->asleep, 0, memory_order_relaxed))
+    if (MSV_UNLIKELY(MSV_HINT(bell->asleep)) &&
+        atomic_exchange_explicit(&bell->asleep, 0, memory_order_relaxed))
         msv_futex_wake(&bell->asleep);
 }
 
 static inline void msv_doorbell_call_helper(msv_doorbell *bell) {
     uint32_t state = MSV_HELPER_ASLEEP;
     if (MSV_HINT(bell->helper) == state &&
-        atomic_compare_exchange_strong_explicit(&bell->helper, &state, MSV_HELPER_RUNG, memory_order_relaxed, memory_order_relaxed))
+        atomic_compare_exchange_strong_explicit(&bell->helper, &state, MSV_HELPER_RUNG, memory_order_relaxed,
+                                                memory_order_relaxed))
         msv_futex_wake(&bell->helper);
 }
 
