@@ -33,8 +33,11 @@ static void wrap_again_and_again(MPI_Comm part, int job_rank, int job_size) {
         msv_comm *comm = msv_from_mpi(part, .name = "guest");
         REQUIRE(msv_sum(comm, i) == i * msv_size(comm));
         REQUIRE(msv_job_rank() == job_rank && msv_job_size() == job_size);
-        msv_comm_free(comm);
-        if (i == WRAPS / 10) {
+        /* With errors returned a free waits for all, so a few in a row leave none unfinished. */
+        if (i % (WRAPS / 10) >= WRAPS / 10 - 3)
+            msv_on_error(comm, MSV_ERRORS_RETURN);
+        REQUIRE(msv_comm_free(comm).error == MSV_OK);
+        if (i == WRAPS / 10 - 1) {
             warm_heap = account.bytes;
             warm_peak = peak_kib();
         }

@@ -167,7 +167,8 @@ bool msv_backlog_has_room(msv_comm *comm, int *late) {
         *late = group->locals[local].rank;
         return false;
     }
-    (void)msv_backlog_check_locals(comm, needed);
+    if ((int32_t)(needed - comm->checked) > 0)
+        (void)msv_backlog_check_locals(comm, needed);
     for (int hop = 0; comm->spans && hop < comm->leaders->hop_count; hop++) {
         *late = comm->leaders->hops[hop].peer;
         if (!msv_backlog_check_hop(comm, &comm->leaders->hops[hop], needed))

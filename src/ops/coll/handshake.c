@@ -38,6 +38,14 @@ void msv_handshake_plan(msv_comm *comm, const int *leader_ranks, int nodes) {
     msv_leaders_plan(comm->leaders, leader_ranks, nodes, comm->rank, comm->group.round);
 }
 
+char *msv_handshake_reserve(msv_comm *comm, msv_handshake *handshake, size_t length) {
+    char *place = comm->flat && msv_backlog_has_room(comm, &handshake->late)
+                      ? msv_group_reserve(&comm->group, length)
+                      : NULL;
+    handshake->is_deferred = !place;
+    return place ? place : msv_record_place(comm->own_record, length);
+}
+
 /* A rank that has failed, or has met one, has a signature that proves nothing. */
 void msv_handshake_conflict(msv_handshake *handshake, msv_party other) {
     handshake->flags |= MSV_RECORD_MISMATCH;
@@ -188,7 +196,7 @@ static bool post_cell(msv_comm *comm, msv_handshake *handshake) {
         return false;
     }
     msv_copy(place, payload_of(comm, handshake), length);
-    msv_handshake_publish(comm, handshake, length);
+    msv_handshake_publish(comm, handshake, handshake->agreed, length);
     return true;
 }
 

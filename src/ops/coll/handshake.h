@@ -44,6 +44,8 @@ typedef struct msv_handshake {
     msv_record *current;
 } msv_handshake;
 
+char *msv_handshake_reserve(msv_comm *comm, msv_handshake *handshake, size_t length);
+
 /* Starts a round. Gives the place for this rank's `length` bytes, which are no more than the communicator
  * carries. */
 MSV_INLINE char *msv_handshake_begin(msv_comm *comm, msv_handshake *handshake, size_t length) {
@@ -52,14 +54,11 @@ MSV_INLINE char *msv_handshake_begin(msv_comm *comm, msv_handshake *handshake, s
     handshake->expected = length;
     handshake->flow = MSV_FLOW_ALL;
     handshake->leaves = handshake->streams = false;
-    const bool has_room =
-        group->round - group->posted <= MSV_WINDOW && group->round - comm->checked <= MSV_WINDOW;
-    char *place =
-        MSV_LIKELY(comm->flat) && (MSV_LIKELY(has_room) || msv_backlog_has_room(comm, &handshake->late))
-            ? msv_group_reserve(group, length)
-            : NULL;
-    handshake->is_deferred = !place;
-    return MSV_LIKELY(place) ? place : msv_record_place(comm->own_record, length);
+    handshake->is_deferred = false;
+    if (MSV_LIKELY(comm->flat) && MSV_LIKELY(group->posted == group->round - 1) &&
+        MSV_LIKELY(comm->checked == group->posted) && MSV_LIKELY(length <= MSV_RECORD_CAPACITY))
+        return msv_group_place(group, msv_slot_area(group->own, group->round, length), length);
+    return msv_handshake_reserve(comm, handshake, length);
 }
 
 /* Between that and the post, for a collective in which not all ranks need all data. */
@@ -84,12 +83,13 @@ MSV_INLINE void msv_handshake_aim(const msv_comm *comm, msv_handshake *handshake
                                                                                                 : 0;
 }
 
-MSV_INLINE void msv_handshake_publish(msv_comm *comm, const msv_handshake *handshake, size_t length) {
+MSV_INLINE void msv_handshake_publish(msv_comm *comm, const msv_handshake *handshake, msv_signature signature,
+                                      size_t length) {
     msv_node_group *group = &comm->group;
-    if ((handshake->flags & MSV_RECORD_LEAVES) && group->size > 1)
+    if (MSV_UNLIKELY(handshake->flags & MSV_RECORD_LEAVES) && group->size > 1)
         group->own->sites[group->round % MSV_CELLS] =
             msv_arena_site(group->arena, handshake->call->name, &handshake->call->site);
-    msv_group_post(group, &handshake->agreed, handshake->flags, length);
+    msv_group_post(group, signature, handshake->flags, length);
 }
 
 MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshake,
@@ -98,7 +98,8 @@ MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshak
     msv_comm *comm = call->comm;
     handshake->call = call;
     handshake->own = signature;
-    handshake->agreed = msv_signature_copy(signature);
+    const msv_signature own = msv_signature_copy(signature);
+    handshake->agreed = own;
     handshake->flags = (uint16_t)(flags | comm->flags | (handshake->leaves ? MSV_RECORD_LEAVES : 0));
     handshake->result = NULL;
     if (MSV_UNLIKELY(handshake->is_deferred)) {
@@ -108,13 +109,16 @@ MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshak
         handshake->late = MSV_NOBODY;
         return;
     }
-    msv_handshake_publish(comm, handshake, length);
-    if (handshake->streams)
+    const bool streams = handshake->streams;
+    const msv_flow awaited = handshake->leaves ? (msv_flow)handshake->flow : MSV_FLOW_ALL;
+    const size_t expected = handshake->expected;
+    msv_handshake_aim(comm, handshake, awaited);
+    handshake->stage = MSV_HANDSHAKE_FLAT;
+    msv_handshake_publish(comm, handshake, own, length);
+    if (MSV_UNLIKELY(streams))
         msv_group_own_ahead(&comm->group);
     else if (comm->size > 1)
-        msv_group_keep_step(&comm->group, handshake->expected);
-    msv_handshake_aim(comm, handshake, handshake->leaves ? (msv_flow)handshake->flow : MSV_FLOW_ALL);
-    handshake->stage = MSV_HANDSHAKE_FLAT;
+        msv_group_keep_step(&comm->group, expected);
 }
 
 MSV_COLD void msv_handshake_conflict(msv_handshake *handshake, msv_party other);
@@ -140,7 +144,7 @@ MSV_INLINE bool msv_handshake_hear_range(msv_comm *comm, msv_handshake *handshak
                 __builtin_prefetch(msv_group_cell(group, local));
             return false;
         }
-        if (handshake->streams) {
+        if (MSV_UNLIKELY(handshake->streams)) {
             msv_prefetch_payload(msv_cell_payload(cell), msv_min_size(cell->length, comm->fetched_ahead));
             msv_group_fetch_ahead(group, local);
         } else if (handshake->flow != MSV_FLOW_FROM_ROOT || local == handshake->own->root) {
@@ -186,13 +190,16 @@ MSV_INLINE bool msv_handshake_linger(msv_comm *comm, msv_handshake *handshake) {
 MSV_INLINE bool msv_handshake_poll_flat(msv_comm *comm, msv_handshake *handshake) {
     if (!msv_handshake_hear_range(comm, handshake))
         return false;
+    if (MSV_LIKELY(!handshake->leaves)) {
+        msv_handshake_end(comm, handshake, true);
+        return true;
+    }
     const int heard = handshake->flow == MSV_FLOW_FROM_ROOT
                           ? 1 + (handshake->own->root != comm->rank)
                           : handshake->end + (handshake->flow == MSV_FLOW_UPWARD);
     msv_handshake_end(comm, handshake,
-                      !handshake->leaves || heard == comm->size ||
-                          (!handshake->streams && !(handshake->flags & MSV_RECORD_POLLS) &&
-                           msv_handshake_linger(comm, handshake)));
+                      heard == comm->size || (!handshake->streams && !(handshake->flags & MSV_RECORD_POLLS) &&
+                                              msv_handshake_linger(comm, handshake)));
     return true;
 }
 

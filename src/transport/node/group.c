@@ -124,7 +124,7 @@ static char *take_from_log(msv_payload_log *log, uint32_t round, size_t length) 
     return log->data->queue + start % MSV_PAYLOAD_LOG_BYTES;
 }
 
-char *msv_group_reserve_slowly(msv_node_group *group, size_t length) {
+static char *find_room(msv_node_group *group, size_t length) {
     const bool is_in_step = group->posted == group->round - 1;
     if (!is_in_step && !group->log && group->size > 1)
         group->log = borrow_log(group);
@@ -134,4 +134,9 @@ char *msv_group_reserve_slowly(msv_node_group *group, size_t length) {
     if (length > MSV_RECORD_CAPACITY)
         group->wide_round = group->round;
     return msv_slot_area(group->own, group->round, length);
+}
+
+char *msv_group_reserve(msv_node_group *group, size_t length) {
+    char *outside = length > MSV_RECORD_INLINE ? find_room(group, length) : NULL;
+    return outside || length <= MSV_RECORD_INLINE ? msv_group_place(group, outside, length) : NULL;
 }

@@ -74,28 +74,25 @@ MSV_INLINE char *msv_slot_area(msv_slot *slot, uint32_t round, size_t length) {
                              (size_t)MSV_RECORD_CAPACITY;
 }
 
-char *msv_group_reserve_slowly(msv_node_group *group, size_t length);
-
-/* Where this round's payload goes, or NULL until the others have caught up. The window must have room. */
-MSV_INLINE char *msv_group_reserve(msv_node_group *group, size_t length) {
+/* Gives the place of this round's payload: its cell if it fits, and otherwise `outside`. */
+MSV_INLINE char *msv_group_place(const msv_node_group *group, char *outside, size_t length) {
     msv_cell *cell = &group->own->cells[group->cell];
     if (length <= MSV_RECORD_INLINE)
         return cell->inline_data;
-    char *place = MSV_LIKELY(group->posted == group->round - 1 && length <= MSV_RECORD_CAPACITY)
-                      ? msv_slot_area(group->own, group->round, length)
-                      : msv_group_reserve_slowly(group, length);
-    if (place)
-        cell->offset = (int32_t)(place - (char *)cell);
-    return place;
+    cell->offset = (int32_t)(outside - (char *)cell);
+    return outside;
 }
+
+/* Where this round's payload goes, or NULL until the others have caught up. The window must have room. */
+char *msv_group_reserve(msv_node_group *group, size_t length);
 
 MSV_COLD void msv_group_wake(const msv_node_group *group);
 
-MSV_INLINE void msv_group_post(const msv_node_group *group, const msv_signature *signature, uint16_t flags,
+MSV_INLINE void msv_group_post(const msv_node_group *group, msv_signature signature, uint16_t flags,
                                size_t length) {
     msv_cell *cell = &group->own->cells[group->cell];
     MSV_ASSERT(group->round - group->posted <= MSV_WINDOW && length <= MSV_WIDE_CAPACITY);
-    cell->signature = msv_signature_copy(signature);
+    cell->signature = signature;
     cell->flags = flags;
     cell->length = (uint16_t)length;
     atomic_store_explicit(&cell->round, group->round, memory_order_release);
