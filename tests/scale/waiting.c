@@ -8,6 +8,9 @@
 
 #include <stdlib.h>
 
+/* SimGrid's. This file is also compiled where its headers are missing. */
+void sg_actor_yield(void);
+
 WRAP(msv_net_send);
 WRAP(msv_net_send_synchronously);
 WRAP(msv_net_receive);
@@ -16,13 +19,15 @@ WRAP(msv_net_test);
 WRAP(msv_net_cancel);
 
 /* PATIENCE is more tests of one request than a wait makes between two polls of everything. */
-enum { MAX_ACTIVE = 1024, PATIENCE = 80, FAILURES_OF_A_WAIT = 4 };
+enum { MAX_ACTIVE = 8192, PATIENCE = 80, FAILURES_OF_A_WAIT = 4 };
 
 static msv_net_request *active[MAX_ACTIVE];
 static int failed_tests[MAX_ACTIVE];
 static int active_count;
 
 static bool is_waiting;
+/* Once it is done, the rank must take it and post the next, or a sender could wait for ever. */
+static msv_net_request *packet_receive;
 
 double blocks_run;
 
@@ -52,6 +57,7 @@ static int index_of(const msv_net_request *request) {
 }
 
 static void forget(int index) {
+    packet_receive = packet_receive == active[index] ? NULL : packet_receive;
     active[index] = active[--active_count];
     restart_patience();
 }
@@ -61,6 +67,8 @@ static void sleep_until_one_is_done(void) {
     for (int i = 0; i < active_count; i++)
         handles[i] = *msv_request_handle(active[i]);
     int done = MPI_UNDEFINED;
+    /* SimGrid 3.32 reads a dead object of its previous call here, unless that call had none. */
+    sg_actor_yield();
     MPI_Waitany(active_count, handles, &done, MPI_STATUS_IGNORE);
     *msv_request_handle(active[done]) = MPI_REQUEST_NULL;
     restart_patience();
@@ -81,6 +89,7 @@ void wrapped_msv_net_send_synchronously(const msv_net *net, int peer, int tag, c
 void wrapped_msv_net_receive(const msv_net *net, int peer, int tag, void *data, size_t capacity,
                              msv_net_request *request) {
     real_msv_net_receive(net, peer, tag, data, capacity, request);
+    packet_receive = tag == MSV_NET_PACKET ? request : packet_receive;
     remember(request);
 }
 
@@ -98,7 +107,8 @@ bool wrapped_msv_net_test(msv_net_request *request) {
         return true;
     }
     is_waiting |= ++failed_tests[index] == FAILURES_OF_A_WAIT;
-    if (failed_tests[index] == PATIENCE)
+    if (failed_tests[index] >= PATIENCE &&
+        !(packet_receive && *msv_request_handle(packet_receive) == MPI_REQUEST_NULL))
         sleep_until_one_is_done();
     return false;
 }

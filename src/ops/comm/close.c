@@ -64,8 +64,10 @@ static void start_closing(msv_comm *comm, const char *name, msv_site site, bool 
     coll->flags |= frees ? MSV_RECORD_FREES : 0;
     coll->again = synchronize_after_flush;
     comm->is_closing = true;
-    if (comm->spans)
+    if (comm->spans) {
         msv_eager_listen(comm);
+        (void)msv_eager_poll(comm, true);
+    }
     msv_coll_launch(coll, &msv_coll_kind);
 }
 
