@@ -77,8 +77,9 @@ static MSV_COLD bool tell(const msv_waiting *waiting, double waited, unsigned pa
                         !context->settings.progress ? "with MISSIVE_PROGRESS=off, requests advance"
                         : found.are_remote          ? "between nodes, receives and collectives advance"
                                                     : "reductions by the program's own operator advance",
-                        found.are_remote ? ", unless MPI runs with MPI_THREAD_MULTIPLE (MSV_THREADS_MULTIPLE)"
-                                         : "");
+                        found.are_remote && context->settings.progress
+                            ? ", unless MPI runs with MPI_THREAD_MULTIPLE (MSV_THREADS_MULTIPLE)"
+                            : "");
     msv_report(text);
     return true;
 }

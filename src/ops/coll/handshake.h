@@ -177,9 +177,8 @@ MSV_INLINE void msv_handshake_end(msv_comm *comm, msv_handshake *handshake, bool
 /* Where the flow keeps changing, ranks are fastest in step. So one that may leave gives the others a moment.
  */
 MSV_INLINE bool msv_handshake_linger(msv_comm *comm, msv_handshake *handshake) {
-    enum { POLLS = 8 };
     msv_handshake_aim(comm, handshake, MSV_FLOW_ALL);
-    for (int polls = POLLS; !msv_handshake_hear_range(comm, handshake); polls--) {
+    for (unsigned polls = comm->quick_polls / 16; !msv_handshake_hear_range(comm, handshake); polls--) {
         if (polls == 0)
             return false;
         msv_cpu_relax();
