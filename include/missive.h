@@ -17,6 +17,7 @@
 #include <missive/layout.h>
 #include <missive/message.h>
 #include <missive/npy.h>
+#include <missive/npz.h>
 #include <missive/plan.h>
 #include <missive/reduce.h>
 #include <missive/request.h>

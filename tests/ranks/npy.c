@@ -79,9 +79,11 @@ static void a_rank_holds_one_small_slab_of_a_huge_array(void **state) {
     const msv_slabs both[] = {msv_slabs_to_write(&call, array, 128), msv_slabs_to_read(&call, array, true)};
     for (size_t i = 0; i < MSV_LENGTH(both); i++) {
         assert_in_range(both[i].bytes, 1, (4 << 20) + sizeof(double));
-        const msv_slab last = msv_slabs_mine(&call, &both[i], both[i].rounds - 1);
+        const msv_slab last = msv_slabs_mine(&call, &both[i], both[i].run - 1);
+        const size_t tail = msv_sum(grid->comm, msv_slabs_mine(&call, &both[i], both[i].run).bytes);
         size_t end = last.offset + last.bytes;
-        assert_int_equal(msv_max(grid->comm, end), sizeof(double) * 3 * 1000003 * 1000033);
+        assert_in_range(tail, 0, MSV_FILE_PAGE - 1);
+        assert_int_equal(msv_max(grid->comm, end) + tail, sizeof(double) * 3 * 1000003 * 1000033);
         msv_exscan(grid->comm, msv_one(end), msv_one(end), MSV_MAX);
         assert_int_equal(msv_slabs_mine(&call, &both[i], 0).offset, end);
     }

@@ -8,7 +8,7 @@ objects := $(patsubst %.c,$(build)/%.o,$(library) $(wildcard tests/scale/*.c) be
 flags := -std=c11 -D_GNU_SOURCE -DMSV_HAVE_MPI=1 -DSMPI_NO_OVERRIDE_MALLOC -Iinclude -Isrc -Itests -Ibench/verify -Og -MMD
 
 $(build)/simulated: $(objects)
-	smpicc $^ $(wrapped:%=-Wl,--wrap=msv_net_%) -s -o $@
+	smpicc $^ $(wrapped:%=-Wl,--wrap=msv_net_%) -lz -s -o $@
 
 $(build)/src/%.o: flags += -fsanitize-coverage=trace-pc
 $(build)/%.o: %.c

@@ -20,18 +20,23 @@ static msv_slabs cut(const msv_call *call, msv_darray *array, bool fortran, bool
 
     const size_t size = array->type.size;
     const size_t data = slabs.file.elements * size;
-    const size_t share = divide_up(lead + data, (size_t)call->comm->size);
+    const size_t tail = writes ? msv_min_size((lead + data) % MSV_FILE_PAGE, data) : 0;
+    slabs.body = data - tail;
+    const size_t share = divide_up(lead + data - tail, (size_t)call->comm->size);
     const size_t limit = msv_min_size(MAX_BYTES, call->comm->settings.split_bytes);
     slabs.length = msv_round_up(msv_max_size(msv_min_size(share, limit), size), MSV_FILE_PAGE);
-    slabs.rounds = divide_up(share, slabs.length);
-    /* Rounds share the bytes evenly, so that the last ranks are not left idle. */
-    slabs.length = msv_round_up(msv_max_size(divide_up(share, slabs.rounds), size), MSV_FILE_PAGE);
+    if (slabs.body) {
+        slabs.run = divide_up(share, slabs.length);
+        /* Rounds share the bytes evenly, so that the last ranks are not left idle. */
+        slabs.length = msv_round_up(msv_max_size(divide_up(share, slabs.run), size), MSV_FILE_PAGE);
+    }
+    slabs.rounds = slabs.run + (tail > 0);
     slabs.bytes = msv_min_size((divide_up(slabs.length, size) + 1) * size, data);
     return slabs;
 }
 
-msv_slabs msv_slabs_to_write(const msv_call *call, msv_darray *array, size_t header_bytes) {
-    return cut(call, array, false, true, header_bytes);
+msv_slabs msv_slabs_to_write(const msv_call *call, msv_darray *array, size_t start) {
+    return cut(call, array, false, true, start % MSV_FILE_PAGE);
 }
 
 msv_slabs msv_slabs_to_read(const msv_call *call, msv_darray *array, bool fortran) {
@@ -44,19 +49,22 @@ typedef struct range {
 } range;
 
 static size_t start_of(const msv_slabs *slabs, size_t index) {
-    const size_t data = slabs->file.elements * slabs->array->facts.type.size;
-    return index ? msv_min_size(index * slabs->length - slabs->lead, data) : 0;
+    return index ? msv_min_size(index * slabs->length - slabs->lead, slabs->body) : 0;
 }
 
 static range bytes_of(const msv_slabs *slabs, size_t rank, size_t round) {
-    const size_t index = rank * slabs->rounds + round;
+    if (round == slabs->run)
+        return (range){slabs->body,
+                       rank ? slabs->body : slabs->file.elements * slabs->array->facts.type.size};
+    const size_t index = rank * slabs->run + round;
     return (range){start_of(slabs, index), start_of(slabs, index + 1)};
 }
 
 static range elements_of(const msv_slabs *slabs, size_t rank, size_t round) {
     const size_t size = slabs->array->facts.type.size;
     const range bytes = bytes_of(slabs, rank, round);
-    return (range){slabs->writes ? bytes.first / size : divide_up(bytes.first, size),
+    const bool has_cut_element = slabs->writes && bytes.first < bytes.end;
+    return (range){has_cut_element ? bytes.first / size : divide_up(bytes.first, size),
                    divide_up(bytes.end, size)};
 }
 
@@ -64,8 +72,9 @@ msv_slab msv_slabs_mine(const msv_call *call, const msv_slabs *slabs, size_t rou
     const size_t size = slabs->array->facts.type.size;
     const range bytes = bytes_of(slabs, (size_t)call->comm->rank, round);
     const range held = elements_of(slabs, (size_t)call->comm->rank, round);
-    return slabs->writes ? (msv_slab){bytes.first, bytes.end - bytes.first, bytes.first - held.first * size}
-                         : (msv_slab){held.first * size, (held.end - held.first) * size, 0};
+    if (!slabs->writes)
+        return (msv_slab){.offset = held.first * size, .bytes = (held.end - held.first) * size};
+    return (msv_slab){bytes.first, bytes.end - bytes.first, bytes.first % size, round == slabs->run};
 }
 
 /* Takes the largest box off the front of a range of elements. A range is at most 2 * dims - 1 boxes. */
@@ -96,8 +105,11 @@ static size_t place_in_file(const msv_slabs *slabs, const ptrdiff_t *index, ptrd
     return place;
 }
 
-static size_t holder_of(const msv_slabs *slabs, size_t byte) {
-    return (slabs->lead + byte) / slabs->length / slabs->rounds;
+/* The rank whose run holds the byte, or lies nearest to it. In the tail's round only the first has a slab. */
+static size_t holder_of(const msv_slabs *slabs, size_t round, size_t byte) {
+    if (round == slabs->run)
+        return 0;
+    return (slabs->lead + msv_min_size(byte, slabs->body - 1)) / slabs->length / slabs->run;
 }
 
 static void add_tile(msv_box_list *list, const msv_slabs *slabs, size_t round) {
@@ -105,8 +117,9 @@ static void add_tile(msv_box_list *list, const msv_slabs *slabs, size_t round) {
     if (msv_box_volume(owned, list->dims) == 0)
         return;
     const size_t size = list->type.size;
-    const size_t last = holder_of(slabs, (place_in_file(slabs, owned->high, 1) + 1) * size - 1);
-    for (size_t rank = holder_of(slabs, place_in_file(slabs, owned->low, 0) * size); rank <= last; rank++) {
+    const size_t last = holder_of(slabs, round, (place_in_file(slabs, owned->high, 1) + 1) * size - 1);
+    for (size_t rank = holder_of(slabs, round, place_in_file(slabs, owned->low, 0) * size); rank <= last;
+         rank++) {
         for (range rest = elements_of(slabs, rank, round); rest.first < rest.end;) {
             const msv_box theirs = take_box(slabs, &rest);
             const msv_box part = msv_box_overlap(&theirs, owned, list->dims);

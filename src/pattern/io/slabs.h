@@ -6,7 +6,9 @@
 #include "pattern/array/darray.h"
 
 /* Slabs start at multiples of the largest page size in use. Clients of a network file system cache and write
- * back whole pages, so two that wrote to one page could undo each other's bytes. */
+ * back whole pages, so two that wrote to one page could undo each other's bytes. The first slab is the first
+ * rank's. So is the tail, the elements' last page if they do not fill it, which takes one more round. That
+ * rank can then write whatever lies before and after the elements. */
 enum { MSV_FILE_PAGE = 64 << 10 };
 
 typedef struct msv_slabs {
@@ -15,7 +17,9 @@ typedef struct msv_slabs {
     msv_frame file;
     bool writes;
     size_t lead;   /* the bytes of the first slab that precede the elements */
+    size_t body;   /* the bytes of the elements that precede the tail */
     size_t length; /* of a slab */
+    size_t run;    /* the slabs of each rank */
     size_t rounds;
     size_t bytes; /* of memory for any one */
 } msv_slabs;
@@ -24,10 +28,12 @@ typedef struct msv_slabs {
 typedef struct msv_slab {
     size_t offset, bytes; /* among the file's elements, in bytes */
     size_t skipped;       /* at the start of the slab's memory, which holds whole elements */
+    bool is_tail;
 } msv_slab;
 
-/* An element that a slab's end cuts is written in parts by both slabs, but read whole by the first. */
-msv_slabs msv_slabs_to_write(const msv_call *call, msv_darray *array, size_t header_bytes);
+/* An element that a slab's end cuts is written in parts by both slabs, but read whole by the first.
+ * `start` is where the elements lie in the file. */
+msv_slabs msv_slabs_to_write(const msv_call *call, msv_darray *array, size_t start);
 msv_slabs msv_slabs_to_read(const msv_call *call, msv_darray *array, bool fortran);
 
 /* This rank's slab in a round; it has no bytes if there is none. */

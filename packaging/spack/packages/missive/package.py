@@ -18,6 +18,7 @@ class Missive(CMakePackage):
 
     depends_on("c", type="build")
     depends_on("cmake@3.21:", type="build")
+    depends_on("zlib-api")
     depends_on("mpi@3.1:", when="+mpi")
 
     def cmake_args(self):
