@@ -74,7 +74,7 @@ struct msv_context {
     pthread_t helper;
     _Atomic bool helper_polls;
     msv_doorbell private_doorbell;
-    double next_ring, preempted_at, shared_until;
+    double next_ring, next_survey, survey_took, preempted_at, shared_until;
     bool has_hinted;
     int twins; /* communicators that hold a second one of MPI's for msv_to_mpi */
     uint64_t stall_count;

@@ -8,7 +8,7 @@ static const double ring_after = 15e-6, sleep_after = 2e-3, min_sleep = 50e-6, m
 /* A rank that loses its core for so long, twice within a while, shares it with some other work. */
 static const double preemption = 1e-3, preemption_memory = 0.1;
 
-enum { POKES_AFTER_SLEEP = 8 };
+enum { POKES_AFTER_SLEEP = 8, SURVEY_PAUSE = 16 };
 
 /* Calls `visit` for each rank on this node that could meet the edge. */
 static void each_peer(const msv_edge *edge, void (*visit)(const msv_edge *, const msv_member *, void *),
@@ -58,6 +58,19 @@ static void subscribe(void *state, const msv_edge *edge) {
     each_peer(edge, ask_to_be_woken, state);
 }
 
+/* A wait may have a great many edges, and be idle for a moment after each few messages. So a long survey of
+ * them puts the next one off. One that was only preempted does not. */
+static void survey(const msv_waiting *waiting, msv_edge_visitor *visit, void *state, double now) {
+    msv_context *context = waiting->call->comm->context;
+    if (now < context->next_survey)
+        return;
+    msv_waiting_visit(waiting, visit, state);
+    const double took = msv_time() - now;
+    if (fmin(took, context->survey_took) > ring_after)
+        context->next_survey = now + SURVEY_PAUSE * fmin(took, context->survey_took);
+    context->survey_took = took;
+}
+
 /* The peer may be waiting for the program's own MPI traffic to advance. */
 static void poke(const msv_context *context, int times) {
     while (context->poked && times--)
@@ -98,7 +111,7 @@ static void doze(msv_idleness *idleness, const msv_waiting *waiting, double wait
         MSV_SET_HINT(context->doorbell->asleep, 1);
     }
     idleness->may_be_woken = true;
-    msv_waiting_visit(waiting, subscribe, NULL);
+    survey(waiting, subscribe, NULL, msv_time());
 }
 
 void msv_idle(msv_idleness *idleness, const msv_waiting *waiting) {
@@ -109,10 +122,10 @@ void msv_idle(msv_idleness *idleness, const msv_waiting *waiting) {
         MSV_SET_HINT(context->doorbell->cpu, sched_getcpu() + 1);
     }
     const double waited = now - idleness->since;
-    if (now >= idleness->next_ring) {
+    if (now >= idleness->next_ring && now >= context->next_survey) {
         idleness->next_ring = now + fmin(waited, max_sleep);
         idleness->shares_core = idleness->needs_polls = false;
-        msv_waiting_visit(waiting, msv_ring_edge, idleness);
+        survey(waiting, msv_ring_edge, idleness, now);
     }
     const bool is_auto = context->settings.wait == MSV_WAIT_AUTO;
     const bool yields = context->yields || (is_auto && idleness->shares_core);
@@ -143,7 +156,7 @@ void msv_idle_between_tests(const msv_waiting *waiting) {
     const double now = msv_time();
     if (now >= context->next_ring) {
         context->next_ring = now + 4 * ring_after + 1e-8 * (double)waiting->count;
-        msv_waiting_visit(waiting, msv_ring_edge, NULL);
+        survey(waiting, msv_ring_edge, NULL, now);
     }
     poke(context, 1);
     if (context->yields)

@@ -16,32 +16,35 @@ static void start_discarding(msv_transfer *receive, msv_request *request, int pe
     msv_transfer_receive(receive);
 }
 
+static void start_failing(msv_transfer *send, msv_request *request, int peer) {
+    msv_transfer_init(send, request->call, &request->pending, peer, MSV_TAG_NEIGHBOUR);
+    msv_transfer_send_failure(send);
+}
+
 /* After a failure, sends and discards the messages that each valid neighbour expects, so that none hangs. It
- * keeps the first error. The receives are posted first, since a neighbour that has failed too buffers only so
- * many messages; without memory for that, they come last. */
+ * keeps the first error. All start at once, since a neighbour that has failed too buffers only so many
+ * messages; without memory for that, they go one by one. */
 MSV_COLD static void drain(msv_call *call, const msv_buffer *to, const msv_buffer *from) {
     msv_region lists[2];
     size_t counts[2];
     msv_list_resolve(call, "", to, &lists[0], &counts[0]);
     msv_list_resolve(call, "", from, &lists[1], &counts[1]);
-    msv_request receiving = {&msv_counting_request, call, 0};
-    msv_transfer *receives = msv_allocate(counts[1], sizeof *receives);
-    for (size_t i = 0; receives && i < counts[1]; i++)
-        start_discarding(&receives[i], &receiving, other_rank(call, &lists[1], i));
-    msv_request single = {&msv_counting_request, call, 0};
-    msv_transfer transfer;
+    msv_request request = {&msv_counting_request, call, 0};
+    msv_transfer *all = msv_allocate(counts[0] + counts[1], sizeof *all);
+    msv_transfer single;
+    for (size_t i = 0; all && i < counts[1]; i++)
+        start_discarding(&all[counts[0] + i], &request, other_rank(call, &lists[1], i));
     for (size_t i = 0; i < counts[0]; i++) {
-        msv_transfer_init(&transfer, call, &single.pending, other_rank(call, &lists[0], i),
-                          MSV_TAG_NEIGHBOUR);
-        msv_transfer_send_failure(&transfer);
-        msv_await(call, &single);
+        start_failing(all ? &all[i] : &single, &request, other_rank(call, &lists[0], i));
+        if (!all)
+            msv_await(call, &request);
     }
-    for (size_t i = 0; !receives && i < counts[1]; i++) {
-        start_discarding(&transfer, &single, other_rank(call, &lists[1], i));
-        msv_await(call, &single);
+    for (size_t i = 0; !all && i < counts[1]; i++) {
+        start_discarding(&single, &request, other_rank(call, &lists[1], i));
+        msv_await(call, &request);
     }
-    msv_await(call, &receiving);
-    msv_free(receives);
+    msv_await(call, &request);
+    msv_free(all);
 }
 
 static void exchange_with_some(msv_call *call, msv_traffic *all, msv_peers to, msv_peers from) {

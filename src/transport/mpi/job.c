@@ -46,18 +46,23 @@ void msv_net_abort(int status) {
 
 static void (*stop_callback)(void);
 
-static int on_self_freed(MPI_Comm comm, int key, void *value, void *extra) {
+static int on_attribute_deleted(MPI_Comm comm, int key, void *value, void *extra) {
     (void)comm, (void)key, (void)value, (void)extra;
-    stop_callback();
+    void (*callback)(void) = stop_callback;
+    stop_callback = NULL;
+    if (callback && msv_net_state() == MSV_JOB_RUNNING)
+        callback();
     return MPI_SUCCESS;
 }
 
-/* MPI_Finalize opens by deleting the attributes of MPI_COMM_SELF. */
+/* MPI_Finalize opens by deleting the attributes of MPI_COMM_SELF. MPICH misses one that is set meanwhile, but
+ * goes on to those of MPI_COMM_WORLD. */
 void msv_net_on_stop(void (*callback)(void)) {
     int key = 0;
     stop_callback = callback;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_self_freed, &key, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_attribute_deleted, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
     MPI_Comm_free_keyval(&key);
 }
 
