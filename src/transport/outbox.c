@@ -27,15 +27,12 @@ void msv_outbox_close(msv_outbox *outbox) {
     msv_list_init(&outbox->in_flight);
 }
 
-/* One that is not done goes to the back, so that an absent peer holds up no other's copies. */
 bool msv_outbox_reap(msv_outbox *outbox) {
     while (!msv_list_empty(&outbox->in_flight)) {
         msv_outgoing *first = MSV_CONTAINER(outbox->in_flight.next, msv_outgoing, in_flight);
-        msv_list_remove(&first->in_flight);
-        if (!msv_net_test(&first->request)) {
-            msv_list_append(&outbox->in_flight, &first->in_flight);
+        if (!msv_net_test(&first->request))
             return false;
-        }
+        msv_list_remove(&first->in_flight);
         if (first == outbox->spare)
             outbox->spare_is_busy = false;
         else
@@ -47,8 +44,12 @@ bool msv_outbox_reap(msv_outbox *outbox) {
 
 char *msv_outbox_reserve(msv_outbox *outbox, size_t bytes) {
     MSV_ASSERT(bytes <= MSV_OUTBOX_CAPACITY);
-    if (outbox->spare_is_busy)
-        (void)msv_outbox_reap(outbox);
+    /* One that is not done goes to the back, so that an absent peer holds up no other's copies. */
+    if (outbox->spare_is_busy && !msv_outbox_reap(outbox)) {
+        msv_list *first = outbox->in_flight.next;
+        msv_list_remove(first);
+        msv_list_append(&outbox->in_flight, first);
+    }
     bytes += sizeof(msv_outgoing);
     outbox->reserved = outbox->spare_is_busy ? msv_pool_take(outbox->pool, bytes) : outbox->spare;
     if (!outbox->reserved)

@@ -17,6 +17,7 @@ WRAP(msv_net_receive);
 WRAP(msv_net_receive_again);
 WRAP(msv_net_test);
 WRAP(msv_net_cancel);
+WRAP(msv_net_poke);
 
 /* PATIENCE is more tests of one request than a wait makes between two polls of everything. */
 enum { MAX_ACTIVE = 8192, PATIENCE = 80, FAILURES_OF_A_WAIT = 4 };
@@ -74,9 +75,12 @@ static void sleep_until_one_is_done(void) {
     restart_patience();
 }
 
+/* These are all eager, so SMPI copies them and returns. That spares the rank a waking for each. */
 void wrapped_msv_net_send(const msv_net *net, int peer, int tag, const void *data, size_t bytes,
                           msv_net_request *request) {
-    real_msv_net_send(net, peer, tag, data, bytes, request);
+    MPI_Send(data, (int)bytes, MPI_BYTE, peer, tag, msv_comm_handle(&net->own));
+    *msv_request_handle(request) = MPI_REQUEST_NULL;
+    request->active = true;
     remember(request);
 }
 
@@ -117,4 +121,9 @@ bool wrapped_msv_net_cancel(msv_net_request *request) {
     if (request->active)
         forget(index_of(request));
     return real_msv_net_cancel(request);
+}
+
+/* The job has no MPI traffic of its own pending, and SMPI makes each probe sleep longer than the last. */
+void wrapped_msv_net_poke(const msv_net *net) {
+    (void)net;
 }
