@@ -209,6 +209,7 @@ void msv_comms_close(msv_context *context, msv_close_mode which, const char *nam
     msv_context_lock(context);
     MSV_LIST_EACH (node, &context->comms) {
         msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
+        comm->closing->may_be_put_aside = false;
         if (is_chosen(comm, which))
             start_closing(comm, name, site, which != MSV_CLOSE_LENIENTLY, false);
     }
