@@ -19,8 +19,7 @@
 #include <mpi.h>
 
 /** A new layout, for msv_layout_free(), of `count` items of a datatype, which need not be committed and is
- * not kept. A datatype from `MPI_Type_create_darray`, a Fortran 90 constructor or a large-count constructor
- * is an error. */
+ * not kept. One that holds absolute addresses is viewed from `(char *)MPI_BOTTOM`. */
 #define msv_layout_from_mpi(datatype, count) msv_layout_from_mpi_at(datatype, (size_t)(count), MSV_HERE)
 /** A committed datatype, one item of which is the layout. The caller frees it. Structs and mixed types
  * become `MPI_BYTE`. Gives `MPI_DATATYPE_NULL` if it fails while errors are returned. */

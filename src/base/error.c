@@ -12,6 +12,7 @@
 
 static int job_rank;
 static void (*end_other_ranks)(int status);
+static void (*report_writer)(const char *text) = msv_write_line;
 
 void msv_set_job(int rank, void (*end)(int status)) {
     job_rank = rank;
@@ -23,7 +24,15 @@ msv_errors *msv_thread_errors(void) {
     return &errors;
 }
 
+void msv_set_report_writer(void (*writer)(const char *text)) {
+    report_writer = writer;
+}
+
 void msv_report(const char *text) {
+    report_writer(text);
+}
+
+void msv_write_line(const char *text) {
     const struct iovec line[] = {{msv_unconst(text), strlen(text)}, {msv_unconst("\n"), 1}};
     (void)fflush(NULL);
     (void)!writev(STDERR_FILENO, line, 2);

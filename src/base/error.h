@@ -31,7 +31,10 @@ MSV_COLD bool msv_fail(const char *call, msv_site site, msv_code code, const cha
     MSV_PRINTF(4, 5);
 
 /* Writes a line to standard error in one piece, since launchers interleave and drop partial output. */
+void msv_write_line(const char *text);
+/* The same, through the writer that has been set, which may spell out the sites in the text. */
 void msv_report(const char *text);
+void msv_set_report_writer(void (*writer)(const char *text));
 
 _Noreturn void msv_end_job(int status);
 

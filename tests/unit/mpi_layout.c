@@ -1,6 +1,7 @@
 /* Import and export of datatypes, with MPI_Pack as the oracle. */
 #include "base/error.h"
 #include "data/layout/layout.h"
+#include "data/type.h"
 #include "support/layouts.h"
 
 #include <missive/mpi_layout.h>
@@ -167,17 +168,95 @@ static void expect_refusal(MPI_Datatype datatype, msv_code code, const char *tex
     assert_non_null(strstr(msv_thread_errors()->text, text));
 }
 
+static void expect_import(MPI_Datatype datatype) {
+    msv_layout *layout = msv_layout_from_mpi(datatype, 2);
+    assert_non_null(layout);
+    MPI_Type_commit(&datatype);
+    expect_same_packing(layout, datatype, 2);
+    msv_layout_free(layout);
+    MPI_Type_free(&datatype);
+}
+
+static void block_cyclic_datatypes_pack_alike(void **state) {
+    (void)state;
+    test_seed(3);
+    for (int round = 0; round < 1000; round++) {
+        const int axes = some(1, 3);
+        int sizes[3];
+        int kinds[3];
+        int blocks[3];
+        int owners[3];
+        int ranks = 1;
+        for (int axis = 0; axis < axes; axis++) {
+            kinds[axis] =
+                (int[]){MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_NONE}[some(0, 2)];
+            sizes[axis] = some(1, 13);
+            owners[axis] = kinds[axis] == MPI_DISTRIBUTE_NONE ? 1 : some(1, 3);
+            const int fewest =
+                kinds[axis] == MPI_DISTRIBUTE_BLOCK ? (sizes[axis] + owners[axis] - 1) / owners[axis] : 1;
+            blocks[axis] = some(0, 1) ? MPI_DISTRIBUTE_DFLT_DARG : fewest + some(0, 3);
+            ranks *= owners[axis];
+        }
+        MPI_Datatype datatype;
+        MPI_Type_create_darray(ranks, some(0, ranks - 1), axes, sizes, kinds, blocks, owners,
+                               some(0, 1) ? MPI_ORDER_C : MPI_ORDER_FORTRAN, MPI_INT, &datatype);
+        expect_import(datatype);
+    }
+}
+
+static void fortran_90_and_large_count_datatypes_pack_alike(void **state) {
+    (void)state;
+    MPI_Datatype real;
+    MPI_Datatype made;
+    MPI_Type_create_f90_real(12, MPI_UNDEFINED, &real);
+    msv_layout *layout = msv_layout_from_mpi(real, 1);
+    assert_true(msv_types_equal(msv_facts(layout)->type, msv_type_of(double)));
+    msv_layout_free(layout);
+    MPI_Type_vector(2, 1, 3, real, &made);
+    expect_import(made);
+#if MPI_VERSION >= 4
+    const MPI_Count lengths[] = {2, 1};
+    const MPI_Count places[] = {12, 4};
+    MPI_Type_vector_c(2, 1, 3, MPI_INT, &made);
+    expect_import(made);
+    MPI_Type_create_hvector_c(2, 2, 20, MPI_INT, &made);
+    expect_import(made);
+    MPI_Type_indexed_c(2, lengths, places, MPI_INT, &made);
+    expect_import(made);
+    MPI_Type_create_struct_c(2, lengths, places, (MPI_Datatype[]){MPI_INT, MPI_SHORT}, &made);
+    expect_import(made);
+    MPI_Type_create_subarray_c(2, places, lengths, lengths, MPI_ORDER_FORTRAN, MPI_INT, &made);
+    expect_import(made);
+    MPI_Type_create_darray_c(4, 1, 2, places, (int[]){MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK},
+                             (int[]){5, MPI_DISTRIBUTE_DFLT_DARG}, (int[]){2, 2}, MPI_ORDER_C, MPI_INT,
+                             &made);
+    expect_import(made);
+#endif
+}
+
+static void absolute_addresses_are_viewed_from_the_bottom(void **state) {
+    (void)state;
+    static int far = 7;
+    const int near[] = {8, 9};
+    MPI_Aint addresses[2];
+    MPI_Get_address(near, &addresses[0]);
+    MPI_Get_address(&far, &addresses[1]);
+    for (int blocks = 1; blocks <= 2; blocks++) {
+        MPI_Datatype datatype;
+        MPI_Type_create_hindexed(blocks, (int[]){2, 1}, addresses, MPI_INT, &datatype);
+        msv_layout *layout = msv_layout_from_mpi(datatype, 1);
+        int packed[3] = {0};
+        assert_int_equal(msv_pack(msv_view((char *)MPI_BOTTOM, layout), msv_span(packed, 3)).count,
+                         1 + blocks);
+        assert_memory_equal(packed, ((int[]){8, 9, blocks == 2 ? 7 : 0}), sizeof packed);
+        msv_layout_free(layout);
+        MPI_Type_free(&datatype);
+    }
+}
+
 static void other_datatypes_are_refused(void **state) {
     (void)state;
-    MPI_Datatype darray;
     MPI_Datatype datatype;
-    MPI_Type_create_darray(2, 0, 1, (int[]){8}, (int[]){MPI_DISTRIBUTE_CYCLIC}, (int[]){2}, (int[]){2},
-                           MPI_ORDER_C, MPI_INT, &darray);
-    MPI_Type_vector(2, 1, 3, darray, &datatype);
-    expect_refusal(datatype, MSV_ERR_TYPE, "MPI_Type_create_darray");
-    MPI_Type_free(&darray);
-    MPI_Type_free(&datatype);
-
     MPI_Type_contiguous(2, MPI_INT, &datatype);
     for (int level = 0; level < 200; level++) {
         MPI_Datatype inner = datatype;
@@ -186,11 +265,6 @@ static void other_datatypes_are_refused(void **state) {
     }
     expect_refusal(datatype, MSV_ERR_TYPE, "128 constructors deep");
     MPI_Type_free(&datatype);
-#if MPI_VERSION >= 4
-    MPI_Type_vector_c(2, 1, 3, MPI_INT, &datatype);
-    expect_refusal(datatype, MSV_ERR_TYPE, "large-count");
-    MPI_Type_free(&datatype);
-#endif
     expect_refusal(MPI_DATATYPE_NULL, MSV_ERR_ARGUMENT, "MPI_DATATYPE_NULL");
     assert_true(msv_layout_to_mpi(NULL) == MPI_DATATYPE_NULL);
 }
@@ -213,6 +287,9 @@ int main(void) {
         cmocka_unit_test(imported_datatypes_pack_alike),
         cmocka_unit_test(named_types_are_their_numbers),
         cmocka_unit_test(counts_beyond_an_int_are_exported),
+        cmocka_unit_test(block_cyclic_datatypes_pack_alike),
+        cmocka_unit_test(fortran_90_and_large_count_datatypes_pack_alike),
+        cmocka_unit_test(absolute_addresses_are_viewed_from_the_bottom),
         cmocka_unit_test(other_datatypes_are_refused),
     };
     return cmocka_run_group_tests(tests, start_mpi, end_mpi);

@@ -17,6 +17,7 @@ void msv_layout_release(const msv_layout *layout) {
         return;
     if (!shared->is_group)
         msv_piece_drop(shared->whole);
+    msv_layout_release(shared->from_lowest);
     msv_free(shared);
 }
 
@@ -63,5 +64,7 @@ msv_buffer msv_buffer_view(const void *p, msv_type pointee, bool read_only, cons
     if (MSV_UNLIKELY(misviews(pointee, layout->facts.type)))
         return msv_buffer_of_parts_(MSV_FORM_MISVIEWED, p, 0, layout, msv_innermost_number(pointee),
                                     read_only);
+    if (MSV_UNLIKELY(!p) && layout->from_lowest)
+        return view(layout->from_lowest, msv_address_from(NULL, layout->facts.low), read_only);
     return view(layout, p, read_only);
 }

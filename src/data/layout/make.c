@@ -4,24 +4,47 @@
 #include "data/layout/state.h"
 #include "data/type.h"
 
-msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
-    bool overlaps = false;
-    *flaw = whole.shape ? msv_shape_overlaps(whole.shape, &overlaps) : whole.flaw;
-    msv_layout *layout = *flaw ? NULL : msv_allocate_aligned(sizeof *layout, _Alignof(msv_layout));
+msv_layout *msv_layout_trusted(msv_piece whole, msv_type type) {
+    msv_layout *layout = whole.flaw ? NULL : msv_allocate_aligned(sizeof *layout, _Alignof(msv_layout));
     if (!layout) {
-        *flaw = *flaw ? *flaw : MSV_FLAW_MEMORY;
         msv_piece_drop(whole);
         return NULL;
     }
     const ptrdiff_t low = whole.offset + msv_shape_low(whole.shape);
     const ptrdiff_t high = whole.offset + msv_shape_high(whole.shape, whole.bytes);
     *layout = (msv_layout){
-        .facts = {whole.bytes, whole.shape ? whole.shape->plan.grain : 0, low, high, type, overlaps, false},
+        .facts = {whole.bytes, whole.shape ? whole.shape->plan.grain : 0, low, high, type, false, false},
         .whole = whole,
         .prefetches = msv_outgrows_caches(whole.shape),
         .kernels = msv_pack_kernels_for(msv_cpu_simd()),
         .count = whole.bytes / type.size,
         .references = 1};
+    return layout;
+}
+
+msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw) {
+    bool overlaps = false;
+    *flaw = whole.shape ? msv_shape_overlaps(whole.shape, &overlaps) : whole.flaw;
+    if (*flaw) {
+        msv_piece_drop(whole);
+        return NULL;
+    }
+    msv_layout *layout = msv_layout_trusted(whole, type);
+    if (layout)
+        layout->facts.overlaps = overlaps;
+    else
+        *flaw = MSV_FLAW_MEMORY;
+    return layout;
+}
+
+/* Without memory for that, a NULL base stays an error. */
+msv_layout *msv_layout_allow_bottom(msv_layout *layout) {
+    if (!layout || layout->facts.low < MSV_LOWEST_ADDRESS)
+        return layout;
+    layout->from_lowest = msv_layout_trusted(
+        msv_piece_moved(msv_piece_shared(layout->whole), -layout->facts.low), layout->facts.type);
+    if (layout->from_lowest)
+        layout->from_lowest->facts.overlaps = layout->facts.overlaps;
     return layout;
 }
 

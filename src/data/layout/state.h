@@ -12,9 +12,18 @@ struct msv_layout {
     size_t count;  /* of elements */
     bool is_plain; /* from one constructor and one type, so that it can be the outer layout of a nest */
     bool is_group;
-    bool prefetches; /* it touches more than a core's own caches hold */
+    bool prefetches;         /* it touches more than a core's own caches hold */
+    msv_layout *from_lowest; /* the same, counted from its lowest byte, if its offsets may be addresses */
     atomic_size_t references;
 };
+
+/* Linux maps nothing below this. */
+enum { MSV_LOWEST_ADDRESS = 4096 };
+
+/* The address so far from a base that may be NULL. */
+static inline char *msv_address_from(const void *base, ptrdiff_t offset) {
+    return (char *)((uintptr_t)base + (uintptr_t)offset); // NOLINT(performance-no-int-to-ptr)
+}
 
 static inline ptrdiff_t msv_address_offset(const void *from, const void *to) {
     return (ptrdiff_t)((uintptr_t)to - (uintptr_t)from);
@@ -22,7 +31,12 @@ static inline ptrdiff_t msv_address_offset(const void *from, const void *to) {
 
 /* Returns NULL, and the reason in `flaw`, if the piece has a flaw or the layout cannot be made. */
 msv_layout *msv_layout_of(msv_piece whole, msv_type type, msv_flaw *flaw);
-/* The same for a public call, which raises the reason. */
+/* The same, without deciding whether it overlaps itself. Gives NULL if memory runs out. */
+msv_layout *msv_layout_trusted(msv_piece whole, msv_type type);
+/* Lets a layout whose offsets may be addresses be viewed from a NULL base, as MPI_BOTTOM is. It may be NULL.
+ */
+msv_layout *msv_layout_allow_bottom(msv_layout *layout);
+/* As msv_layout_of, for a public call, which raises the reason. */
 msv_layout *msv_layout_or_error(msv_piece whole, msv_type type, const char *call, msv_site site);
 
 /* The type of a layout that holds both. */

@@ -68,25 +68,69 @@ void msv_call_enter_alone(msv_call *call, const char *name, msv_site site) {
     }
 }
 
-bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
-    if (call->error)
-        return false;
-    call->error = (uint8_t)code;
+void msv_call_raise(const msv_call *call, msv_errors *errors, msv_code code, const char *format,
+                    va_list values) {
     const msv_comm *comm = call->comm;
     char who[MSV_NAME_BYTES + 32] = "";
     if (comm)
         msv_text_append(who, sizeof who, "rank %d", comm->rank);
     if (comm && strcmp(comm->name, "world") != 0)
         msv_text_append(who, sizeof who, " of \"%s\"", comm->name);
-    va_list values;
-    va_start(values, format);
+    msv_raise_at(errors, comm ? who : NULL, call->name, call->site, code, format, values);
+}
+
+static MSV_PRINTF(3, 0) void fail(msv_call *call, msv_code code, const char *format, va_list values) {
+    if (call->error)
+        return;
+    call->error = (uint8_t)code;
+    const msv_comm *comm = call->comm;
     if (comm && call->only_asks)
         msv_context_lock(comm->context);
-    msv_raise_at(msv_errors_of(call->comm), comm ? who : NULL, call->name, call->site, code, format, values);
+    msv_errors *errors = msv_errors_of(comm);
+    const msv_error_mode mode = errors->mode;
+    if (comm && comm->context->serves_mpi && code == MSV_ERR_TRUNCATE)
+        errors->mode = MSV_ERRORS_RETURN;
+    msv_call_raise(call, errors, code, format, values);
+    errors->mode = mode;
     if (comm && call->only_asks)
         msv_context_unlock(comm->context);
+}
+
+bool(msv_call_fail)(msv_call *call, msv_code code, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    fail(call, code, format, values);
     va_end(values);
     return false;
+}
+
+void msv_call_warn(const msv_call *call, msv_code code, const char *text) {
+    msv_context *context = call->comm->context;
+    for (size_t i = 0; i < context->warnings.len; i++) {
+        const msv_warning *given = &context->warnings.data[i];
+        if (given->site.file == call->site.file && given->site.line == call->site.line && given->code == code)
+            return;
+    }
+    if (msv_vec_make_room(&context->warnings, sizeof(msv_warning), context->warnings.len + 1))
+        context->warnings.data[context->warnings.len++] = (msv_warning){call->site, code};
+    char warning[MSV_ERROR_TEXT + 16] = "";
+    msv_text_append(warning, sizeof warning, "missive: warning: %s", text + strlen("missive: "));
+    msv_report(warning);
+}
+
+bool msv_call_tolerate(msv_call *call, msv_code code, const char *format, ...) {
+    const bool is_tolerated = msv_comm_tolerates(call->comm);
+    va_list values;
+    va_start(values, format);
+    if (is_tolerated) {
+        msv_errors record = {.mode = MSV_ERRORS_RETURN};
+        msv_call_raise(call, &record, code, format, values);
+        msv_call_warn(call, code, record.text);
+    } else {
+        fail(call, code, format, values);
+    }
+    va_end(values);
+    return is_tolerated;
 }
 
 bool msv_call_out_of_memory(msv_call *call, size_t bytes) {

@@ -49,6 +49,21 @@ MSV_INLINE bool msv_call_failed(bool result) {
 }
 #define msv_call_fail(...) msv_call_failed(msv_call_fail(__VA_ARGS__))
 
+/* For a mistake that MPI lets pass. Where the call is MPI's and is not checked, it warns and gives true.
+ * Otherwise it is msv_call_fail. */
+MSV_COLD bool msv_call_tolerate(msv_call *call, msv_code code, const char *format, ...) MSV_PRINTF(3, 4);
+
+static inline bool msv_comm_tolerates(const msv_comm *comm) {
+    return comm && comm->context->serves_mpi && !comm->settings.check;
+}
+
+/* Prints the text, unless the call's site has had a warning of that kind. */
+void msv_call_warn(const msv_call *call, msv_code code, const char *text);
+
+/* Fills `errors` as msv_call_fail would fill the communicator's. */
+void msv_call_raise(const msv_call *call, msv_errors *errors, msv_code code, const char *format,
+                    va_list values) MSV_PRINTF(4, 0);
+
 MSV_COLD bool msv_call_out_of_memory(msv_call *call, size_t bytes);
 
 MSV_INLINE bool msv_call_enter(msv_call *call, msv_comm *comm, const char *name, msv_site site) {

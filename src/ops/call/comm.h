@@ -51,12 +51,13 @@ typedef struct msv_scratch {
 struct msv_comm {
     /* The one thread whose calls need no guard; 0 if it is checked, is profiled or is closed. */
     uintptr_t plain_thread;
-    bool spans;        /* some rank is reached through MPI */
-    bool flat;         /* all ranks read each other's cells, on one node */
-    bool direct;       /* collectives skip the handshake and go straight to MPI */
-    bool polls_always; /* some rank has threads, which a blocking call of MPI's would lock out */
-    bool in_order;     /* each node's ranks are consecutive */
-    bool runs_ahead;   /* this rank may leave a collective once its own part is done */
+    bool spans;                  /* some rank is reached through MPI */
+    bool flat;                   /* all ranks read each other's cells, on one node */
+    bool direct;                 /* collectives skip the handshake and go straight to MPI */
+    bool polls_always;           /* some rank has threads, which a blocking call of MPI's would lock out */
+    bool in_order;               /* each node's ranks are consecutive */
+    bool runs_ahead;             /* this rank may leave a collective once its own part is done */
+    bool takes_short_broadcasts; /* as MPI does, into a longer span */
     bool has_backlog;
     bool has_remote_links;
     bool is_closing;

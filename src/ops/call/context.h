@@ -30,6 +30,11 @@ typedef struct msv_context_hooks {
 
 typedef enum msv_pin_kind { MSV_PIN_READ, MSV_PIN_WRITTEN, MSV_PIN_FILLED, MSV_PIN_KINDS } msv_pin_kind;
 
+typedef struct msv_warning {
+    msv_site site;
+    msv_code code;
+} msv_warning;
+
 struct msv_context {
     const msv_context_hooks *hooks;
     msv_job job;
@@ -41,6 +46,9 @@ struct msv_context {
     bool in_background; /* the progress thread holds the lock */
     bool without_mpi;   /* and may not call MPI */
     bool outlives_stop; /* MPI_Finalize has begun, and has left communicators open for later callbacks */
+    /* Its calls are MPI's, from the drop-in. What MPI lets pass is then only warned of, a truncated message
+     * is left to MPI's error handler, and waits keep MPI advancing. */
+    bool serves_mpi;
     const struct msv_call *resting; /* has let go of the lock in a wait */
     msv_doorbell *doorbell;         /* the arena's, or else the private one */
     uint64_t events;                /* grows whenever anything advances */
@@ -81,7 +89,8 @@ struct msv_context {
     struct {
         msv_list to_take, until_entering, until_polling;
     } checksums;
-    struct msv_profile *profile; /* NULL where ranks are threads */
+    msv_vec(msv_warning) warnings; /* that have been given */
+    struct msv_profile *profile;   /* NULL where ranks are threads */
 };
 
 /* The process's own, or NULL before its first communicator. */

@@ -95,8 +95,9 @@ bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
 }
 
 bool msv_types_differ(msv_call *call, msv_type source, msv_type target) {
-    return msv_call_fail(call, MSV_ERR_TYPE, "element types differ: the source has %s, the destination %s",
-                         msv_type_name(source).text, msv_type_name(target).text);
+    return msv_call_tolerate(call, MSV_ERR_TYPE,
+                             "element types differ: the source has %s, the destination %s",
+                             msv_type_name(source).text, msv_type_name(target).text);
 }
 
 bool msv_cut_is_uneven(msv_call *call, size_t bytes, msv_type type) {
@@ -107,10 +108,10 @@ bool msv_cut_is_uneven(msv_call *call, size_t bytes, msv_type type) {
 }
 
 bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_region *target) {
-    return msv_call_fail(call, MSV_ERR_OVERLAP,
-                         "the buffers overlap, and not in place: the source has %zu bytes at %p, the "
-                         "destination %zu bytes at %p",
-                         source->bytes, (void *)source->base, target->bytes, (void *)target->base);
+    return msv_call_tolerate(call, MSV_ERR_OVERLAP,
+                             "the buffers overlap, and not in place: the source has %zu bytes at %p, the "
+                             "destination %zu bytes at %p",
+                             source->bytes, (void *)source->base, target->bytes, (void *)target->base);
 }
 
 static msv_region reach_of(const msv_buffer *buffer) {

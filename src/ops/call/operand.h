@@ -23,8 +23,9 @@ bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffe
 bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffer *buffer,
                                msv_target *target);
 bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes);
-MSV_COLD bool msv_types_differ(msv_call *call, msv_type source, msv_type target);
 MSV_COLD bool msv_cut_is_uneven(msv_call *call, size_t bytes, msv_type type);
+/* These two may be tolerated. The caller then takes the data as bytes, or copies the source. */
+MSV_COLD bool msv_types_differ(msv_call *call, msv_type source, msv_type target);
 MSV_COLD bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_region *target);
 
 /* The everyday case: contiguous, not empty, and far too small to overflow. */
@@ -76,8 +77,7 @@ static inline void msv_target_restore(const msv_target *target) {
 }
 
 MSV_INLINE bool msv_check_types(msv_call *call, msv_type source, msv_type target) {
-    return MSV_LIKELY(msv_types_match(source, target)) ||
-           msv_call_failed(msv_types_differ(call, source, target));
+    return MSV_LIKELY(msv_types_match(source, target)) || msv_types_differ(call, source, target);
 }
 
 /* Whether filling the target might touch or free the source's memory. */

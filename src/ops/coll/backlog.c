@@ -57,21 +57,45 @@ static void add_line(char *text, int rank, const msv_call *call, const msv_signa
     msv_collective_describe(call, signature, text, MSV_ERROR_TEXT);
 }
 
-void msv_conflict_end_job(const msv_call *call, const msv_signature *own, uint64_t number,
-                          const msv_party *other) {
-    msv_comm *comm = call->comm;
-    char text[MSV_ERROR_TEXT] = "";
-    const bool has_failed = other && (other->flags & MSV_RECORD_FAILED);
-    const msv_call theirs = {.name = other && other->name ? other->name : "another call",
+static void describe_conflict(const msv_call *call, const msv_signature *own, uint64_t number,
+                              const msv_party *other, const char *other_name, char *text) {
+    const msv_comm *comm = call->comm;
+    const msv_call theirs = {.name = other && other->name ? other->name : other_name,
                              .site = other ? other->site : (msv_site){0}};
-    msv_text_append(text, sizeof text, "missive: %s collective %llu of \"%s\"",
-                    has_failed ? "another rank failed in" : "ranks disagree on", (unsigned long long)number,
-                    comm->name);
+    msv_text_append(text, MSV_ERROR_TEXT, "missive: %s collective %llu of \"%s\"",
+                    other && (other->flags & MSV_RECORD_FAILED) ? "another rank failed in"
+                                                                : "ranks disagree on",
+                    (unsigned long long)number, comm->name);
     if (other && other->rank < comm->rank)
         add_line(text, other->rank, &theirs, other->signature);
     add_line(text, comm->rank, call, own);
     if (other && other->rank > comm->rank)
         add_line(text, other->rank, &theirs, other->signature);
+}
+
+/* Only types of one size, or built-in operators, may differ: all ranks still move the same bytes. */
+bool msv_conflict_tolerate(const msv_call *call, const msv_signature *own, uint64_t number,
+                           const msv_party *other) {
+    const msv_signature *theirs = other->signature;
+    const bool has_custom =
+        (own->operation >> 8 & 0xff) == MSV_CUSTOM || (theirs->operation >> 8 & 0xff) == MSV_CUSTOM;
+    if (!msv_comm_tolerates(call->comm) || (other->flags & MSV_RECORD_FAILED) ||
+        ((own->operation ^ theirs->operation) & (has_custom ? UINT32_MAX : 0xff)) ||
+        own->root != theirs->root || own->fingerprint != theirs->fingerprint ||
+        (own->bytes != theirs->bytes && theirs->bytes != MSV_ANY_BYTES))
+        return false;
+    char text[MSV_ERROR_TEXT] = "";
+    describe_conflict(call, own, number, other, call->name, text);
+    msv_call_warn(call, MSV_ERR_MISMATCH, text);
+    return true;
+}
+
+void msv_conflict_end_job(const msv_call *call, const msv_signature *own, uint64_t number,
+                          const msv_party *other) {
+    msv_comm *comm = call->comm;
+    char text[MSV_ERROR_TEXT] = "";
+    const bool has_failed = other && (other->flags & MSV_RECORD_FAILED);
+    describe_conflict(call, own, number, other, "another call", text);
     if (!call->error && (!other || !other->name || has_failed)) {
         if (comm->spans && !comm->context->without_mpi)
             msv_outbox_settle(&comm->outbox, true);
@@ -88,10 +112,11 @@ MSV_INLINE bool agrees(msv_comm *comm, uint32_t round, const msv_signature *sign
            !(flags & MSV_RECORD_FAILED);
 }
 
-static MSV_COLD _Noreturn void end_job(msv_comm *comm, uint32_t round, msv_party other) {
+static MSV_COLD void object(msv_comm *comm, uint32_t round, msv_party other) {
     const msv_left_round *own = &comm->history[round % MSV_WINDOW];
-    msv_conflict_end_job(&(msv_call){.comm = comm, .name = own->name, .site = own->site}, &own->signature,
-                         own->number, &other);
+    const msv_call call = {.comm = comm, .name = own->name, .site = own->site};
+    if (!msv_conflict_tolerate(&call, &own->signature, own->number, &other))
+        msv_conflict_end_job(&call, &own->signature, own->number, &other);
 }
 
 int msv_group_children(const msv_comm *comm, int *children) {
@@ -126,7 +151,7 @@ bool msv_backlog_check_locals(msv_comm *comm, uint32_t round) {
             MSV_ASSERT(MSV_HINT(cell->round) == next);
             __builtin_prefetch(msv_slot_cell(group->locals[locals[i]].slot, next + MSV_FETCHED_ROUNDS));
             if (MSV_UNLIKELY(!agrees(comm, next, &cell->signature, cell->flags)))
-                end_job(comm, next, msv_party_on_node(comm, locals[i], next));
+                object(comm, next, msv_party_on_node(comm, locals[i], next));
         }
     }
     return true;
@@ -137,7 +162,7 @@ bool msv_backlog_check_hop(msv_comm *comm, msv_hop *hop, uint32_t round) {
         if (!msv_leaders_receive(&comm->outbox, hop))
             return false;
         if (!agrees(comm, hop->heard, &hop->inbox.signature, hop->inbox.flags))
-            end_job(comm, hop->heard, msv_party_on_hop(hop));
+            object(comm, hop->heard, msv_party_on_hop(hop));
     }
     return true;
 }

@@ -45,6 +45,11 @@ msv_party msv_party_on_hop(const msv_hop *hop);
 void msv_collective_describe(const msv_call *call, const msv_signature *signature, char *text,
                              size_t capacity);
 
+/* Says whether it is a conflict that MPI lets pass in a call of MPI's, and then warns of it. `own` has had
+ * its wildcards filled. */
+bool msv_conflict_tolerate(const msv_call *call, const msv_signature *own, uint64_t number,
+                           const msv_party *other);
+
 /* A party without a site, or one that has failed, gets a few seconds to tell more itself. `other` may be
  * NULL. */
 MSV_COLD _Noreturn void msv_conflict_end_job(const msv_call *call, const msv_signature *own, uint64_t number,

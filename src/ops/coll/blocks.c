@@ -41,6 +41,16 @@ bool msv_blocks_cut(msv_call *call, const msv_counts_options *options, const msv
     return true;
 }
 
+/* To MPI a count is a capacity. */
+static bool refuse_count(msv_call *call, size_t rank, size_t given, size_t sent, size_t size) {
+    char text[128] = "";
+    const bool is_mpi = call->comm->context->serves_mpi;
+    msv_text_append(text, sizeof text, "%s[%zu] is %zu, but rank %zu sends %zu",
+                    is_mpi ? "recvcounts" : ".recv_counts", rank, given / size, rank, sent / size);
+    return is_mpi && sent > given ? msv_call_fail(call, MSV_ERR_TRUNCATE, "%s", text)
+                                  : msv_call_tolerate(call, MSV_ERR_COUNT, "%s", text);
+}
+
 static bool check_given_counts(msv_call *call, const msv_counts_options *options, size_t size,
                                const msv_blocks *blocks) {
     const size_t ranks = (size_t)call->comm->size;
@@ -48,9 +58,9 @@ static bool check_given_counts(msv_call *call, const msv_counts_options *options
     if (!msv_sizes_read(call, ".recv_counts", &options->recv_counts, ranks, size, given))
         return false;
     for (size_t rank = 0; rank < ranks; rank++)
-        if (given[rank] != blocks->bytes[rank])
-            return msv_call_fail(call, MSV_ERR_COUNT, ".recv_counts[%zu] is %zu, but rank %zu sends %zu",
-                                 rank, given[rank] / size, rank, blocks->bytes[rank] / size);
+        if (given[rank] != blocks->bytes[rank] &&
+            !refuse_count(call, rank, given[rank], blocks->bytes[rank], size))
+            return false;
     return true;
 }
 
@@ -82,11 +92,12 @@ static bool read_given_displs(msv_call *call, const msv_counts_options *options,
         qsort(order, count, sizeof *order, by_start);
     *extent = 0;
     for (size_t i = 0; i < count; i++) {
-        if (order[i].start < *extent)
-            return msv_call_fail(call, MSV_ERR_OVERLAP,
-                                 "under .recv_displs the blocks from ranks %zu and %zu overlap",
-                                 order[i - 1].rank, order[i].rank);
-        *extent = order[i].start + in->bytes[order[i].rank];
+        if (order[i].start < *extent &&
+            !msv_call_tolerate(call, MSV_ERR_OVERLAP, "under %s the blocks from ranks %zu and %zu overlap",
+                               call->comm->context->serves_mpi ? "these displacements" : ".recv_displs",
+                               order[i - 1].rank, order[i].rank))
+            return false;
+        *extent = msv_max_size(*extent, order[i].start + in->bytes[order[i].rank]);
     }
     return true;
 }

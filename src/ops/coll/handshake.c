@@ -48,6 +48,9 @@ char *msv_handshake_reserve(msv_comm *comm, msv_handshake *handshake, size_t len
 
 /* A rank that has failed, or has met one, has a signature that proves nothing. */
 void msv_handshake_conflict(msv_handshake *handshake, msv_party other) {
+    if (msv_conflict_tolerate(handshake->call, &handshake->agreed, handshake->call->comm->collective_count,
+                              &other))
+        return;
     handshake->flags |= MSV_RECORD_MISMATCH;
     if (other.name && !(handshake->flags & MSV_RECORD_FAILED))
         msv_conflict_end_job(handshake->call, handshake->own, handshake->call->comm->collective_count,

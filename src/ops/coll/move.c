@@ -16,9 +16,11 @@ static MSV_NOINLINE bool settle_overlap(msv_coll *coll) {
                               (uintptr_t)recv->region.base + msv_block_start(&coll->data.incoming, me);
     if (coll->data.in_place)
         return true;
-    return msv_overlap_is_legal(recv, &coll->data.send)
-               ? msv_source_stage(call, &coll->data.send, &call->comm->staged_in)
-               : msv_buffers_overlap(call, &coll->data.send, &recv->region);
+    /* MPI is given only the blocks of a v-form, so the source may lie between those of the destination. */
+    return (msv_overlap_is_legal(recv, &coll->data.send) ||
+            (call->comm->context->serves_mpi && msv_is_variable(coll->args.operation)) ||
+            msv_buffers_overlap(call, &coll->data.send, &recv->region)) &&
+           msv_source_stage(call, &coll->data.send, &call->comm->staged_in);
 }
 
 static bool check_outputs(msv_coll *coll) {
@@ -111,7 +113,8 @@ MSV_INLINE bool check(msv_coll *coll, msv_operation operation, size_t *for_other
     coll->data.type = coll->data.recv.region.type;
     if (signature->type == 0)
         signature->type = msv_type_encode(coll->data.type);
-    if (operation == MSV_BCAST && !coll->data.recv.vector && !call->comm->direct)
+    if (operation == MSV_BCAST && !coll->data.recv.vector && !call->comm->direct &&
+        !call->comm->takes_short_broadcasts)
         signature->bytes = coll->data.recv.region.bytes;
     /* A vector is left as it is until the ranks have agreed. */
     return signature->bytes == MSV_ANY_BYTES || coll->data.recv.vector ||
@@ -190,6 +193,8 @@ MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
     if (msv_is_rooted(operation) && ready) {
         if (coll->signature.bytes <= limit)
             coll->handshake.expected = (size_t)coll->signature.bytes;
+        else if (operation == MSV_BCAST && coll->data.receives && coll->data.recv.region.bytes <= limit)
+            coll->handshake.expected = coll->data.recv.region.bytes;
         msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation), coll->args.root,
                              coll->args.may_leave && !flags && seems_small(coll, operation, limit));
     }
@@ -352,14 +357,28 @@ MSV_INLINE msv_status run(msv_call *call, msv_coll_args args) {
     return msv_coll_status(&coll);
 }
 
+msv_status msv_move_call(msv_call *call, const msv_coll_args *args) {
+    switch (args->operation) {
+        MSV_RUN_AS(MSV_BARRIER);
+        MSV_RUN_AS(MSV_BCAST);
+        MSV_RUN_AS(MSV_GATHER);
+        MSV_RUN_AS(MSV_ALLGATHER);
+        MSV_RUN_AS(MSV_SCATTER);
+        MSV_RUN_AS(MSV_ALLTOALL);
+    default:
+        return run(call, *args);
+    }
+}
+
 #define ROOT(options) ((options) ? (options)->root : 0)
 
 msv_status msv_move_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                         const msv_counts_options *options) {
     if (call->abandoned)
         return (msv_status){.error = (msv_code)call->error};
-    return run(call, (msv_coll_args){operation, 0, ROOT(options), operation == MSV_BCAST ? &recv : &send,
-                                     &recv, msv_is_variable(operation) ? options : NULL, NULL, false});
+    return msv_move_call(call,
+                         &(msv_coll_args){operation, 0, ROOT(options), operation == MSV_BCAST ? &recv : &send,
+                                          &recv, msv_is_variable(operation) ? options : NULL, NULL, false});
 }
 
 static const msv_buffer nothing = {.size = 1};

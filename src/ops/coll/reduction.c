@@ -58,8 +58,9 @@ MSV_INLINE bool check(msv_coll *coll, msv_operation operation) {
     signature->type = msv_type_encode(type);
     signature->bytes = coll->data.send.bytes;
     coll->data.count = msv_elements_in(coll->data.send.bytes, type);
-    coll->data.wanted =
-        coll->data.receives && !(op == MSV_CUSTOM && coll->data.last < 0) ? coll->data.count : 0;
+    /* The program's operator has no known identity, and MPI leaves the destination alone. */
+    const bool gets_nothing = coll->data.last < 0 && (op == MSV_CUSTOM || call->comm->context->serves_mpi);
+    coll->data.wanted = coll->data.receives && !gets_nothing ? coll->data.count : 0;
     coll->data.in = coll->data.send.base;
     if (MSV_UNLIKELY(coll->data.send.layout || msv_has_owners(op)) && !msv_reduction_stage_input(coll))
         return false;
@@ -219,7 +220,7 @@ static void post_after_counts(msv_coll *coll) {
     post_data(coll, MSV_REDUCE_SCATTERV);
 }
 
-static const msv_algorithm counting_algorithm = {
+const msv_algorithm msv_scattered_reduction_algorithm = {
     post_count, deliver_with_counts, learn_counts, post_after_counts, NULL, false};
 
 /* ---- The calls ---- */
@@ -230,7 +231,7 @@ static const msv_algorithm counting_algorithm = {
 MSV_INLINE msv_status run(msv_call *call, msv_coll_args args) {
     msv_coll coll;
     if (args.operation == MSV_REDUCE_SCATTERV) {
-        msv_coll_init(&coll, call, &counting_algorithm, args, true);
+        msv_coll_init(&coll, call, &msv_scattered_reduction_algorithm, args, true);
         MSV_COLL_RUN(&coll, post_count(&coll), deliver_with_counts(&coll));
     } else {
         msv_coll_init(&coll, call, &msv_reduction_algorithm, args, true);
@@ -239,21 +240,28 @@ MSV_INLINE msv_status run(msv_call *call, msv_coll_args args) {
     return msv_coll_status(&coll);
 }
 
-static msv_status run_any(msv_call *call, const msv_coll_args *args) {
-    return run(call, *args);
+msv_status msv_reduce_call(msv_call *call, const msv_coll_args *args) {
+    switch (args->operation) {
+        MSV_RUN_AS(MSV_REDUCE);
+        MSV_RUN_AS(MSV_ALLREDUCE);
+        MSV_RUN_AS(MSV_SCAN);
+    default:
+        return run(call, *args);
+    }
 }
 
 msv_status msv_reduce_run(msv_call *call, msv_operation operation, msv_buffer send, msv_buffer recv,
                           msv_op op, const msv_reduce_options *options) {
     return call->abandoned ? (msv_status){.error = (msv_code)call->error}
-                           : run_any(call, &ARGS(operation, false));
+                           : msv_reduce_call(call, &ARGS(operation, false));
 }
 
 MSV_INLINE msv_status run_public(msv_comm *comm, const char *name, msv_site site, msv_coll_args args) {
     msv_call call;
     if (!msv_call_enter(&call, comm, name, site))
         return msv_call_refused();
-    return msv_call_leave(&call, args.operation <= MSV_SCAN ? run(&call, args) : run_any(&call, &args));
+    return msv_call_leave(&call,
+                          args.operation <= MSV_SCAN ? run(&call, args) : msv_reduce_call(&call, &args));
 }
 
 #define PARAMETERS                                                                                  \
@@ -274,7 +282,7 @@ BOTH_FORMS(allreduce, MSV_ALLREDUCE, msv_reduction_algorithm)
 BOTH_FORMS(scan, MSV_SCAN, msv_reduction_algorithm)
 BOTH_FORMS(exscan, MSV_EXSCAN, msv_reduction_algorithm)
 BOTH_FORMS(reduce_scatter, MSV_REDUCE_SCATTER, msv_reduction_algorithm)
-BOTH_FORMS(reduce_scatterv, MSV_REDUCE_SCATTERV, counting_algorithm)
+BOTH_FORMS(reduce_scatterv, MSV_REDUCE_SCATTERV, msv_scattered_reduction_algorithm)
 
 void *msv_reduce_scalar_at(msv_comm *comm, void *value, msv_type type, msv_op op, const msv_options *options,
                            msv_site site) {

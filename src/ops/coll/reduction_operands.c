@@ -48,7 +48,7 @@ bool msv_reduction_settle_overlap(msv_coll *coll) {
     }
     const bool is_own_part = recv->region.base == send->base + coll->data.first * coll->data.type.size;
     return is_own_part || msv_overlap_is_legal(recv, send) ||
-           msv_buffers_overlap(coll->request.call, send, &recv->region);
+           (msv_buffers_overlap(coll->request.call, send, &recv->region) && msv_reduction_stage_input(coll));
 }
 
 bool msv_reduction_stage_output(msv_coll *coll) {
@@ -70,7 +70,8 @@ void msv_reduction_finish_slowly(msv_coll *coll) {
         return;
     if (coll->data.last < 0)
         msv_fill_identity(op, type, coll->data.out, coll->data.wanted);
-    else if (coll->data.last == 0 && (op == MSV_LAND || op == MSV_LOR || op == MSV_LXOR))
+    else if (coll->data.last == 0 && (op == MSV_LAND || op == MSV_LOR || op == MSV_LXOR) &&
+             !coll->request.call->comm->context->serves_mpi)
         msv_kernel_for(MSV_LOR, type)(coll->data.out, coll->data.out, coll->data.out, coll->data.wanted);
     if (msv_has_owners(op))
         (void)msv_pairs_split(coll->request.call, coll->data.out, type, coll->data.wanted,

@@ -82,6 +82,7 @@ void msv_context_release(msv_context *context) {
     while (context->node_link_count)
         msv_link_free(context->node_links[--context->node_link_count]);
     msv_arena_destroy(&context->arena);
+    msv_vec_release(&context->warnings);
     msv_pool_empty(&context->pool);
     msv_memory_catch_up();
 }

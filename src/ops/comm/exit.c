@@ -6,7 +6,7 @@
 
 static struct {
     msv_context *context;
-    msv_site init_site;
+    msv_call init;
     pid_t process; /* a forked child exits as it likes */
     bool succeeds;
 } watched;
@@ -19,9 +19,9 @@ static void note_status(int status, void *unused) {
 }
 #endif
 
-void msv_watch_exit(msv_context *context, msv_site init_site) {
+void msv_watch_exit(msv_context *context, const char *init_name, msv_site init_site) {
     watched.context = context;
-    watched.init_site = init_site;
+    watched.init = (msv_call){.name = init_name, .site = init_site};
     watched.process = getpid();
 #ifdef __GLIBC__
     (void)on_exit(note_status, NULL);
@@ -54,14 +54,17 @@ __attribute__((destructor(101))) static void check_exit(void) {
         return;
     }
     char text[4 * MSV_ERROR_TEXT] = "";
+    const bool is_tolerated = context->serves_mpi && !context->settings.check;
     msv_text_append(text, sizeof text,
-                    "missive: rank %d exits without msv_finalize\n  rank %d: ", context->job.rank,
+                    "missive: %srank %d exits without %s\n  rank %d: ", is_tolerated ? "warning: " : "",
+                    context->job.rank, context->serves_mpi ? "MPI_Finalize" : "msv_finalize",
                     context->job.rank);
-    msv_call_describe(&(msv_call){.name = "msv_init", .site = watched.init_site}, text, sizeof text);
+    msv_call_describe(&watched.init, text, sizeof text);
     if (msv_lock_borrow(&context->lock)) {
         MSV_LIST_EACH (node, &context->comms)
             msv_leaks_describe(MSV_CONTAINER(node, msv_comm, in_context), text, sizeof text);
     }
     msv_report(text);
-    msv_end_job(EXIT_FAILURE);
+    if (!is_tolerated)
+        msv_end_job(EXIT_FAILURE);
 }

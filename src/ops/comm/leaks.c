@@ -47,21 +47,22 @@ static bool describe_messages(const msv_comm *comm, char *text, size_t capacity)
 void msv_report_requests(msv_call *call) {
     char text[MSV_ERROR_TEXT] = "";
     if (describe_requests(call->comm, text, sizeof text))
-        msv_call_fail(call, MSV_ERR_LEAK, "%s", text);
+        (void)msv_call_tolerate(call, MSV_ERR_LEAK, "%s", text);
 }
 
 void msv_report_messages(msv_call *call) {
     msv_comm *comm = call->comm;
-    char text[MSV_ERROR_TEXT] = "";
-    if (!describe_messages(comm, text, sizeof text))
+    if (msv_list_empty(&comm->unexpected))
         return;
+    char text[MSV_ERROR_TEXT] = "";
+    (void)describe_messages(comm, text, sizeof text);
     MSV_LIST_EACH (node, &comm->unexpected) {
         msv_unexpected *unexpected = MSV_CONTAINER(node, msv_unexpected, in_comm);
         if (unexpected->link && unexpected->link->ring)
             msv_link_free_credit(unexpected->link, unexpected->envelope.kind, unexpected->capacity);
         msv_unexpected_free(comm, unexpected);
     }
-    msv_call_fail(call, MSV_ERR_LEAK, "%s", text);
+    (void)msv_call_tolerate(call, MSV_ERR_LEAK, "%s", text);
 }
 
 void msv_leaks_describe(const msv_comm *comm, char *text, size_t capacity) {

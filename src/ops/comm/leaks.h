@@ -12,6 +12,6 @@ void msv_leaks_describe(const msv_comm *comm, char *text, size_t capacity);
 
 /* Has the process's exit fail, with a report, if it would succeed while MPI is still running, or with
  * something left on a communicator that MPI_Finalize did not close. */
-void msv_watch_exit(msv_context *context, msv_site init_site);
+void msv_watch_exit(msv_context *context, const char *init_name, msv_site init_site);
 
 #endif

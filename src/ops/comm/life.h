@@ -32,6 +32,22 @@ typedef struct msv_comm_seed {
  * NULL on all ranks or on none, with MSV_ERR_MEMORY or MSV_ERR_PEER in `*problem`. */
 msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem);
 
+/* A communicator of ranks that share a node in `whole` takes one exchange, and no communicator of MPI's. Each
+ * rank makes its offer, the caller gathers the seats in any way, and each accepts them. Both calls are local,
+ * and need the lock. If any rank's offer gave NULL, accepting frees the communicator and gives false. */
+typedef struct msv_comm_seat {
+    int32_t rank; /* in `whole` */
+    int32_t slot;
+} msv_comm_seat;
+
+msv_comm *msv_comm_offer(const msv_comm *whole, msv_net net, const char *name, msv_comm_seat *seat);
+bool msv_comm_accept(msv_comm *comm, const msv_comm *whole, const msv_comm_seat *seats);
+
+/* For the drop-in, once it has started MPI: makes the process's context, and gives its world. The second ends
+ * MPI, and closes all communicators in the last of its callbacks. */
+msv_comm *msv_process_serve_mpi(const char *name, msv_site site);
+void msv_process_stop(const char *name, msv_site site);
+
 /* msv_split as a step of a larger call. NULL for a negative colour, or on failure. */
 msv_comm *msv_split_step(msv_call *call, int colour, int key, const char *name);
 

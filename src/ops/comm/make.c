@@ -29,27 +29,37 @@ typedef struct workspace {
     int own_node_size;
 } workspace;
 
+/* What every communicator needs. */
+static bool allocate_node_parts(msv_comm *comm) {
+    const size_t ranks = (size_t)comm->size;
+    comm->members = msv_allocate_zeroed(ranks, sizeof *comm->members);
+    for (size_t rank = 0; comm->members && rank < ranks; rank++) {
+        comm->members[rank].slot = -1;
+        msv_list_init(&comm->members[rank].unexpected);
+    }
+    comm->tables = msv_allocate(ranks * MSV_TABLES, sizeof *comm->tables);
+    comm->closing = msv_allocate(1, sizeof *comm->closing);
+    comm->group.locals = msv_allocate(msv_min_size(ranks, MSV_NODE_RANKS), sizeof *comm->group.locals);
+    comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_LINE_PAIR);
+    comm->record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
+    comm->own_record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
+    return comm->members && comm->tables && comm->closing && comm->group.locals && comm->group.own &&
+           comm->record && comm->own_record;
+}
+
 static bool allocate_parts(msv_comm *comm, workspace *work) {
     const size_t ranks = (size_t)comm->size;
     work->infos = msv_allocate(ranks, sizeof *work->infos);
     work->order = msv_allocate(ranks, sizeof *work->order);
     work->first_ranks = msv_allocate(ranks, sizeof *work->first_ranks);
-    comm->members = msv_allocate_zeroed(ranks, sizeof *comm->members);
-    comm->tables = msv_allocate(ranks * MSV_TABLES, sizeof *comm->tables);
-    comm->closing = msv_allocate(1, sizeof *comm->closing);
-    comm->group.locals = msv_allocate(msv_min_size(ranks, MSV_NODE_RANKS), sizeof *comm->group.locals);
     /* Whether these are needed shows only after the ranks' last chance to say that they failed. */
-    comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_LINE_PAIR);
-    comm->record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
-    comm->own_record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
     comm->leaders = msv_leaders_new(comm->size);
     comm->parts = msv_allocate_zeroed(ranks, sizeof *comm->parts);
     comm->spare_link = msv_allocate(1, sizeof(msv_link));
     comm->eager.inbox = msv_allocate_aligned(sizeof *comm->eager.inbox, MSV_LINE);
-    return msv_outbox_open(&comm->outbox, &comm->net, &comm->context->pool) && comm->eager.inbox &&
-           work->infos && work->order && work->first_ranks && comm->members && comm->tables &&
-           comm->closing && comm->group.locals && comm->group.own && comm->record && comm->own_record &&
-           comm->leaders && comm->parts && comm->spare_link;
+    return msv_outbox_open(&comm->outbox, &comm->net, &comm->context->pool) && allocate_node_parts(comm) &&
+           comm->eager.inbox && work->infos && work->order && work->first_ranks && comm->leaders &&
+           comm->parts && comm->spare_link;
 }
 
 void msv_comm_set_mode(msv_comm *comm, msv_error_mode mode) {
@@ -158,6 +168,15 @@ static void find_nodes(msv_comm *comm, workspace *work) {
     qsort(work->first_ranks, (size_t)work->nodes, sizeof *work->first_ranks, ascending);
 }
 
+/* `link` is NULL for this rank. */
+static void seat_member(msv_comm *comm, int rank, int local, msv_link *link, int slot) {
+    msv_shared *arena = link ? link->ring->peer : comm->context->arena.shared;
+    comm->members[rank].link = link;
+    comm->members[rank].ring = link ? link->ring : NULL;
+    comm->members[rank].slot = slot;
+    comm->group.locals[local] = (msv_local_rank){&arena->slots[slot], arena, rank};
+}
+
 /* Says whether this rank can use shared memory with all the others on its node. */
 static bool open_node(msv_comm *comm, const workspace *work) {
     if (work->own_node_size == 1)
@@ -171,17 +190,11 @@ static bool open_node(msv_comm *comm, const workspace *work) {
     for (int local = 0; local < work->own_node_size; local++) {
         const int rank = work->own_node[local].rank;
         const rank_info *peer = &work->infos[rank];
-        msv_shared *arena = context->arena.shared;
-        if (rank != comm->rank) {
-            const msv_link *link = comm->members[rank].link =
-                msv_link_on_node(context, &peer->arena, comm->group.round);
-            if (!link)
-                return false;
-            comm->members[rank].ring = link->ring;
-            arena = link->ring->peer;
-        }
-        comm->members[rank].slot = peer->slot;
-        comm->group.locals[local] = (msv_local_rank){&arena->slots[peer->slot], arena, rank};
+        msv_link *link =
+            rank == comm->rank ? NULL : msv_link_on_node(context, &peer->arena, comm->group.round);
+        if (!link && rank != comm->rank)
+            return false;
+        seat_member(comm, rank, local, link, peer->slot);
     }
     msv_slot_offer(&context->arena.shared->slots[comm->slot], comm->group.round, work->own_node_size);
     return true;
@@ -225,24 +238,12 @@ static void close_remote_parts(msv_comm *comm) {
     comm->leaders = NULL;
 }
 
-static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
+static void open_for_calls(msv_comm *comm, const int *leader_ranks, int nodes) {
     msv_context *context = comm->context;
-    if (shares_memory && work->own_node_size > 1)
-        form_node_group(comm, work->own_node_size);
-    else
-        form_group_of_one(comm);
-    if (!shares_memory) {
-        comm->in_order = true;
-        for (work->nodes = 0; work->nodes < comm->size; work->nodes++)
-            work->first_ranks[work->nodes] = work->nodes;
-    }
-    for (int node = 0; node < work->nodes; node++)
-        comm->members[work->first_ranks[node]].node = node;
-    for (int i = 1; shares_memory && i < comm->size; i++)
-        if (work->order[i].node == work->order[i - 1].node)
-            comm->members[work->order[i].rank].node = comm->members[work->order[i - 1].rank].node;
+    comm->in_order |= nodes == 1;
+    comm->takes_short_broadcasts = context->serves_mpi;
     msv_comm_set_mode(comm, comm->errors.mode);
-    msv_handshake_plan(comm, work->first_ranks, work->nodes);
+    msv_handshake_plan(comm, leader_ranks, nodes);
     if (!comm->spans)
         close_remote_parts(comm);
     context->yields |= context->settings.wait == MSV_WAIT_AUTO && comm->host.crowded;
@@ -259,12 +260,26 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
     msv_list_append(&context->comms, &comm->in_context);
 }
 
+static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
+    if (shares_memory && work->own_node_size > 1)
+        form_node_group(comm, work->own_node_size);
+    else
+        form_group_of_one(comm);
+    if (!shares_memory) {
+        comm->in_order = true;
+        for (work->nodes = 0; work->nodes < comm->size; work->nodes++)
+            work->first_ranks[work->nodes] = work->nodes;
+    }
+    for (int node = 0; node < work->nodes; node++)
+        comm->members[work->first_ranks[node]].node = node;
+    for (int i = 1; shares_memory && i < comm->size; i++)
+        if (work->order[i].node == work->order[i - 1].node)
+            comm->members[work->order[i].rank].node = comm->members[work->order[i - 1].rank].node;
+    open_for_calls(comm, work->first_ranks, work->nodes);
+}
+
 static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *settings) {
     msv_context *context = comm->context;
-    for (int rank = 0; rank < comm->size; rank++) {
-        comm->members[rank].slot = -1;
-        msv_list_init(&comm->members[rank].unexpected);
-    }
     rank_info mine;
     memset(&mine, 0, sizeof mine); /* Its padding is sent too. */
     msv_context_lock(context);
@@ -329,6 +344,54 @@ msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
     return NULL;
 }
 
+msv_comm *msv_comm_offer(const msv_comm *whole, msv_net net, const char *name, msv_comm_seat *seat) {
+    const msv_comm_seed seed = {.context = whole->context, .net = net, .host = whole->host, .name = name};
+    *seat = (msv_comm_seat){whole->rank, -1};
+    msv_comm *comm = msv_allocate(1, sizeof *comm);
+    if (!comm)
+        return NULL;
+    init(comm, &seed);
+    const bool is_ready = allocate_node_parts(comm);
+    comm->settings = whole->settings;
+    comm->polls_always = whole->polls_always;
+    comm->next_tag = MSV_TAG_FIRST;
+    comm->group.round = comm->settings.first_sequence;
+    if (is_ready && comm->size > 1)
+        take_slot(comm);
+    if (!is_ready || (comm->size > 1 && comm->slot < 0)) {
+        msv_comm_dismantle(comm);
+        msv_free(comm);
+        return NULL;
+    }
+    if (comm->size > 1)
+        msv_slot_offer(&comm->context->arena.shared->slots[comm->slot], comm->group.round, comm->size);
+    seat->slot = comm->size > 1 ? comm->slot : 0;
+    return comm;
+}
+
+bool msv_comm_accept(msv_comm *comm, const msv_comm *whole, const msv_comm_seat *seats) {
+    for (int rank = 0; rank < comm->size; rank++) {
+        if (seats[rank].slot >= 0)
+            continue;
+        form_group_of_one(comm);
+        msv_comm_dismantle(comm);
+        msv_free(comm);
+        return false;
+    }
+    for (int rank = 0; rank < comm->size; rank++) {
+        const msv_member *known = &whole->members[seats[rank].rank];
+        comm->members[rank].job_rank = known->job_rank;
+        if (comm->size > 1)
+            seat_member(comm, rank, rank, known->link, seats[rank].slot);
+    }
+    if (comm->size > 1)
+        form_node_group(comm, comm->size);
+    else
+        form_group_of_one(comm);
+    open_for_calls(comm, &(int){0}, 1);
+    return true;
+}
+
 const char *msv_comm_problem(msv_code problem) {
     return problem == MSV_ERR_PEER ? "another rank could not set the communicator up"
                                    : "out of memory, or of MPI's communicators, for a new communicator";
@@ -341,6 +404,9 @@ void msv_comm_retire(msv_comm *comm) {
     if (context->poked != &comm->net)
         return;
     context->poked = NULL;
+    /* The drop-in's other nets are the program's, which may have freed them. */
+    if (context->serves_mpi)
+        return;
     for (msv_list *node = context->comms.next; node != &context->comms && !context->poked; node = node->next)
         if (MSV_CONTAINER(node, msv_comm, in_context)->size > 1)
             context->poked = &MSV_CONTAINER(node, msv_comm, in_context)->net;

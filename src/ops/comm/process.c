@@ -16,7 +16,7 @@
 /* The context lasts from first use until MPI stops, since peers keep its arena mapped. */
 static struct {
     pthread_mutex_t lock;
-    bool started_mpi, has_world;
+    bool started_mpi, has_world, serves_mpi;
     msv_call stopping; /* msv_finalize, or else MPI_Finalize */
     msv_context context;
     msv_profile profile;
@@ -36,7 +36,7 @@ static void on_mpi_stop(void) {
         msv_context_unlock(context);
         process.has_world = false;
     } else if (!msv_list_empty(&context->comms)) {
-        msv_watch_exit(context, process.stopping.site);
+        msv_watch_exit(context, "msv_init", process.stopping.site);
     }
 }
 
@@ -74,6 +74,8 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
     if (!msv_process_context) {
         msv_context_init(&process.context, job, &settings);
         process.context.profile = &process.profile;
+        /* Many programs call from other threads, one at a time, without having asked MPI. */
+        process.context.any_thread |= process.context.serves_mpi = process.serves_mpi;
         msv_process_context = &process.context;
         (void)pthread_atfork(NULL, NULL, forget_context);
         msv_set_job(job.rank, msv_net_abort);
@@ -83,7 +85,8 @@ static msv_comm *found(msv_comm_seed seed, msv_net_result result, const char *na
     }
     (void)pthread_mutex_unlock(&process.lock);
 
-    seed.failed = seed.failed || (job.size == 1 && !msv_launcher_check(msv_net_name(), name, site)) ||
+    seed.failed = seed.failed ||
+                  (job.size == 1 && !process.serves_mpi && !msv_launcher_check(msv_net_name(), name, site)) ||
                   !(valid || msv_fail(name, site, MSV_ERR_ARGUMENT, "%s", text));
     seed.context = &process.context;
     seed.settings = &settings;
@@ -138,7 +141,7 @@ msv_comm *msv_init_at(int *argc, char ***argv, const msv_init_options *options, 
     if (msv_net_state() == MSV_JOB_NOT_STARTED) {
         msv_net_start(argc, argv, threads);
         process.started_mpi = true;
-        msv_watch_exit(&process.context, site);
+        msv_watch_exit(&process.context, "msv_init", site);
     }
     if (process.world.in_context.next)
         msv_list_remove(&process.world.in_context);
@@ -151,6 +154,19 @@ msv_comm *msv_init_at(int *argc, char ***argv, const msv_init_options *options, 
     return process.has_world ? &process.world : NULL;
 }
 
+msv_comm *msv_process_serve_mpi(const char *name, msv_site site) {
+    process.started_mpi = process.serves_mpi = true;
+    msv_watch_exit(&process.context, name, site);
+    msv_comm_seed seed = {.name = "world", .storage = &process.world};
+    const msv_net_result result = msv_net_world(&seed.net);
+    return found(seed, result, name, site);
+}
+
+void msv_process_stop(const char *name, msv_site site) {
+    process.stopping = (msv_call){.name = name, .site = site};
+    msv_net_stop();
+}
+
 void msv_finalize_at(msv_site site) {
     if (!may_call("msv_finalize", site))
         return;
@@ -159,8 +175,7 @@ void msv_finalize_at(msv_site site) {
         return;
     }
     if (process.started_mpi) {
-        process.stopping = (msv_call){.name = "msv_finalize", .site = site};
-        msv_net_stop();
+        msv_process_stop("msv_finalize", site);
     } else {
         process.has_world = false;
         msv_comms_close(&process.context, MSV_CLOSE_FROM_INIT, "msv_finalize", site);

@@ -25,25 +25,35 @@ msv_envelope_text msv_envelope_describe(const msv_comm *comm, const msv_link *li
     return line;
 }
 
+/* Says whether the receive goes on after all. */
 static MSV_COLD bool refuse(msv_transfer *transfer, const msv_link *link, const msv_packet *envelope) {
     msv_call *call = transfer->call;
     const msv_region *region = &transfer->data.region;
+    const bool is_mpi = call->comm->context->serves_mpi;
+    if (is_mpi && transfer->total == 0)
+        return true;
     const msv_envelope_text sender = msv_envelope_describe(call->comm, link, envelope);
     if (envelope->kind & MSV_PACKET_DROP)
         return msv_call_fail(call, MSV_ERR_PEER, "the call failed on rank %d\n  %s", envelope->source,
                              sender.text);
-    if (!msv_codes_match(envelope->type, msv_type_encode(region->type)))
-        return msv_call_fail(call, MSV_ERR_TYPE,
-                             "element types differ: the message has %s, the destination %s\n  %s",
-                             msv_type_name(msv_type_decode(envelope->type)).text,
-                             msv_type_name(region->type).text, sender.text);
-    if (transfer->total % region->type.size)
-        return msv_call_fail(call, MSV_ERR_TYPE, "the message is no whole number of %s elements\n  %s",
-                             msv_type_name(region->type).text, sender.text);
-    return msv_call_fail(call, MSV_ERR_TRUNCATE,
-                         "the destination is too small: it holds %s, and %s arrive\n  %s",
-                         msv_amount_name(region->bytes, region->type).text,
-                         msv_amount_name(transfer->total, region->type).text, sender.text);
+    if (!msv_codes_match(envelope->type, msv_type_encode(region->type)) &&
+        !msv_call_tolerate(call, MSV_ERR_TYPE,
+                           "element types differ: the message has %s, the destination %s\n  %s",
+                           msv_type_name(msv_type_decode(envelope->type)).text,
+                           msv_type_name(region->type).text, sender.text))
+        return false;
+    if (transfer->total % region->type.size &&
+        !msv_call_tolerate(call, MSV_ERR_TYPE, "the message is no whole number of %s elements\n  %s",
+                           msv_type_name(region->type).text, sender.text))
+        return false;
+    if (transfer->total <= region->bytes)
+        return true;
+    (void)msv_call_fail(call, MSV_ERR_TRUNCATE,
+                        "the destination is too small: it holds %s, and %s arrive\n  %s",
+                        msv_amount_name(region->bytes, region->type).text,
+                        msv_amount_name(transfer->total, region->type).text, sender.text);
+    transfer->room = region->bytes;
+    return is_mpi;
 }
 
 MSV_INLINE bool admit(msv_transfer *transfer, const msv_link *link, const msv_packet *envelope) {
@@ -52,6 +62,7 @@ MSV_INLINE bool admit(msv_transfer *transfer, const msv_link *link, const msv_pa
     const size_t total = transfer->total;
     const bool typed_alike =
         envelope->type == type || type == 0 || (envelope->type == 0 && total % region->type.size == 0);
+    transfer->room = total;
     if (MSV_UNLIKELY(!typed_alike || (envelope->kind & MSV_PACKET_DROP) ||
                      (!transfer->data.vector && total > region->bytes)))
         return refuse(transfer, link, envelope);
@@ -62,7 +73,8 @@ static void prepare_cts(msv_transfer *transfer, msv_link *link) {
     const msv_layout *layout = transfer->data.region.layout;
     const size_t held =
         layout && transfer->eager < transfer->total ? msv_layout_hold_bytes(layout, MSV_RING_MAX_PIECE) : 0;
-    if (held && !transfer->failed) /* Without it, the receive is just slower. */
+    if (held && !transfer->failed &&
+        transfer->room == transfer->total) /* Without it, the receive is just slower. */
         transfer->holds = msv_transfer_take_staging(transfer, held);
     if (transfer->failed)
         transfer->total = transfer->eager;

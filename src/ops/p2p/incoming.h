@@ -27,8 +27,9 @@ static inline void msv_receive_take(msv_transfer *transfer, const char *payload,
     if (MSV_UNLIKELY(transfer->holds))
         msv_layout_write_held(region->layout, region->base, start, start + transfer->total, transfer->staging,
                               start + transfer->moved, payload, bytes);
-    else if (MSV_LIKELY(!transfer->failed))
-        msv_region_write(region, start + transfer->moved, payload, bytes);
+    else if (MSV_LIKELY(!transfer->failed && transfer->moved < transfer->room))
+        msv_region_write(region, start + transfer->moved, payload,
+                         msv_min_size(bytes, transfer->room - transfer->moved));
     transfer->moved += bytes;
 }
 

@@ -40,6 +40,7 @@ typedef struct msv_transfer {
     bool has_body; /* `staging` opens with an msv_body, as in a send by MPI */
     bool holds;    /* a receive collects pieces in `staging`, for a layout that wants longer ones */
     size_t total;  /* bytes in the message */
+    size_t room;   /* how many of them a receive keeps: MPI cuts a message that is too long */
     size_t moved;
     uint32_t serial, eager, piece;
     int body_tag;   /* not 0 if the data goes as a message of MPI's */

@@ -84,6 +84,24 @@ MSV_INLINE msv_unexpected *msv_match_receive(msv_comm *comm, int source, int tag
     return NULL;
 }
 
+MSV_INLINE void msv_unexpected_hash(msv_comm *comm, msv_unexpected *message, int source, int tag) {
+    msv_queues_add(&comm->unmatched, &message->named, msv_match_key(source, tag));
+    if (comm->indexes_tags)
+        msv_queues_add(&comm->unmatched, &message->by_tag, msv_match_key(MSV_ANY, tag));
+}
+
+MSV_INLINE void msv_unexpected_unhash(msv_comm *comm, msv_unexpected *message) {
+    msv_queues_remove(&comm->unmatched, &message->named);
+    if (comm->indexes_tags)
+        msv_queues_remove(&comm->unmatched, &message->by_tag);
+}
+
+static inline void msv_unexpected_retag(msv_comm *comm, msv_unexpected *message, int tag) {
+    msv_unexpected_unhash(comm, message);
+    message->envelope.tag = tag;
+    msv_unexpected_hash(comm, message, message->envelope.source, tag);
+}
+
 /* Keeps an envelope, with room for `capacity` bytes of its message; or gives NULL. */
 static inline msv_unexpected *msv_unexpected_new(msv_comm *comm, msv_link *link, const msv_packet *envelope,
                                                  size_t capacity) {
@@ -95,9 +113,7 @@ static inline msv_unexpected *msv_unexpected_new(msv_comm *comm, msv_link *link,
     message->capacity = capacity;
     message->arrived = 0;
     message->envelope = *envelope;
-    msv_queues_add(&comm->unmatched, &message->named, msv_match_key(envelope->source, envelope->tag));
-    if (comm->indexes_tags)
-        msv_queues_add(&comm->unmatched, &message->by_tag, msv_match_key(MSV_ANY, envelope->tag));
+    msv_unexpected_hash(comm, message, envelope->source, envelope->tag);
     msv_list_append(&comm->members[envelope->source].unexpected, &message->in_member);
     msv_list_append(&comm->unexpected, &message->in_comm);
     return message;
@@ -117,9 +133,7 @@ static inline void msv_match_prepare(msv_comm *comm, int source, int tag) {
 static inline void msv_unexpected_free(msv_comm *comm, msv_unexpected *message) {
     if (message->link && message->link->arriving_unexpected == message)
         message->link->arriving_unexpected = NULL;
-    msv_queues_remove(&comm->unmatched, &message->named);
-    if (comm->indexes_tags)
-        msv_queues_remove(&comm->unmatched, &message->by_tag);
+    msv_unexpected_unhash(comm, message);
     msv_list_remove(&message->in_member);
     msv_list_remove(&message->in_comm);
     msv_pool_give(&comm->context->pool, message, sizeof *message + message->capacity);

@@ -36,7 +36,7 @@ static void fail_for_memory(msv_transfer *transfer, size_t bytes) {
 static void hand_over(msv_transfer *send, msv_transfer *receive) {
     if (!receive->failed)
         msv_region_copy(&receive->data.region, receive->offset, &send->data.region, send->offset,
-                        send->total);
+                        receive->room);
     msv_transfer_complete(receive);
     msv_transfer_complete(send);
 }
@@ -201,6 +201,10 @@ bool msv_transfer_probe(msv_comm *comm, int peer, int tag, msv_status *status) {
     status->source = unexpected->envelope.source;
     status->tag = unexpected->envelope.tag;
     return true;
+}
+
+void msv_transfer_retag(msv_comm *comm, int peer, int tag, int private_tag) {
+    msv_unexpected_retag(comm, msv_match_receive(comm, peer, tag), private_tag);
 }
 
 /* ---- For waits and checks ---- */

@@ -45,6 +45,10 @@ void msv_transfer_advance(const msv_transfer *transfer);
 /* Describes the first message already here that such a receive would match. */
 bool msv_transfer_probe(msv_comm *comm, int peer, int tag, msv_status *status);
 
+/* Gives the message that a probe has just found a tag below 0, so that only a receive of that tag takes it.
+ */
+void msv_transfer_retag(msv_comm *comm, int peer, int tag, int private_tag);
+
 static inline msv_status msv_transfer_status(const msv_transfer *transfer) {
     return (msv_status){.count = msv_elements_in(transfer->total, transfer->data.region.type),
                         .bytes = transfer->total,

@@ -83,6 +83,20 @@ static void put_rows(page *out, uint64_t parent, int depth) {
     }
 }
 
+static void put_share(page *out) {
+    uint64_t all = 0;
+    uint64_t served = 0;
+    for (size_t i = 0; i < out->table->rows.len; i++) {
+        const msv_profile_row *row = &out->table->rows.data[i];
+        all += row->calls;
+        served += row->is_passed_on ? 0 : row->calls;
+    }
+    char line[LINE_BYTES] = "";
+    msv_text_append(line, sizeof line, "missive: served %" PRIu64 " of %" PRIu64 " calls (%.1f%%)", served,
+                    all, all ? 100 * (double)served / (double)all : 0);
+    put_line(out, line);
+}
+
 void msv_profile_print(msv_profile_table *table, int ranks) {
     page out = {.table = table};
     msv_text_append(out.text, sizeof out.text,
@@ -93,6 +107,8 @@ void msv_profile_print(msv_profile_table *table, int ranks) {
     if (table->rows.len)
         qsort(table->rows.data, table->rows.len, sizeof *table->rows.data, by_parent_then_time);
     put_rows(&out, 0, 0);
+    if (table->is_of_mpi_calls)
+        put_share(&out);
     if (table->is_incomplete)
         put_line(&out, "missive: memory ran out, so the profile lacks some calls");
     msv_report(out.text);

@@ -62,6 +62,16 @@ void msv_profile_enter(const msv_call *call) {
     running.call = open_span(call->comm->context, call->name, call->site, false);
 }
 
+/* The same site may be served on one communicator and passed on for another. */
+void msv_profile_enter_passed_on(msv_context *context, const char *name, msv_site site) {
+    char marked[MSV_ROW_NAME];
+    (void)snprintf(marked, sizeof marked, "%s (passed on)", name);
+    running.call = open_span(context, marked, site, false);
+    msv_profile_row *row = msv_profile_find(&context->profile->table, running.call.key);
+    if (row)
+        row->is_passed_on = true;
+}
+
 void msv_profile_leave(msv_context *context, size_t bytes) {
     msv_profile_row *row = running.call.key ? close_span(context, running.call) : NULL;
     if (row)

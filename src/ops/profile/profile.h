@@ -23,6 +23,7 @@ typedef struct msv_profile {
 
 /* Around a call, under the context's lock. */
 void msv_profile_enter(const msv_call *call);
+void msv_profile_enter_passed_on(msv_context *context, const char *name, msv_site site);
 void msv_profile_leave(msv_context *context, size_t bytes);
 
 /* The row of the call that this thread is in, to which a request adds its bytes when it is finished. */

@@ -107,6 +107,7 @@ void msv_profile_report(msv_context *context) {
     if (profile->enrolments == 0)
         return;
     msv_profile_stop_timers(context);
+    profile->table.is_of_mpi_calls = context->serves_mpi;
     msv_profile_close(&profile->table, context->job.rank);
     qsort(profile->groups, profile->group_count, sizeof *profile->groups, by_order);
     const msv_profile_group *largest = largest_group(profile);

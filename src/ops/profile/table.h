@@ -19,6 +19,7 @@ typedef struct msv_profile_row {
     char file[MSV_ROW_FILE];
     int line;
     bool is_timer, never_ended;
+    bool is_passed_on; /* by the drop-in, to MPI */
     int ranks;
     uint64_t calls, bytes;
     double seconds, min, max;                    /* the sum over ranks, and the extremes */
@@ -33,6 +34,7 @@ typedef struct msv_profile_table {
     uint32_t *places;              /* a hash table of row numbers, counted from 1 */
     size_t place_count;
     bool is_incomplete; /* memory ran out */
+    bool is_of_mpi_calls;
 } msv_profile_table;
 
 /* A timer is known by its name alone. */

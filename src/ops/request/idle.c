@@ -136,7 +136,7 @@ void msv_idle(msv_idleness *idleness, const msv_waiting *waiting) {
     const bool is_long =
         waited >= sleep_after || (!yields && is_core_shared(context, idleness, now) && waited >= ring_after);
     idleness->latest = now;
-    if (is_auto && is_long && !idleness->needs_polls) {
+    if (is_auto && is_long && !idleness->needs_polls && !context->serves_mpi) {
         doze(idleness, waiting, waited);
         idleness->latest = msv_time();
     } else if (yields || msv_lock_is_wanted(&context->lock)) {
