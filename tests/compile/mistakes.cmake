@@ -25,6 +25,8 @@ msv_refuse(as_pointer C ${pointer}
            "msv_as(double *, msv_one(point))" "msv_as(double, msv_one(point))")
 msv_refuse(min_pointer C ${pointer}
            "msv_min(world, reals)" "msv_min(world, *reals)")
+msv_refuse(members_of_pointer C "a pointer needs msv_member_list_make"
+           "msv_members_of((const msv_npz_member *)memory)" "msv_members_of(*(const msv_npz_member(*)[2])memory)")
 msv_refuse(one_vector "${both}" ${vector}
            "msv_bcast(world, msv_one(values))" "msv_bcast(world, msv_of(values))")
 msv_refuse(value_vector C ${vector}

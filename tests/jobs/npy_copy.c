@@ -10,7 +10,9 @@ int main(int argc, char **argv) {
     const bool dies = argc > 1 && strcmp(argv[1], "--die") == 0;
     msv_grid *grids[] = {msv_grid_new(world, msv_ints(0)), msv_grid_new(world, msv_ints(0, 0))};
     for (int i = 1 + dies; i + 1 < argc; i += 2) {
-        const msv_npy_info info = msv_npy_inspect(world, argv[i]);
+        msv_npy_info info = msv_npy_inspect(world, argv[i]);
+        if (info.dims == 0)
+            info.shape[info.dims++] = 1;
         msv_darray *array =
             msv_darray_new_at(grids[info.dims > 1], info.type, msv_span(info.shape, info.dims),
                               &(msv_darray_options){.ghosts = 1}, MSV_HERE);

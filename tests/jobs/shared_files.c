@@ -5,10 +5,11 @@
 #include <fcntl.h>
 #include <missive.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE = 64 << 10, MAX_PAGES = 64, SAVES = 4 };
+enum { PAGE = 64 << 10, MAX_PAGES = 128, CASES = 5, SAVES = 2 * CASES };
 
 /* Of this rank's latest save. */
 typedef struct record {
@@ -69,33 +70,47 @@ int wrapped_rename(const char *from, const char *to) {
     return real_rename(from, to);
 }
 
-static void check_save(msv_grid *grid, size_t element_size, size_t rows, size_t columns, const char *path) {
+/* Every page has one writer, and the rename comes after the last close. */
+static void check_record(msv_comm *comm, const char *path) {
+    assert_false(seen.is_open);
+    assert_true(msv_max(comm, seen.closed_at) <= msv_max(comm, seen.renamed_at));
+    assert_int_equal(msv_sum(comm, seen.closed_at > 0), msv_size(comm));
+
+    struct stat facts;
+    assert_int_equal(stat(path, &facts), 0);
+    int writers[MAX_PAGES] = {0};
+    msv_allreduce(comm, msv_span(seen.wrote, MAX_PAGES), msv_span(writers, MAX_PAGES), MSV_SUM);
+    for (size_t page = 0; page < MAX_PAGES; page++)
+        assert_int_equal(writers[page], page * PAGE < (size_t)facts.st_size);
+    seen = (record){0};
+}
+
+static void check_saves(msv_grid *grid, size_t element_size, size_t rows, size_t columns, const char *path) {
     msv_darray *array = msv_darray_new_at(grid, msv_type_make(MSV_KIND_OPAQUE, element_size),
                                           msv_ints(rows, columns), NULL, MSV_HERE);
-    char *tile = calloc(array->elements + 1, element_size);
-    seen = (record){0};
-    msv_npy_save(array, msv_bytes(tile, array->elements * element_size), path);
-    assert_false(seen.is_open);
-    assert_true(msv_max(grid->comm, seen.closed_at) <= msv_max(grid->comm, seen.renamed_at));
-    assert_int_equal(msv_sum(grid->comm, seen.closed_at > 0), grid->size);
-
-    int writers[MAX_PAGES] = {0};
-    msv_allreduce(grid->comm, msv_span(seen.wrote, MAX_PAGES), msv_span(writers, MAX_PAGES), MSV_SUM);
-    const size_t header_bytes = 128;
-    for (size_t page = 0; page < MAX_PAGES; page++)
-        assert_int_equal(writers[page], page * PAGE < header_bytes + rows * columns * element_size);
-    free(tile);
+    char *memory = calloc(array->elements + 1, element_size);
+    const msv_buffer tile = msv_bytes(memory, array->elements * element_size);
+    msv_npy_save(array, tile, path);
+    check_record(grid->comm, path);
+    msv_npz_save(grid->comm,
+                 msv_members(msv_npz_array("u", array, tile), msv_npz_value("step", msv_value(1)),
+                             msv_npz_parts("few", msv_value(grid->rank)), msv_npz_parts("many", tile)),
+                 path);
+    check_record(grid->comm, path);
+    free(memory);
     msv_darray_free(array);
 }
 
 int main(int argc, char **argv) {
-    static const size_t cases[SAVES][3] = {{8, 301, 299}, {8, 301, 299}, {24, 3, 30011}, {70001, 5, 7}};
+    /* In the last, the .npy file ends at the end of a page. */
+    static const size_t cases[CASES][3] = {
+        {8, 301, 299}, {8, 301, 299}, {24, 3, 30011}, {70001, 5, 7}, {128, 1, 6 * PAGE / 128 - 1}};
     msv_comm *world = msv_init(&argc, &argv);
     msv_grid *grid = msv_grid_new(world, msv_ints(1, 0));
     char path[40];
     (void)snprintf(path, sizeof path, "shared-%ld.npy", (long)msv_max(world, getpid()));
-    for (int i = 0; i < SAVES; i++)
-        check_save(grid, cases[i][0], cases[i][1], cases[i][2], path);
+    for (int i = 0; i < CASES; i++)
+        check_saves(grid, cases[i][0], cases[i][1], cases[i][2], path);
     assert_int_equal(msv_sum(world, renames), SAVES);
     assert_true(grid->rank > 0 || unlink(path) == 0);
     msv_grid_free(grid);

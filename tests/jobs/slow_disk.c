@@ -88,6 +88,16 @@ int main(int argc, char **argv) {
     assert_memory_equal(loaded, saved, array->elements * sizeof *saved);
     assert_true(in_save > 0 && in_inspect > 0 && answers > in_save + in_inspect);
 
+    const int in_npy = answers;
+    const msv_npz_member cells = msv_npz_array("cells", array, msv_span(loaded, array->elements));
+    msv_npz_entry entry;
+    msv_npz_save(world, msv_members(cells), path);
+    assert_int_equal(msv_npz_list(world, msv_one(entry), path).count, 1);
+    memset(loaded, 0, sizeof loaded);
+    msv_npz_load(world, msv_members(cells), path);
+    assert_memory_equal(loaded, saved, array->elements * sizeof *saved);
+    assert_true(answers > in_npy);
+
     msv_barrier(world);
     msv_send(chat, msv_value(-1), msv_rank(chat), .tag = QUESTION);
     assert_int_equal(pthread_join(answering, NULL), 0);

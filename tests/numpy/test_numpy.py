@@ -70,6 +70,12 @@ class Copies(unittest.TestCase):
                 self.assertEqual(copy.shape, array.shape)
                 self.assertTrue(raw(copy) == raw(array))
 
+    def test_one_number_loads_into_one_element(self):
+        self.add(numpy.array(2.5), swapped=True)
+        result = self.copy()
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(numpy.load(self.cases[0][1]).tolist(), [2.5])
+
     def test_a_killed_save_keeps_the_old_file(self):
         self.add(random_array(numpy.dtype("f8"), (700, 900)))
         target = self.cases[0][1]

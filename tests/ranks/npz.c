@@ -264,6 +264,32 @@ static void a_damaged_member_changes_nothing(void **state) {
     tear_down(&f);
 }
 
+/* Some bytes, such as those of a date, are not needed. */
+static void no_damaged_byte_gives_a_wrong_value(void **state) {
+    (void)state;
+    fixture f = set_up();
+    msv_comm *first = msv_split(f.world, f.rank > 0);
+    if (f.rank == 0) {
+        fixture alone = f;
+        alone.world = first;
+        short pair[2] = {1, 2};
+        const msv_npz_member member = msv_npz_value("x", msv_span(pair, 2));
+        msv_npz_save(first, msv_members(member), f.path);
+        msv_on_error(first, MSV_ERRORS_RETURN);
+        struct stat facts;
+        assert_int_equal(stat(f.path, &facts), 0);
+        for (off_t offset = 0; offset < facts.st_size; offset++) {
+            pair[0] = pair[1] = 0;
+            flip(&alone, offset);
+            const msv_code error = msv_npz_load(first, msv_members(member), f.path).error;
+            assert_true(error ? error == MSV_ERR_FILE && !pair[0] && !pair[1] : pair[0] == 1 && pair[1] == 2);
+            flip(&alone, offset);
+        }
+    }
+    msv_comm_free(first);
+    tear_down(&f);
+}
+
 /* A limit on file sizes stands in for a full disk: at once on the first rank, and midway on the second. */
 static void a_failed_save_keeps_the_old_file(void **state) {
     (void)state;
@@ -413,6 +439,7 @@ RANK_TESTS(npz, cmocka_unit_test(other_ranks_load_what_these_saved),
            cmocka_unit_test(every_kind_of_buffer_is_saved_and_loaded),
            cmocka_unit_test(members_are_listed_with_their_names_as_given),
            cmocka_unit_test(a_damaged_member_changes_nothing),
+           cmocka_unit_test(no_damaged_byte_gives_a_wrong_value),
            cmocka_unit_test(a_failed_save_keeps_the_old_file),
            cmocka_unit_test(what_does_not_fit_is_an_error_on_all_ranks),
            cmocka_unit_test(bad_members_are_refused), cmocka_unit_test(ranks_that_disagree_are_caught));

@@ -66,7 +66,7 @@ void play_own_plan(stage *self);
 void play_halo(stage *self);
 void play_transpose(stage *self);
 void play_blocks(stage *self);
-/* It leaves scenario.npy in the current folder, and so is not among `scenarios`. */
+/* It leaves scenario.npy and scenario.npz in the current folder, and so is not among `scenarios`. */
 void play_file(stage *self);
 
 #endif

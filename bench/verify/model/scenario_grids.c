@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct field {
     msv_darray *array;
@@ -123,6 +124,39 @@ void play_blocks(stage *self) {
     (void)stage_passed(self, msv_grid_free(grid).error);
 }
 
+static void play_checkpoint(stage *self, const field *saved, const field *loaded) {
+    int64_t pair[2][2] = {{self->rank, 0}, {self->rank, 0}};
+    msv_layout *column = msv_layout_strided(int64_t, 2, 1, 2);
+    msv_vec(int64_t) part = {0};
+    msv_vec(int) steps = {0};
+    msv_vec(msv_npz_entry) entries = {0};
+    memset(loaded->values, 0, loaded->array->elements * sizeof *loaded->values);
+    if (stage_made(self, column, NULL) &&
+        stage_passed(self, msv_npz_save(self->comm,
+                                        msv_members(msv_npz_array("u", saved->array, buffer_of(saved)),
+                                                    msv_npz_parts("p", msv_view(pair[0], column)),
+                                                    msv_npz_value("step", msv_value(7))),
+                                        "scenario.npz")
+                               .error) &&
+        stage_passed(self, msv_npz_list(self->comm, msv_into(&entries), "scenario.npz").error) &&
+        stage_passed(self, msv_npz_load(self->comm,
+                                        msv_members(msv_npz_value("step", msv_into(&steps)),
+                                                    msv_npz_parts("p", msv_into(&part)),
+                                                    msv_npz_parts("p", msv_view(pair[0] + 1, column)),
+                                                    msv_npz_array("u", loaded->array, buffer_of(loaded))),
+                                        "scenario.npz")
+                               .error)) {
+        expect_tile(self, loaded, 0, "a tile from a checkpoint");
+        stage_expect(self, entries.len == 3 && !entries.data[2].info.error, "the list of members");
+        stage_expect(self, steps.len == 1 && steps.data[0] == 7, "a value from a checkpoint");
+        stage_expect(self, part.len == 2 && part.data[1] == self->rank && pair[1][1] == self->rank, "a part");
+    }
+    msv_vec_free(&part);
+    msv_vec_free(&steps);
+    msv_vec_free(&entries);
+    msv_layout_free(column);
+}
+
 void play_file(stage *self) {
     msv_grid *grid = msv_grid_new(self->comm, msv_ints(0, 0));
     field saved = {0};
@@ -131,8 +165,10 @@ void play_file(stage *self) {
         describe(self, grid, 0, &loaded) && scatter(self, &saved) &&
         stage_passed(self, msv_npy_save(saved.array, buffer_of(&saved), "scenario.npy").error) &&
         stage_passed(self, msv_npy_inspect(grid->comm, "scenario.npy").error) &&
-        stage_passed(self, msv_npy_load(loaded.array, buffer_of(&loaded), "scenario.npy").error))
+        stage_passed(self, msv_npy_load(loaded.array, buffer_of(&loaded), "scenario.npy").error)) {
         expect_tile(self, &loaded, 0, "a loaded tile");
+        play_checkpoint(self, &saved, &loaded);
+    }
     msv_darray_free(saved.array);
     msv_darray_free(loaded.array);
     (void)stage_passed(self, msv_grid_free(grid).error);

@@ -2,13 +2,13 @@
  * other. A member's local header holds its checksum, so the first rank adds all ZIP records at the end. */
 #include "base/memory.h"
 #include "ops/coll/steps.h"
+#include "pattern/io/crc.h"
 #include "pattern/io/member.h"
 #include "pattern/io/zip.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 _Static_assert((size_t)MSV_NPZ_MAX_MEMBERS *MSV_ZIP_WRITTEN <= MSV_ZIP_MAX_DIRECTORY,
                "what is saved must load");
@@ -60,14 +60,14 @@ static uint32_t checksum_of(const msv_region *region) {
     const msv_scalar_id scalar = msv_scalar_of(number);
     if (scalar == MSV_NOT_SCALAR || scalar == MSV_LONG_DOUBLE || scalar == MSV_LONG_DOUBLE_COMPLEX)
         return 0;
-    uLong checksum = 0;
-    Bytef piece[4096];
+    uint32_t checksum = 0;
+    char piece[16 << 10];
     for (size_t done = 0; done < region->bytes; done += sizeof piece) {
         const size_t bytes = msv_min_size(region->bytes - done, sizeof piece);
         msv_region_read(region, done, piece, bytes);
-        checksum = crc32_z(checksum, piece, bytes);
+        msv_crc_add(&(msv_crc_piece){&checksum, piece, bytes, region->bytes - done - bytes});
     }
-    return (uint32_t)checksum;
+    return checksum;
 }
 
 /* Only the first rank's value is saved, so another's that differed would be lost. */
@@ -144,6 +144,11 @@ static bool lay_out(msv_io_task *task, msv_io_member *members, msv_zip_directory
     return msv_io_synchronize(task);
 }
 
+static size_t size_of(const msv_zip_directory *directory) {
+    char end[MSV_ZIP_WRITTEN];
+    return directory->offset + directory->bytes + msv_zip_format_end(end, directory);
+}
+
 static void write_member(msv_io_task *task, msv_io_member *member) {
     msv_member_array opened;
     if (msv_member_open(task, member, &opened) && opened.packed.data)
@@ -180,8 +185,7 @@ msv_status msv_npz_save_at(msv_comm *comm, msv_member_list members, const char *
     msv_zip_directory directory = {.count = members.count};
     msv_status status = {0};
     if (msv_members_begin(&task, members, path, false, &all) && check_names(&task, members) &&
-        lay_out(&task, all, &directory) &&
-        msv_io_create(&task, directory.offset + directory.bytes + MSV_ZIP_END)) {
+        lay_out(&task, all, &directory) && msv_io_create(&task, size_of(&directory))) {
         for (size_t i = 0; i < members.count && !task.stopped; i++)
             write_member(&task, &all[i]);
         if (msv_io_is_first(&task) && !task.stopped)

@@ -1,17 +1,8 @@
 #include "pattern/io/stored.h"
 
 #include "base/memory.h"
+#include "pattern/io/crc.h"
 #include "pattern/io/slabs.h"
-
-#include <zlib.h>
-
-_Static_assert(sizeof(z_off_t) >= sizeof(size_t), "zlib must take any length");
-
-/* A CRC is linear, so each piece adds its own, moved past the bytes that follow it. */
-static void add_to_checksum(uint32_t *checksum, const char *piece, size_t bytes, size_t following) {
-    if (checksum)
-        *checksum ^= (uint32_t)crc32_combine(crc32_z(0, (const Bytef *)piece, bytes), 0, (z_off_t)following);
-}
 
 static bool take_slab(msv_io_task *task, const msv_slabs *slabs) {
     const bool has_any =
@@ -32,16 +23,29 @@ size_t msv_stored_bytes(const msv_npy_header *header) {
     return header->offset + header->bytes;
 }
 
-/* The device starts first, so that it works while the checksum is computed. */
+/* A checksum takes about as long as a write to the page cache, so the two overlap: in a thread where there is
+ * a CPU for one. Otherwise half of the ranks compute theirs first, while the others hold the kernel's lock on
+ * the file. */
 static void write_slab(msv_io_task *task, const msv_stored *stored, msv_slab slab, uint32_t *checksum) {
-    const char *data = task->slab.data + slab.skipped;
-    const size_t offset = stored->start + stored->header.offset + slab.offset;
-    if (!msv_io_write(task, offset, data, slab.bytes))
+    if (!msv_io_open_to_write(task))
         return;
+    const msv_npy_header *header = &stored->header;
+    const size_t offset = stored->start + header->offset + slab.offset;
+    const msv_host host = task->call.comm->host;
+    const bool sums_first = task->call.comm->rank % 2;
+    msv_crc_piece piece = {checksum, task->slab.data + slab.skipped, slab.bytes,
+                           header->bytes - slab.offset - slab.bytes};
     msv_context *context = msv_io_unlock(task);
-    if (!slab.is_tail)
+    pthread_t thread;
+    const bool has_thread = !host.crowded && msv_crc_start(&piece, host.ranks, &thread);
+    if (!has_thread && sums_first)
+        msv_crc_add(&piece);
+    if (msv_disk_write(&task->file, offset, piece.data, slab.bytes, &task->problem) && !slab.is_tail)
         msv_disk_write_back(&task->file, offset, slab.bytes);
-    add_to_checksum(checksum, data, slab.bytes, stored->header.bytes - slab.offset - slab.bytes);
+    if (has_thread)
+        (void)pthread_join(thread, NULL);
+    else if (!sums_first)
+        msv_crc_add(&piece);
     msv_context_lock(context);
 }
 
@@ -62,7 +66,7 @@ void msv_stored_write(msv_io_task *task, const msv_stored *stored, msv_darray *a
         char text[MSV_NPY_WRITTEN];
         (void)msv_npy_format(text, header->type, header->dims, header->shape);
         (void)msv_io_write(task, stored->start, text, header->offset);
-        add_to_checksum(checksum, text, header->offset, header->bytes);
+        msv_crc_add(&(msv_crc_piece){checksum, text, header->offset, header->bytes});
     }
     const msv_slabs slabs = msv_slabs_to_write(&task->call, array, stored->start + header->offset);
     (void)take_slab(task, &slabs);
@@ -88,7 +92,7 @@ bool msv_stored_find(msv_io_task *task, msv_stored *stored, size_t size, uint32_
     char *text = msv_io_read_new(task, stored->start, length);
     const bool is_parsed = text && msv_npy_parse(text, length, header, problem);
     if (is_parsed)
-        add_to_checksum(checksum, text, header->offset, header->bytes);
+        msv_crc_add(&(msv_crc_piece){checksum, text, header->offset, header->bytes});
     msv_free(text);
     return is_parsed && (header->bytes <= size - header->offset ||
                          msv_problem_set(problem, "it is truncated: it has %zu bytes, but %s of %s take %zu",
@@ -118,7 +122,8 @@ static void read_slab(msv_io_task *task, const msv_stored *stored, msv_slab slab
     if (!msv_io_read(task, stored->start + header->offset + slab.offset, task->slab.data, slab.bytes))
         return;
     msv_context *context = msv_io_unlock(task);
-    add_to_checksum(checksum, task->slab.data, slab.bytes, header->bytes - slab.offset - slab.bytes);
+    msv_crc_add(
+        &(msv_crc_piece){checksum, task->slab.data, slab.bytes, header->bytes - slab.offset - slab.bytes});
     if (converts && header->swap)
         msv_npy_swap(task->slab.data, slab.bytes, header->swap);
     msv_context_lock(context);

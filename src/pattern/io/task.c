@@ -88,9 +88,13 @@ bool msv_io_create(msv_io_task *task, size_t bytes) {
     return !task->stopped;
 }
 
+bool msv_io_open_to_write(msv_io_task *task) {
+    return !task->call.error && !task->problem.text[0] &&
+           (task->file.descriptor >= 0 || open_resolved(task, true));
+}
+
 bool msv_io_write(msv_io_task *task, size_t offset, const void *data, size_t bytes) {
-    if (task->call.error || task->problem.text[0] ||
-        (task->file.descriptor < 0 && !open_resolved(task, true)))
+    if (!msv_io_open_to_write(task))
         return false;
     msv_context *context = msv_io_unlock(task);
     const bool is_written = msv_disk_write(&task->file, offset, data, bytes, &task->problem);

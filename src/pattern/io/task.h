@@ -58,7 +58,9 @@ bool msv_io_open(msv_io_task *task);
 bool msv_io_read(msv_io_task *task, size_t offset, void *data, size_t bytes);
 /* Gives a new block, for msv_free, or NULL. A failed allocation is the call's error. */
 char *msv_io_read_new(msv_io_task *task, size_t offset, size_t bytes);
-/* Opens the temporary file first, if need be. */
+/* Opens the temporary file if need be, and says whether this rank is still to write. The second does so too.
+ */
+bool msv_io_open_to_write(msv_io_task *task);
 bool msv_io_write(msv_io_task *task, size_t offset, const void *data, size_t bytes);
 
 #endif

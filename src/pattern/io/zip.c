@@ -196,8 +196,8 @@ size_t msv_zip_format_entry(char record[MSV_ZIP_WRITTEN], const msv_zip_entry *e
     return (size_t)(put(at, 8, entry->offset) - record);
 }
 
-size_t msv_zip_format_end(char record[MSV_ZIP_WRITTEN], const msv_zip_directory *directory) {
-    char *at = put_text(record, end64_mark, MARK);
+static char *put_end64(char *at, const msv_zip_directory *directory) {
+    at = put_text(at, end64_mark, MARK);
     at = put(at, 8, END64 - 12); /* what follows this number */
     at = put(at, 2, BY_UNIX | VERSION);
     at = put(at, 2, VERSION);
@@ -210,8 +210,12 @@ size_t msv_zip_format_end(char record[MSV_ZIP_WRITTEN], const msv_zip_directory 
     at = put_text(at, locator_mark, MARK);
     at = put(at, 4, 0);
     at = put(at, 8, directory->offset + directory->bytes);
-    at = put(at, 4, 1); /* volumes */
+    return put(at, 4, 1); /* volumes */
+}
 
+/* numpy.load knows an empty archive by the plain end record at its start. */
+size_t msv_zip_format_end(char record[MSV_ZIP_WRITTEN], const msv_zip_directory *directory) {
+    char *at = directory->count ? put_end64(record, directory) : record;
     at = put_text(at, end_mark, MARK);
     at = put(at, 4, 0);
     at = put(at, 2, msv_min_size(directory->count, UINT16_MAX));

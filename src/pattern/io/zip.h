@@ -12,10 +12,9 @@
 #include <stdint.h>
 
 enum {
-    MSV_ZIP_LOCAL = 30,                 /* a local header, up to its name */
-    MSV_ZIP_END = 98,                   /* the end records */
-    MSV_ZIP_TAIL = MSV_ZIP_END + 65535, /* the same, with the longest comment */
-    MSV_ZIP_WRITTEN = 46 + 255 + 28,    /* the longest record that Missive writes */
+    MSV_ZIP_LOCAL = 30,              /* a local header, up to its name */
+    MSV_ZIP_TAIL = 98 + 65535,       /* the end records, with the longest comment */
+    MSV_ZIP_WRITTEN = 46 + 255 + 28, /* the longest record that Missive writes */
     MSV_ZIP_MAX_DIRECTORY = 64 << 20
 };
 
@@ -46,7 +45,7 @@ bool msv_zip_parse_directory(const char *records, const msv_zip_directory *direc
 bool msv_zip_locate(const char *local, const msv_zip_entry *entry, const msv_zip_directory *directory,
                     size_t *start, msv_problem *problem);
 
-/* ---- Writing. Each gives the length, which depends only on that of the name: 255 bytes at most. ---- */
+/* ---- Writing. Each gives the length, which no size or checksum changes. Names have up to 255 bytes. ---- */
 
 size_t msv_zip_format_local(char record[MSV_ZIP_WRITTEN], const msv_zip_entry *entry);
 size_t msv_zip_format_entry(char record[MSV_ZIP_WRITTEN], const msv_zip_entry *entry);
