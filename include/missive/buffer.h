@@ -33,7 +33,7 @@ typedef enum msv_form {
 typedef struct msv_buffer {
     void *data;               /**< See #msv_form. */
     size_t count;             /**< See #msv_form. */
-    const msv_layout *layout; /**< NULL when the elements are contiguous. */
+    const msv_layout *layout; /**< NULL when the elements are contiguous. See also msv_buffer_container(). */
     uint32_t size;            /**< Of an element, as in #msv_type. */
     uint8_t kind;             /**< An #msv_kind. */
     uint8_t row;              /**< As in #msv_type. */
@@ -140,6 +140,21 @@ typedef struct __attribute__((may_alias)) msv_any_vec {
     size_t len; /**< How many there are. */
     size_t cap; /**< How many there is room for. */
 } msv_any_vec;
+
+/** How calls see and size a contiguous container that owns its storage, such as a `std::vector`. */
+typedef struct msv_container_ops {
+    msv_any_vec (*view)(void *container); /**< Gives its elements, length and capacity. */
+    /** Sets its length, and keeps the elements that remain. Gives false if there is no memory. Up to the capacity
+     * it must not fail or move them, and may be called by the progress thread. */
+    bool (*resize)(void *container, size_t length);
+} msv_container_ops;
+
+/** msv_into() or msv_append(), as `form` says, for such a container of elements of `type`. The descriptor holds
+ * `ops` in place of a layout, so they must outlive it. */
+static inline msv_buffer msv_buffer_container(msv_form form, void *container, const msv_container_ops *ops,
+                                              msv_type type) {
+    return msv_buffer_of_parts_(form, container, type.size, (const msv_layout *)(const void *)ops, type, false);
+}
 
 /** The function behind msv_of(). */
 static inline msv_buffer msv_buffer_of(const void *vector, msv_type type, bool read_only) {

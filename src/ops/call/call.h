@@ -28,6 +28,7 @@ typedef struct msv_call {
     msv_site site;
     const msv_subject *subject; /* may be NULL */
     msv_context *context;       /* whose lock it holds, or NULL */
+    struct msv_proxy *proxies;  /* of the containers that it fills */
     uint32_t fingerprint;       /* of whatever the ranks must agree on beyond each step's own arguments */
     uint8_t error;              /* the first msv_code raised */
     bool abandoned;
@@ -89,6 +90,7 @@ MSV_INLINE msv_call msv_call_copy(const msv_call *call) {
                       {call->site.file, call->site.line},
                       call->subject,
                       NULL,
+                      NULL,
                       call->fingerprint,
                       call->error,
                       call->abandoned,
@@ -96,7 +98,12 @@ MSV_INLINE msv_call msv_call_copy(const msv_call *call) {
                       false};
 }
 
+/* Gives the containers that the call has filled their content and length. It may raise an error. */
+void msv_proxies_close(msv_call *call);
+
 MSV_INLINE void msv_call_release(msv_call *call, size_t bytes) {
+    if (MSV_UNLIKELY(call->proxies))
+        msv_proxies_close(call);
     if (MSV_UNLIKELY(call->is_guarded))
         call->context->hooks->leave(call->context, bytes);
     if (call->context)

@@ -27,14 +27,16 @@ bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffe
     if (!check_descriptor(call, what, buffer))
         return false;
     const msv_type type = {buffer->size, buffer->kind, buffer->row};
-    const msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
-    char *base = vector ? vector->data : buffer->data;
-    const size_t count = vector ? vector->len : buffer->count;
+    const bool is_vector = msv_buffer_is_vector(buffer);
+    const msv_any_vec content =
+        is_vector ? msv_vector_view(buffer) : (msv_any_vec){.data = buffer->data, .len = buffer->count};
+    char *base = content.data;
+    const size_t count = content.len;
     size_t bytes = 0;
     if (count > PTRDIFF_MAX)
         return msv_call_fail(call, MSV_ERR_COUNT, "the count of %s is negative, or overflows: %td x %s", what,
                              (ptrdiff_t)count, msv_type_name(type).text);
-    if (__builtin_mul_overflow(count, vector ? buffer->count : type.size, &bytes) || bytes > PTRDIFF_MAX)
+    if (__builtin_mul_overflow(count, is_vector ? buffer->count : type.size, &bytes) || bytes > PTRDIFF_MAX)
         return msv_call_fail(call, MSV_ERR_COUNT, "the size of %s overflows: %zu x %s", what, count,
                              msv_type_name(type).text);
     if (bytes && !base)
@@ -42,7 +44,7 @@ bool msv_source_resolve_slowly(msv_call *call, const char *what, const msv_buffe
                              msv_amount_name(bytes, type).text);
     msv_region_set(region, buffer);
     region->base = base;
-    region->layout = bytes ? buffer->layout : NULL;
+    region->layout = bytes && !is_vector ? buffer->layout : NULL;
     region->bytes = bytes;
     return true;
 }
@@ -58,14 +60,16 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "%s is const", what);
     if (target->region.layout && msv_facts(target->region.layout)->overlaps)
         return msv_call_fail(call, MSV_ERR_OVERLAP, "the layout of %s overlaps itself", what);
-    if (msv_buffer_is_vector(buffer))
-        *target = (msv_target){msv_region_of(NULL, 0, target->region.type),
-                               buffer->data,
-                               buffer->count,
-                               buffer->form == MSV_FORM_APPEND,
-                               false,
-                               ((const msv_any_vec *)buffer->data)->len};
-    return !target->vector || msv_vector_claim(call, target->vector);
+    if (!msv_buffer_is_vector(buffer))
+        return true;
+    target->region = msv_region_of(NULL, 0, target->region.type);
+    target->vector = msv_container_ops_of(buffer) ? msv_proxy_open(call, buffer) : buffer->data;
+    if (!target->vector)
+        return false;
+    target->unit = buffer->count;
+    target->appends = buffer->form == MSV_FORM_APPEND;
+    target->held = target->vector->len;
+    return msv_vector_claim(call, target->vector);
 }
 
 bool msv_target_fit_slowly(msv_call *call, msv_target *target, size_t bytes) {
@@ -115,11 +119,12 @@ bool msv_buffers_overlap(msv_call *call, const msv_region *source, const msv_reg
 }
 
 static msv_region reach_of(const msv_buffer *buffer) {
-    const msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
-    if (vector)
-        return msv_region_of(vector->data, vector->cap * buffer->count, MSV_BYTE_TYPE);
+    if (msv_buffer_is_vector(buffer) && buffer->data) {
+        const msv_any_vec vector = msv_vector_view(buffer);
+        return msv_region_of(vector.data, vector.cap * buffer->count, MSV_BYTE_TYPE);
+    }
     const size_t bytes = buffer->form == MSV_FORM_SPAN ? buffer->count * buffer->size : 0;
-    return (msv_region){buffer->data, buffer->layout, bytes, MSV_BYTE_TYPE};
+    return (msv_region){buffer->data, bytes ? buffer->layout : NULL, bytes, MSV_BYTE_TYPE};
 }
 
 bool msv_check_apart(msv_call *call, const char *what, const msv_buffer *output, const char *other_what,

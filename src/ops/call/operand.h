@@ -10,7 +10,7 @@
 /* A destination. A vector's region is empty until it is fitted. */
 typedef struct msv_target {
     msv_region region;
-    msv_any_vec *vector;
+    msv_any_vec *vector; /* for a container, the proxy, which lasts as long as the call */
     size_t unit; /* the size of the vector's own elements, which msv_as may have hidden */
     bool appends;
     bool keeps;  /* a vector that grows keeps its content, though the call fills it from the start */
@@ -108,18 +108,14 @@ static inline bool msv_buffer_given(const msv_buffer *buffer) {
 /* Whether a buffer among options, which may be NULL, is given. */
 #define MSV_GIVEN(options, member) ((options) && msv_buffer_given(&(options)->member))
 
-static inline bool msv_buffer_is_vector(const msv_buffer *buffer) {
-    return buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND;
-}
-
 /* The length of a vector that is sized early, for the call to restore if it fails. */
 typedef struct msv_mark {
-    msv_any_vec *vector; /* NULL for any other buffer */
+    msv_any_vec *vector; /* NULL for any other buffer; a container's proxy restores it */
     size_t length;
 } msv_mark;
 
 static inline msv_mark msv_mark_of(const msv_buffer *buffer) {
-    msv_any_vec *vector = msv_buffer_is_vector(buffer) ? buffer->data : NULL;
+    msv_any_vec *vector = msv_buffer_is_vector(buffer) && !msv_container_ops_of(buffer) ? buffer->data : NULL;
     return (msv_mark){vector, vector ? vector->len : 0};
 }
 

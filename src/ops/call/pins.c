@@ -28,8 +28,14 @@ static void add(msv_pinning *pinning, uintptr_t address, msv_pin_kind kind) {
     active->pins = pin;
 }
 
+/* Each call has its own proxy for a container, so the pin is the container's address. */
+static const void *identity_of(const msv_call *call, const msv_any_vec *vector) {
+    const msv_proxy *proxy = msv_proxy_of(call, vector);
+    return proxy ? proxy->container : vector;
+}
+
 void msv_pin_vector(msv_pinning *pinning, const msv_any_vec *vector) {
-    add(pinning, (uintptr_t)vector, MSV_PIN_FILLED);
+    add(pinning, (uintptr_t)identity_of(pinning->active->request->call, vector), MSV_PIN_FILLED);
 }
 
 void msv_pin_region(msv_pinning *pinning, const msv_region *region, msv_pin_kind kind) {
@@ -39,8 +45,8 @@ void msv_pin_region(msv_pinning *pinning, const msv_region *region, msv_pin_kind
 }
 
 void msv_pin_buffer(msv_pinning *pinning, const msv_buffer *buffer, msv_pin_kind kind) {
-    if (buffer->form == MSV_FORM_INTO || buffer->form == MSV_FORM_APPEND)
-        msv_pin_vector(pinning, buffer->data);
+    if (msv_buffer_is_vector(buffer))
+        add(pinning, (uintptr_t)buffer->data, MSV_PIN_FILLED);
     else if (buffer->form == MSV_FORM_SPAN)
         msv_pin_region(pinning, &(msv_region){buffer->data, buffer->layout, buffer->count, MSV_BYTE_TYPE},
                        kind);
@@ -131,7 +137,7 @@ static bool refuse(msv_call *call, const msv_pin *pin, const char *use) {
 bool msv_vector_claim(msv_call *call, const msv_any_vec *vector) {
     msv_context *context = busy_context(call);
     const msv_pin *other =
-        context && pin_all(context) ? find(context, MSV_PIN_FILLED, vector, 1, call, false) : NULL;
+        context && pin_all(context) ? find(context, MSV_PIN_FILLED, identity_of(call, vector), 1, call, false) : NULL;
     return !other || refuse(call, other, "fills it");
 }
 
@@ -142,14 +148,43 @@ static bool claim_surely(msv_call *call, const msv_any_vec *vector) {
 }
 
 /* For storage that is to be left, or overwritten: finds another operation that still reads it. */
-static bool find_reader(msv_call *call, const msv_any_vec *vector, size_t unit, msv_pin **reader) {
+static bool find_reader_of(msv_call *call, const msv_any_vec *vector, const void *storage, size_t bytes,
+                           msv_pin **reader) {
     const msv_context *context = busy_context(call);
     *reader = NULL;
     if (!context || !claim_surely(call, vector))
         return !context;
-    const msv_pin *writer = find(context, MSV_PIN_WRITTEN, vector->data, vector->cap * unit, call, false);
-    *reader = find(context, MSV_PIN_READ, vector->data, vector->cap * unit, call, false);
+    const msv_pin *writer = find(context, MSV_PIN_WRITTEN, storage, bytes, call, false);
+    *reader = find(context, MSV_PIN_READ, storage, bytes, call, false);
     return !writer || refuse(call, writer, "writes to its storage");
+}
+
+static bool find_reader(msv_call *call, const msv_any_vec *vector, size_t unit, msv_pin **reader) {
+    return find_reader_of(call, vector, vector->data, vector->cap * unit, reader);
+}
+
+static bool no_memory_for(msv_call *call, size_t count, size_t unit) {
+    return msv_call_fail(call, MSV_ERR_MEMORY, "out of memory for %zu elements of %zu bytes", count, unit);
+}
+
+bool msv_container_claim(msv_call *call, const msv_proxy *proxy) {
+    const msv_any_vec own = proxy->ops->view(proxy->container);
+    msv_pin *reader = NULL;
+    return find_reader_of(call, &proxy->vector, own.data, own.len * proxy->unit, &reader) &&
+           (!reader || refuse(call, reader, "reads its storage, which only an msv_vec can leave behind"));
+}
+
+/* A request that is under way must not move the container: a blocking call may be reading it, and the progress
+ * thread does not run the program's allocator. */
+static bool grow_container(msv_call *call, msv_proxy *proxy, size_t kept, size_t capacity, bool overwrites) {
+    if (!(overwrites || msv_proxy_moves(proxy, capacity) ? msv_container_claim(call, proxy)
+                                                         : claim_surely(call, &proxy->vector)))
+        return false;
+    const msv_context *context = busy_context(call);
+    const bool stages =
+        msv_in_background || (context && find(context, MSV_PIN_FILLED, proxy->container, 1, call, true));
+    return capacity <= proxy->vector.cap || msv_proxy_grow(proxy, kept, capacity, stages) ||
+           no_memory_for(call, capacity, proxy->unit);
 }
 
 /* An operation that grows a vector in the background keeps the old storage, which the blocking call that it
@@ -161,8 +196,7 @@ static bool move(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, 
     capacity = capacity <= vector->cap ? vector->cap : msv_max_size(capacity, 2 * vector->cap);
     char *storage = msv_allocate(capacity, unit);
     if (!storage)
-        return msv_call_fail(call, MSV_ERR_MEMORY, "out of memory for %zu elements of %zu bytes", capacity,
-                             unit);
+        return no_memory_for(call, capacity, unit);
     msv_copy(storage, vector->data, kept * unit);
     retire(own && !own->retired ? own : reader, vector->data, vector->cap * unit);
     if (own && msv_in_background)
@@ -176,10 +210,16 @@ bool msv_vector_reserve(msv_call *call, msv_any_vec *vector, size_t unit, size_t
     msv_pin *reader = NULL;
     if (capacity <= vector->cap)
         return claim_surely(call, vector);
+    msv_proxy *proxy = msv_proxy_of(call, vector);
+    if (proxy)
+        return grow_container(call, proxy, kept, capacity, false);
     return find_reader(call, vector, unit, &reader) && move(call, vector, unit, kept, capacity, reader);
 }
 
 bool msv_vector_reuse(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, size_t capacity) {
+    msv_proxy *proxy = msv_proxy_of(call, vector);
+    if (proxy)
+        return grow_container(call, proxy, kept, capacity, true);
     msv_pin *reader = NULL;
     return find_reader(call, vector, unit, &reader) &&
            ((capacity <= vector->cap && !reader) || move(call, vector, unit, kept, capacity, reader));

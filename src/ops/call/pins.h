@@ -3,11 +3,13 @@
  * one costs nothing.
  *
  * Storage that is only read outlives the vector's move, until its last reader is finished. Storage that is
- * written cannot move, and a vector is filled by one operation at a time: those are errors. */
+ * written cannot move, and a vector is filled by one operation at a time: those are errors. So is moving or
+ * overwriting a container's storage under a reader, since the container would not keep it. */
 #ifndef MSV_OPS_CALL_PINS_H
 #define MSV_OPS_CALL_PINS_H
 
 #include "data/layout/region.h"
+#include "ops/call/container.h"
 #include "ops/call/request.h"
 
 /* For an operation that lists its buffers. Each ignores what is empty, and takes wrong descriptors too. */
@@ -26,5 +28,7 @@ bool msv_vector_reserve(msv_call *call, msv_any_vec *vector, size_t unit, size_t
 /* The same for a call that will write over what the vector holds. */
 bool msv_vector_reuse(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, size_t capacity);
 bool msv_vector_free(msv_call *call, msv_any_vec *vector, size_t unit);
+/* Checks that no other operation uses a container's own storage. */
+bool msv_container_claim(msv_call *call, const msv_proxy *proxy);
 
 #endif

@@ -70,10 +70,12 @@ void msv_checksum_buffers(msv_active_op *active, const msv_buffer *source, const
     msv_call quiet = {.comm = request->call->comm, .error = MSV_ERR_ARGUMENT};
     msv_region from = {0};
     msv_target to = {0};
-    if (request->call->error || (source && !msv_source_resolve(&quiet, "", source, &from)) ||
-        (destination && !msv_target_resolve(&quiet, "", destination, &to)))
+    const bool valid = !request->call->error && (!source || msv_source_resolve(&quiet, "", source, &from)) &&
+                       (!destination || msv_target_resolve(&quiet, "", destination, &to));
+    const bool meet = valid && msv_target_overlaps(&to, &from);
+    msv_call_end(&quiet);
+    if (!valid)
         return;
-    const bool meet = msv_target_overlaps(&to, &from);
     if (!meet)
         msv_checksum_steady(active, "the source", &from);
     /* A vector's storage may move. */

@@ -1,5 +1,6 @@
 #include "ops/request/request.h"
 
+#include "ops/call/container.h"
 #include "ops/profile/profile.h"
 
 static msv_started *started_of(msv_request *request) {
@@ -35,7 +36,7 @@ void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keepi
         buffer->data = started->extra;
         buffer->layout = NULL;
         started->extra = end;
-    } else {
+    } else if (!msv_buffer_is_vector(buffer)) {
         msv_layout_retain(buffer->layout);
         msv_kept_layout *kept =
             (msv_kept_layout *)(void *)(started->extra + -(uintptr_t)started->extra % sizeof(void *));

@@ -65,7 +65,12 @@ typedef enum msv_keeping { MSV_KEEP_DATA, MSV_KEEP_TABLE } msv_keeping;
 MSV_INLINE size_t msv_copied_bytes(const msv_buffer *buffer, msv_keeping keeping) {
     const bool copied =
         buffer->form == MSV_FORM_VALUE || (buffer->form == MSV_FORM_SPAN && keeping == MSV_KEEP_TABLE);
-    return copied && buffer->data && buffer->count <= (SIZE_MAX >> 33) ? buffer->count * buffer->size : 0;
+    const size_t most = buffer->form == MSV_FORM_VALUE ? PTRDIFF_MAX : SIZE_MAX >> 33;
+    size_t bytes = 0;
+    return copied && buffer->data && buffer->count <= most &&
+                   !__builtin_mul_overflow(buffer->count, (size_t)buffer->size, &bytes) && bytes <= PTRDIFF_MAX
+               ? bytes
+               : 0;
 }
 
 /* The extra bytes that msv_request_keep needs for this buffer. */

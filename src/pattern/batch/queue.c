@@ -106,6 +106,7 @@ static bool append(pending_item *entry) {
         item->offset = batch->segments.data[item->segment].count * entry->reducer.size;
         batch->segments.data[item->segment].count += item->count;
     }
+    item->target.vector = NULL;
     msv_item_each_layout(item, msv_layout_retain);
     batch->items.data[batch->items.len++] = *item;
     content->payload = payload;
@@ -150,6 +151,12 @@ static bool check_overlap(pending_item *entry) {
            msv_buffers_overlap(&entry->call, source, &target->region);
 }
 
+static bool resolve_target(pending_item *entry, const char *what, const msv_buffer *buffer) {
+    if (msv_buffer_is_vector(buffer))
+        entry->item.vector = *buffer;
+    return msv_target_resolve(&entry->call, what, buffer, &entry->item.target);
+}
+
 static bool resolve_buffers(pending_item *entry, const msv_buffer *send, const msv_buffer *recv) {
     msv_item *item = &entry->item;
     entry->sources[0] = send;
@@ -161,7 +168,7 @@ static bool resolve_buffers(pending_item *entry, const msv_buffer *send, const m
         return too_large(entry);
     if (!item->receives)
         return true;
-    if (!msv_target_resolve(&entry->call, "the destination", recv, &item->target) ||
+    if (!resolve_target(entry, "the destination", recv) ||
         !msv_check_types(&entry->call, item->type, item->target.region.type))
         return false;
     if (item->kind == MSV_ITEM_ALLGATHER) {
@@ -262,7 +269,7 @@ static msv_code queue_exact(msv_batch *batch, const char *name, const msv_buffer
         return msv_batch_refusal(batch);
     msv_item *item = &entry.item;
     if (entry.call.error || !msv_terms_resolve(&entry.call, x, y, &item->sources[0], &item->sources[1]) ||
-        !msv_target_resolve(&entry.call, "the result", result, &item->target))
+        !resolve_target(&entry, "the result", result))
         return finish(&entry);
     entry.sources[0] = x;
     entry.sources[1] = y;

@@ -93,15 +93,19 @@ static msv_any_vec state_of(const msv_any_vec *vector) {
 static MSV_NOINLINE bool unpack_slowly(msv_call *call, msv_batch *batch, const msv_item *item) {
     const char *data = item->out.from;
     msv_target target = item->target;
+    if (msv_buffer_given(&item->vector) && !msv_target_resolve(call, "the destination", &item->vector, &target))
+        return false;
     msv_any_vec before = state_of(target.vector);
     if (!msv_target_fit(call, &target, item->result_bytes) ||
         !check_moved(call, batch, item, target.vector, before, target.unit))
         return false;
     if (item->kind == MSV_ITEM_LOCATE) {
-        const msv_any_vec *owners = msv_mark_of(&item->owners).vector;
-        before = state_of(owners);
+        msv_target owners;
+        if (!msv_target_resolve(call, ".owners", &item->owners, &owners))
+            return false;
+        before = state_of(owners.vector);
         return unpack_pairs(call, item, &target.region, data) &&
-               check_moved(call, batch, item, owners, before, item->owners.count);
+               check_moved(call, batch, item, owners.vector, before, item->owners.count);
     }
     if (item->kind < MSV_ITEM_LOCATE) {
         msv_region_write(&target.region, 0, data, item->result_bytes);
@@ -182,8 +186,7 @@ static void list_buffers(const msv_request *request, msv_pinning *pinning) {
         const msv_item *item = &batch->items.data[i];
         if (!item->receives)
             continue;
-        if (item->target.vector)
-            msv_pin_vector(pinning, item->target.vector);
+        msv_pin_buffer(pinning, &item->vector, MSV_PIN_WRITTEN);
         msv_pin_region(pinning, &item->target.region, MSV_PIN_WRITTEN);
         msv_pin_buffer(pinning, &item->owners, MSV_PIN_WRITTEN);
     }

@@ -33,9 +33,11 @@ static bool check_other_type(const binding *run, const char *what, int side, msv
 
 MSV_INLINE bool check_array(const binding *run, const char *what, int side, const msv_buffer *buffer,
                             const msv_region *region) {
-    if (MSV_UNLIKELY(region->layout || buffer->form == MSV_FORM_VALUE))
-        return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan takes whole arrays, and not %s",
-                             region->layout ? "a view" : "a value");
+    if (MSV_UNLIKELY(region->layout))
+        return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan takes whole arrays, and not a view");
+    if (MSV_UNLIKELY(buffer->form == MSV_FORM_VALUE) && run->plan->caller == MSV_PLAN_BEGUN)
+        return msv_call_fail(run->call, MSV_ERR_ARGUMENT,
+                             "%s is a value or a temporary, which would not last until msv_plan_end", what);
     return MSV_LIKELY(msv_types_match(region->type, run->plan->type)) || run->plan->any_type ||
            check_other_type(run, what, side, region->type);
 }

@@ -157,9 +157,9 @@ static bool start(msv_call *call, msv_plan *plan, msv_plan_caller caller, const 
     if (MSV_UNLIKELY(plan->stage != MSV_PLAN_IDLE) && !make_idle(call, plan))
         return false;
     MSV_ASSERT(plan->request.pending == 0 && !plan->is_active);
+    plan->caller = caller;
     plan->stage =
         msv_plan_bind(call, plan, array, op, options) && !call->error ? MSV_PLAN_RUNNING : MSV_PLAN_DRAINING;
-    plan->caller = caller;
     plan->call = msv_call_copy(call);
     plan->request = (msv_request){&plan_request, &plan->call, 0};
     post_receives(plan);
