@@ -2,7 +2,7 @@
  * Process grids, and the blocks that they can be cut into. A block is a grid too.
  *
  * @code
- * msv_grid *grid = msv_grid_new(world, msv_rcb(0, 0, 1), .periodic[MSV_COLUMN] = true);
+ * msv_grid *grid = msv_grid_new(world, msv_rcb(0, 0, 1), .periodic = {false, false, true});
  * msv_grid *row = msv_grid_block(grid, msv_rcb(1, 0, 1));
  * const int64_t total = msv_sum(row->comm, grid->rank);
  * printf("row %d adds up to %" PRId64 "; rank %d is on my right\n", grid->coords[MSV_ROW], total,
@@ -69,7 +69,7 @@ typedef struct msv_grid_options {
 
 /** `msv_ints(a, b, ...)` is a buffer of these integers. */
 #define msv_ints(...) \
-    msv_ints_make(MSV_LISTED_(msv_listed_int_, __VA_ARGS__) + MSV_REQUIRE_INTEGERS_(__VA_ARGS__))
+    (msv_ints_make(MSV_LISTED_(msv_listed_int_, __VA_ARGS__) + MSV_REQUIRE_INTEGERS_(__VA_ARGS__)))
 /** A shape, or a place, in a grid of rows, columns and batches. Index its facts by #msv_rcb_axis. */
 #define msv_rcb(rows, columns, batches) msv_ints(batches, rows, columns)
 
@@ -90,9 +90,12 @@ typedef struct msv_grid_options {
 /** `msv_grid_neighbour(grid, steps)` is the rank so many steps from this one along each axis, or #MSV_NOBODY
  * beyond an edge that does not wrap. */
 #define msv_grid_neighbour(...) MSV_CALL2_(msv_grid_neighbour_at, msv_options, __VA_ARGS__, )
-/** `msv_grid_free(grid)` frees a grid and its communicator, collectively. Free its plans first; its arrays
- * and blocks may be freed later. NULL is legal. */
+/** `msv_grid_free(grid)` frees a grid and its communicator, collectively. Its arrays, blocks and idle
+ * plans may be freed later. NULL is legal. */
 #define msv_grid_free(...) MSV_CALL1_(msv_grid_free_at, msv_options, __VA_ARGS__, )
+
+/** msv_grid_free() for a destructor. `unwinding` and `site` are as in msv_comm_dispose(). */
+MSV_API void msv_grid_dispose(msv_grid *grid, bool unwinding, msv_site site);
 
 /** @cond */
 #define MSV_NEEDS_INTEGERS_ "msv_ints takes integers of up to 64 bits"

@@ -84,8 +84,14 @@ typedef struct msv_plan_options {
 /** `msv_plan_end(plan)` finishes the run. The status says how much arrived. A begin that failed needs no
  * end, and the runs of its peers fail with #MSV_ERR_PEER. */
 #define msv_plan_end(...) MSV_CALL1_(msv_plan_end_at, msv_options, __VA_ARGS__, )
-/** `msv_plan_free(plan)` frees a plan that is not running. It does not communicate. NULL is legal. */
+/** `msv_plan_free(plan)` frees a plan that is not running, before or after its communicator. It does not
+ * communicate. NULL is legal. */
 #define msv_plan_free(...) MSV_CALL1_(msv_plan_free_at, msv_options, __VA_ARGS__, )
+
+/** msv_plan_free() for a destructor, with errors reported at `site`. It first waits for a run that has begun, and
+ * leaves a reduction uncombined. If an exception is `unwinding` this rank, it ends the job rather than wait for more
+ * than 5 seconds. NULL is legal. */
+MSV_API void msv_plan_dispose(msv_plan *plan, bool unwinding, msv_site site);
 
 /** The function behind msv_arrays(), for lists whose length is known only at run time. */
 static inline msv_array_list msv_array_list_make(const msv_buffer *arrays, size_t count) {

@@ -48,6 +48,13 @@ typedef struct msv_scratch {
     size_t capacity;
 } msv_scratch;
 
+/* A request that the program need not finish, such as the run of a plan whose begin failed. Closing waits for it,
+ * and takes it off the list. */
+typedef struct msv_orphan {
+    msv_list in_comm;
+    msv_request *request;
+} msv_orphan;
+
 struct msv_comm {
     /* The one thread whose calls need no guard; 0 if it is checked, is profiled or is closed. */
     uintptr_t plain_thread;
@@ -107,11 +114,31 @@ struct msv_comm {
     int slot;       /* in the arena, or -1 */
     bool from_init; /* msv_init made it or an ancestor */
     bool allocated;
+    bool is_unwound;        /* freed by an exception, which leaves messages unreceived through no mistake */
+    bool is_freed;          /* by the program, which can still reach it through a plan or a batch */
+    atomic_size_t retained; /* references beyond its own, which keep this struct and nothing else */
+    msv_list orphans;
     struct msv_closing *closing; /* what closing needs, so that it cannot run out of memory */
     msv_list in_context, in_eager_queues, in_collecting;
     char name[MSV_NAME_BYTES];
     msv_errors errors;
 };
+
+/* Safe from any thread. The last release frees the struct. NULL is legal. */
+static inline void msv_comm_retain(msv_comm *comm) {
+    if (comm && comm->allocated)
+        atomic_fetch_add(&comm->retained, 1);
+}
+
+static inline void msv_comm_release(msv_comm *comm) {
+    if (comm && comm->allocated && atomic_fetch_sub(&comm->retained, 1) == 0)
+        msv_free(comm);
+}
+
+/* Whether it takes no more calls. */
+static inline bool msv_comm_is_over(const msv_comm *comm) {
+    return comm->closed || (comm->context->outlives_stop && msv_net_state() == MSV_JOB_OVER);
+}
 
 /* Where errors are kept: for NULL, with this thread's calls that have no communicator. */
 static inline msv_errors *msv_errors_of(const msv_comm *comm) {

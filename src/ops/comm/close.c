@@ -50,11 +50,22 @@ static bool synchronize_after_flush(msv_coll *coll) {
     return true;
 }
 
+static void await_orphans(msv_call *call) {
+    msv_comm *comm = call->comm;
+    while (!msv_list_empty(&comm->orphans)) {
+        msv_orphan *orphan = MSV_CONTAINER(comm->orphans.next, msv_orphan, in_comm);
+        (comm->is_unwound ? msv_await_unwinding : msv_await)(call, orphan->request);
+        msv_list_remove(&orphan->in_comm);
+        msv_show_pending(comm->context);
+    }
+}
+
 static void start_closing(msv_comm *comm, const char *name, msv_site site, bool frees, bool may_leave) {
     static const msv_algorithm algorithm = {.post = post, .prepare = prepare, .needs_all = true};
     msv_call *call = &comm->closing->call;
     msv_coll *coll = &comm->closing->coll;
     *call = (msv_call){.comm = comm, .name = name, .site = site};
+    await_orphans(call);
     /* One rank may free what another leaves to msv_finalize. */
     msv_call_mix_text(call, "close");
     if (frees)
@@ -148,7 +159,7 @@ static void finish_freed(msv_list *list) {
     while (!msv_list_empty(list)) {
         msv_comm *comm = MSV_CONTAINER(list->next, msv_comm, in_context);
         (void)finish_closing(comm);
-        msv_free(comm);
+        msv_comm_release(comm);
     }
 }
 
@@ -184,13 +195,15 @@ msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site) {
     closing->may_be_put_aside = false;
     if (!msv_list_empty(&comm->collectives)) {
         closing->coll.request.pending = 1;
+        comm->is_freed = true;
         *handle = NULL;
         return msv_call_leave(&call, (msv_status){.error = put_aside(comm)});
     }
     const msv_status status = msv_call_leave(&call, (msv_status){.error = finish_closing(comm)});
     if (comm->closed) {
         keep_error(comm, status.error);
-        msv_free(comm);
+        comm->is_freed = true;
+        msv_comm_release(comm);
         *handle = NULL;
     }
     return status;
@@ -224,7 +237,7 @@ void msv_comms_close(msv_context *context, msv_close_mode which, const char *nam
         msv_comm *comm = MSV_CONTAINER(node, msv_comm, in_context);
         if (is_chosen(comm, which)) {
             (void)finish_closing(comm);
-            msv_free(comm);
+            msv_comm_release(comm);
         }
     }
     MSV_LIST_EACH (node, &context->comms) {

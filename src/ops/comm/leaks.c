@@ -62,7 +62,8 @@ void msv_report_messages(msv_call *call) {
             msv_link_free_credit(unexpected->link, unexpected->envelope.kind, unexpected->capacity);
         msv_unexpected_free(comm, unexpected);
     }
-    (void)msv_call_tolerate(call, MSV_ERR_LEAK, "%s", text);
+    if (!comm->is_unwound)
+        (void)msv_call_tolerate(call, MSV_ERR_LEAK, "%s", text);
 }
 
 void msv_leaks_describe(const msv_comm *comm, char *text, size_t capacity) {

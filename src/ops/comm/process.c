@@ -150,7 +150,11 @@ msv_comm *msv_init_at(int *argc, char ***argv, const msv_init_options *options, 
                           .storage = &process.world,
                           .failed = !check_threads(threads, site)};
     const msv_net_result result = msv_net_world(&seed.net);
+    /* The plans of an earlier world run on this one, and keep their tags. */
+    const int next_tag = process.world.next_tag;
     process.has_world = found(seed, result, "msv_init", site) != NULL;
+    if (next_tag)
+        process.world.next_tag = next_tag;
     return process.has_world ? &process.world : NULL;
 }
 

@@ -270,6 +270,15 @@ msv_status msv_grid_free_at(msv_grid *grid, const msv_options *options, msv_site
     return status;
 }
 
+void msv_grid_dispose(msv_grid *grid, bool unwinding, msv_site site) {
+    if (!grid)
+        return;
+    grid_state *state = state_of(grid);
+    msv_comm_let_go(&state->comm, unwinding, "msv_grid_dispose", site);
+    state->comm = state->facts.comm = NULL;
+    msv_grid_release(grid);
+}
+
 /* ---- Places ---- */
 
 int msv_grid_rank_at(msv_grid *grid, msv_buffer coords, const msv_options *options, msv_site site) {

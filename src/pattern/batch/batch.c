@@ -57,6 +57,7 @@ msv_batch *msv_batch_new_at(msv_comm *comm, const msv_options *options, msv_site
     msv_batch *batch = msv_allocate(1, sizeof *batch);
     if (batch) {
         *batch = (msv_batch){.comm = comm, .subject = {describe}};
+        msv_comm_retain(comm);
         empty(batch);
     } else {
         msv_call_out_of_memory(&call, sizeof *batch);
@@ -83,6 +84,7 @@ void msv_batch_destroy(msv_batch *batch) {
     msv_vec_release(&batch->mine);
     msv_vec_release(&batch->combined);
     msv_vec_release(&batch->values);
+    msv_comm_release(batch->comm);
     msv_free(batch);
 }
 

@@ -68,6 +68,8 @@ static bool reserve_channel_staging(msv_call *call, const msv_plan *plan, int wh
 
 static bool fill(msv_workspace *work, const msv_plan_spec *spec, msv_plan *plan) {
     msv_call *call = work->call;
+    msv_list_init(&plan->orphan.in_comm);
+    plan->orphan.request = &plan->request;
     plan->type = spec->type;
     plan->any_type = spec->rows[MSV_SEND_SIDE];
     plan->picks_members = spec->picks_members;
@@ -117,6 +119,7 @@ void msv_plan_release(msv_plan *plan) {
     }
     msv_free(plan->arrays);
     msv_free(plan->staging);
+    msv_comm_release(plan->comm);
     msv_free(plan);
 }
 
@@ -125,6 +128,8 @@ msv_plan *msv_plan_renew(msv_call *call, msv_plan *plan) {
         msv_plan_release(plan);
         return NULL;
     }
+    msv_comm_retain(call->comm);
+    msv_comm_release(plan->comm);
     plan->comm = call->comm;
     /* With a tag for each direction, a run never takes the messages of a peer that runs the other way. */
     for (int side = 0; side < MSV_SIDES; side++)

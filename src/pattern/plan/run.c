@@ -1,5 +1,6 @@
 /* Running a plan. Its messages are never empty, so a rank whose run fails sends empty ones, and drops those
  * that it gets. */
+#include "ops/comm/life.h"
 #include "pattern/plan/plan.h"
 #include "pattern/plan/state.h"
 
@@ -121,6 +122,7 @@ static msv_status finish(msv_call *call, msv_plan *plan) {
         msv_active_close(&plan->active);
     plan->is_active = false;
     if (MSV_UNLIKELY(plan->call.error)) {
+        msv_list_remove(&plan->orphan.in_comm);
         msv_show_pending(plan->comm->context);
         call->error = plan->call.error;
         return (msv_status){0};
@@ -146,6 +148,7 @@ MSV_COLD static bool make_idle(msv_call *call, msv_plan *plan) {
             call, MSV_ERR_STATE, "the plan is still running: %s at %s:%d has had no msv_plan_end",
             plan->call.name, plan->call.site.file ? plan->call.site.file : "?", plan->call.site.line);
     msv_await(call, &plan->request);
+    msv_list_remove(&plan->orphan.in_comm);
     msv_show_pending(plan->comm->context);
     plan->stage = MSV_PLAN_IDLE;
     return true;
@@ -199,7 +202,8 @@ static void activate(msv_plan *plan) {
 }
 
 /* Peers wait for it as for any other run. */
-MSV_COLD static void leave_draining(const msv_plan *plan) {
+MSV_COLD static void leave_draining(msv_plan *plan) {
+    msv_list_append(&plan->comm->orphans, &plan->orphan.in_comm);
     msv_show_pending(plan->comm->context);
     if (plan->comm->spans)
         msv_helper_poll_mpi(plan->comm->context);
@@ -262,8 +266,9 @@ msv_status msv_plan_end_at(msv_plan *plan, const msv_options *options, msv_site 
 }
 
 msv_status msv_plan_free_at(msv_plan *plan, const msv_options *options, msv_site site) {
-    /* An idle plan may outlive its communicator. */
-    if (plan && plan->stage != MSV_PLAN_IDLE) {
+    /* Closing the communicator has waited for a begin that failed. */
+    if (plan && (plan->stage == MSV_PLAN_RUNNING ||
+                 (plan->stage == MSV_PLAN_DRAINING && !msv_comm_is_over(plan->comm)))) {
         msv_call call;
         if (!enter(&call, plan, "msv_plan_free", MSV_SITE(options, site)))
             return msv_call_refused();
@@ -274,4 +279,19 @@ msv_status msv_plan_free_at(msv_plan *plan, const msv_options *options, msv_site
     }
     msv_plan_release(plan);
     return (msv_status){0};
+}
+
+void msv_plan_dispose(msv_plan *plan, bool unwinding, msv_site site) {
+    msv_call call;
+    if (plan && plan->stage != MSV_PLAN_IDLE && !msv_comm_is_over(plan->comm) &&
+        enter(&call, plan, "msv_plan_dispose", site)) {
+        if (unwinding)
+            msv_await_unwinding(&call, &plan->request);
+        plan->folds = false;
+        (void)finish(&call, plan);
+        msv_call_end(&call);
+    }
+    /* A run that outlasted the job's end was reported then, and its communicator still refers to it. */
+    if (plan && plan->stage != MSV_PLAN_RUNNING)
+        (void)msv_plan_free_at(plan, NULL, site);
 }

@@ -51,6 +51,7 @@ struct msv_plan {
     msv_call call; /* that began the run */
     msv_active_op active;
     bool is_active;
+    msv_orphan orphan; /* listed after a begin that failed */
     msv_plan_stage stage;
     msv_plan_caller caller;
     int from;   /* the side that the run sends */
