@@ -144,16 +144,17 @@ typedef struct __attribute__((may_alias)) msv_any_vec {
 /** How calls see and size a contiguous container that owns its storage, such as a `std::vector`. */
 typedef struct msv_container_ops {
     msv_any_vec (*view)(void *container); /**< Gives its elements, length and capacity. */
-    /** Sets its length, and keeps the elements that remain. Gives false if there is no memory. Up to the capacity
-     * it must not fail or move them, and may be called by the progress thread. */
+    /** Sets its length, and keeps the elements that remain. Gives false if there is no memory. Up to the
+     * capacity it must not fail or move them, and may be called by the progress thread. */
     bool (*resize)(void *container, size_t length);
 } msv_container_ops;
 
-/** msv_into() or msv_append(), as `form` says, for such a container of elements of `type`. The descriptor holds
- * `ops` in place of a layout, so they must outlive it. */
+/** msv_into() or msv_append(), as `form` says, for such a container of elements of `type`. The descriptor
+ * holds `ops` in place of a layout, so they must outlive it. */
 static inline msv_buffer msv_buffer_container(msv_form form, void *container, const msv_container_ops *ops,
                                               msv_type type) {
-    return msv_buffer_of_parts_(form, container, type.size, (const msv_layout *)(const void *)ops, type, false);
+    return msv_buffer_of_parts_(form, container, type.size, (const msv_layout *)(const void *)ops, type,
+                                false);
 }
 
 /** The function behind msv_of(). */

@@ -73,9 +73,9 @@ typedef struct msv_comm_options {
 /** `msv_print_all(comm, format, ...)` prints every rank's text, in rank order. It is collective. */
 #define msv_print_all(comm, ...) msv_print_all_at(comm, MSV_HERE, __VA_ARGS__)
 
-/** msv_comm_free() for a destructor, with errors reported at `site`. After msv_finalize() it does nothing. If an
- * exception is `unwinding` this rank, it waits for no other, and drops messages that were not received. The
- * communicator of msv_init() is finalized, unless the rank is unwinding. NULL is legal. */
+/** msv_comm_free() for a destructor, with errors reported at `site`. After msv_finalize() it does nothing. If
+ * an exception is `unwinding` this rank, it waits for no other, and drops messages that were not received.
+ * The communicator of msv_init() is finalized, unless the rank is unwinding. NULL is legal. */
 MSV_API void msv_comm_dispose(msv_comm *comm, bool unwinding, msv_site site);
 /** Seconds since some fixed moment on this node. The clock never steps back. */
 MSV_API double msv_time(void);

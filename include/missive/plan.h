@@ -88,9 +88,9 @@ typedef struct msv_plan_options {
  * communicate. NULL is legal. */
 #define msv_plan_free(...) MSV_CALL1_(msv_plan_free_at, msv_options, __VA_ARGS__, )
 
-/** msv_plan_free() for a destructor, with errors reported at `site`. It first waits for a run that has begun, and
- * leaves a reduction uncombined. If an exception is `unwinding` this rank, it ends the job rather than wait for more
- * than 5 seconds. NULL is legal. */
+/** msv_plan_free() for a destructor, with errors reported at `site`. It first waits for a run that has begun,
+ * and leaves a reduction uncombined. If an exception is `unwinding` this rank, it ends the job rather than
+ * wait for more than 5 seconds. NULL is legal. */
 MSV_API void msv_plan_dispose(msv_plan *plan, bool unwinding, msv_site site);
 
 /** The function behind msv_arrays(), for lists whose length is known only at run time. */

@@ -21,7 +21,8 @@ static bool check_open(msv_call *call) {
         return msv_fail(call->name, call->site, MSV_ERR_STATE,
                         "the communicator is NULL: the call came before msv_init, or this rank is not in it");
     if (comm->is_freed)
-        return msv_fail(call->name, call->site, MSV_ERR_STATE, "its communicator, \"%s\", was freed", comm->name);
+        return msv_fail(call->name, call->site, MSV_ERR_STATE, "its communicator, \"%s\", was freed",
+                        comm->name);
     return !msv_comm_is_over(comm) ||
            msv_call_fail(call, MSV_ERR_STATE, "the call came after msv_finalize or MPI_Finalize");
 }

@@ -48,8 +48,8 @@ typedef struct msv_scratch {
     size_t capacity;
 } msv_scratch;
 
-/* A request that the program need not finish, such as the run of a plan whose begin failed. Closing waits for it,
- * and takes it off the list. */
+/* A request that the program need not finish, such as the run of a plan whose begin failed. Closing waits for
+ * it, and takes it off the list. */
 typedef struct msv_orphan {
     msv_list in_comm;
     msv_request *request;

@@ -22,8 +22,8 @@ msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer) {
     msv_tree *node = find(call, buffer->data);
     if (node)
         return &MSV_CONTAINER(node, msv_proxy, by_container)->vector;
-    msv_proxy *proxy =
-        call->comm ? msv_pool_take(&call->comm->context->pool, sizeof *proxy) : msv_allocate(1, sizeof *proxy);
+    msv_proxy *proxy = call->comm ? msv_pool_take(&call->comm->context->pool, sizeof *proxy)
+                                  : msv_allocate(1, sizeof *proxy);
     if (!proxy) {
         msv_call_out_of_memory(call, sizeof *proxy);
         return NULL;

@@ -11,7 +11,7 @@
 typedef struct msv_target {
     msv_region region;
     msv_any_vec *vector; /* for a container, the proxy, which lasts as long as the call */
-    size_t unit; /* the size of the vector's own elements, which msv_as may have hidden */
+    size_t unit;         /* the size of the vector's own elements, which msv_as may have hidden */
     bool appends;
     bool keeps;  /* a vector that grows keeps its content, though the call fills it from the start */
     size_t held; /* the length of the vector before the call */

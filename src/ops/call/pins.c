@@ -136,8 +136,9 @@ static bool refuse(msv_call *call, const msv_pin *pin, const char *use) {
 /* Without memory for the pins it passes, and leaves the check to the sizing of the vector. */
 bool msv_vector_claim(msv_call *call, const msv_any_vec *vector) {
     msv_context *context = busy_context(call);
-    const msv_pin *other =
-        context && pin_all(context) ? find(context, MSV_PIN_FILLED, identity_of(call, vector), 1, call, false) : NULL;
+    const msv_pin *other = context && pin_all(context)
+                               ? find(context, MSV_PIN_FILLED, identity_of(call, vector), 1, call, false)
+                               : NULL;
     return !other || refuse(call, other, "fills it");
 }
 
@@ -174,8 +175,8 @@ bool msv_container_claim(msv_call *call, const msv_proxy *proxy) {
            (!reader || refuse(call, reader, "reads its storage, which only an msv_vec can leave behind"));
 }
 
-/* A request that is under way must not move the container: a blocking call may be reading it, and the progress
- * thread does not run the program's allocator. */
+/* A request that is under way must not move the container: a blocking call may be reading it, and the
+ * progress thread does not run the program's allocator. */
 static bool grow_container(msv_call *call, msv_proxy *proxy, size_t kept, size_t capacity, bool overwrites) {
     if (!(overwrites || msv_proxy_moves(proxy, capacity) ? msv_container_claim(call, proxy)
                                                          : claim_surely(call, &proxy->vector)))

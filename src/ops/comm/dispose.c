@@ -1,4 +1,5 @@
-/* Freeing from a destructor, which may run after msv_finalize, or on one rank alone while an exception unwinds it. */
+/* Freeing from a destructor, which may run after msv_finalize, or on one rank alone while an exception
+ * unwinds it. */
 #include "ops/comm/life.h"
 
 void msv_await_unwinding(msv_call *call, msv_request *request) {
@@ -13,8 +14,8 @@ void msv_await_unwinding(msv_call *call, msv_request *request) {
     msv_call_describe(request->call, begun, sizeof begun);
     msv_comm_set_mode(call->comm, MSV_ERRORS_ABORT);
     msv_call_fail(call, MSV_ERR_DEADLOCK,
-                  "an exception came between %s and its end, and the peers have not done their part in %u s", begun,
-                  seconds);
+                  "an exception came between %s and its end, and the peers have not done their part in %u s",
+                  begun, seconds);
 }
 
 /* No status could return an error, so the rank leaves as one does whose errors end the job. */

@@ -66,8 +66,8 @@ msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site);
 
 /* msv_comm_dispose, likewise. */
 void msv_comm_let_go(msv_comm **handle, bool unwinding, const char *name, msv_site site);
-/* Waits for a request that an exception has left unfinished, but only for some seconds, since its peers may never
- * come. It then ends the job: the request would go on using memory that is about to be freed. */
+/* Waits for a request that an exception has left unfinished, but only for some seconds, since its peers may
+ * never come. It then ends the job: the request would go on using memory that is about to be freed. */
 void msv_await_unwinding(msv_call *call, msv_request *request);
 
 typedef enum msv_close_mode {

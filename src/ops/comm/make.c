@@ -80,7 +80,7 @@ static void init(msv_comm *comm, const msv_comm_seed *seed) {
                        .allocated = !seed->storage};
     (void)snprintf(comm->name, sizeof comm->name, "%s", seed->name);
     msv_comm_set_mode(comm, seed->mode);
-    msv_list *const lists[] = {&comm->collectives, &comm->unexpected, &comm->in_context,
+    msv_list *const lists[] = {&comm->collectives,     &comm->unexpected,    &comm->in_context,
                                &comm->in_eager_queues, &comm->in_collecting, &comm->orphans};
     for (size_t i = 0; i < MSV_LENGTH(lists); i++)
         msv_list_init(lists[i]);

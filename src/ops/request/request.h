@@ -68,7 +68,8 @@ MSV_INLINE size_t msv_copied_bytes(const msv_buffer *buffer, msv_keeping keeping
     const size_t most = buffer->form == MSV_FORM_VALUE ? PTRDIFF_MAX : SIZE_MAX >> 33;
     size_t bytes = 0;
     return copied && buffer->data && buffer->count <= most &&
-                   !__builtin_mul_overflow(buffer->count, (size_t)buffer->size, &bytes) && bytes <= PTRDIFF_MAX
+                   !__builtin_mul_overflow(buffer->count, (size_t)buffer->size, &bytes) &&
+                   bytes <= PTRDIFF_MAX
                ? bytes
                : 0;
 }

@@ -113,6 +113,7 @@ bool msv_darray_lay_out(msv_call *call, msv_darray_state *array, const msv_darra
         !read_order(call, options->order, dims, array->order) ||
         !read_extents(call, tile, options, array->order[dims - 1]))
         return false;
+    array->align = options->align;
     msv_box memory = {0};
     bool has_ghosts = false;
     for (int axis = 0; axis < dims; axis++) {
@@ -170,35 +171,67 @@ static bool cut_axis(msv_call *call, msv_darray_state *array, int axis, const ms
                          what, cuts[parts], total);
 }
 
-/* The cuts are stored after the struct, in the same allocation. */
-static bool describe(msv_call *call, msv_darray_state *array, const msv_tuple *shape,
-                     const msv_darray_options *options) {
+static bool set_shape(msv_call *call, msv_darray_state *array, const msv_tuple *shape) {
     struct msv_darray_facts *tile = &array->facts;
-    msv_grid *grid = tile->grid;
-    if (shape->dims < grid->dims)
+    if (shape->dims < tile->grid->dims)
         return msv_call_fail(call, MSV_ERR_ARGUMENT, "the shape %s has fewer axes than the grid's %d",
-                             msv_tuple_name(*shape).text, grid->dims);
+                             msv_tuple_name(*shape).text, tile->grid->dims);
     tile->dims = array->partition.dims = shape->dims;
-    for (int axis = 0; axis < tile->dims; axis++)
+    /* The cuts are stored after the struct, in the same allocation. */
+    size_t *cuts = (size_t *)(array + 1);
+    for (int axis = 0; axis < tile->dims; axis++) {
         tile->shape[axis] = (size_t)shape->at[axis];
+        array->partition.parts[axis] = axis < tile->grid->dims ? tile->grid->shape[axis] : 1;
+        array->partition.cuts[axis] = cuts;
+        cuts += array->partition.parts[axis] + 1;
+    }
     if (!check_size(call, "the array", tile->type, tile->shape, tile->dims))
         return false;
     msv_text_append(array->name, sizeof array->name, "%s of %s", msv_tuple_name(*shape).text,
                     msv_type_name(tile->type).text);
+    return true;
+}
 
-    size_t *cuts = (size_t *)(array + 1);
-    for (int axis = 0; axis < tile->dims; axis++) {
-        array->partition.parts[axis] = axis < grid->dims ? grid->shape[axis] : 1;
-        array->partition.cuts[axis] = cuts;
-        if (!cut_axis(call, array, axis, &options->counts[axis], cuts))
-            return false;
-        if (!grid->spare) {
-            tile->start[axis] = cuts[grid->coords[axis]];
-            tile->count[axis] = cuts[grid->coords[axis] + 1] - tile->start[axis];
-        }
-        cuts += array->partition.parts[axis] + 1;
+static void take_tile(msv_call *call, msv_darray_state *array, const msv_darray_options *options) {
+    struct msv_darray_facts *tile = &array->facts;
+    msv_grid *grid = tile->grid;
+    for (int axis = 0; axis < tile->dims && !grid->spare; axis++) {
+        const size_t *cut = &array->partition.cuts[axis][grid->coords[axis]];
+        tile->start[axis] = cut[0];
+        tile->count[axis] = cut[1] - cut[0];
     }
-    return msv_darray_lay_out(call, array, options, grid->dims);
+    (void)msv_darray_lay_out(call, array, options, grid->dims);
+}
+
+/* ---- Making and freeing ---- */
+
+static msv_darray_state *allocate(msv_call *call, msv_grid *grid, msv_type type) {
+    size_t bytes = sizeof(msv_darray_state) + 2 * MSV_MOST_DIMS * sizeof(size_t);
+    for (int axis = 0; axis < grid->dims; axis++)
+        bytes += (size_t)grid->shape[axis] * sizeof(size_t);
+    msv_darray_state *array = msv_allocate_zeroed(1, bytes);
+    if (array)
+        array->facts = (struct msv_darray_facts){.grid = grid, .type = type};
+    else
+        msv_call_out_of_memory(call, bytes);
+    return array;
+}
+
+/* Compares the ranks' descriptions, and ends the call. */
+static msv_darray *agree(msv_call *call, msv_darray_state *array) {
+    msv_caption caption;
+    if (array) {
+        msv_call_caption(call, &caption, "%s", array->name);
+        array->digest = call->fingerprint;
+    }
+    const bool agreed = msv_synchronize(call) && array;
+    msv_call_end(call);
+    if (!agreed) {
+        msv_free(array);
+        return NULL;
+    }
+    msv_grid_retain(array->facts.grid);
+    return &array->facts;
 }
 
 msv_darray *msv_darray_new_at(msv_grid *grid, msv_type type, msv_buffer shape,
@@ -207,29 +240,80 @@ msv_darray *msv_darray_new_at(msv_grid *grid, msv_type type, msv_buffer shape,
     msv_call call;
     if (!msv_grid_enter(&call, grid, "msv_darray_new", MSV_SITE(options, site)))
         return NULL;
-    size_t bytes = sizeof(msv_darray_state) + 2 * MSV_MOST_DIMS * sizeof(size_t);
-    for (int axis = 0; axis < grid->dims; axis++)
-        bytes += (size_t)grid->shape[axis] * sizeof(size_t);
-    msv_darray_state *array = msv_allocate_zeroed(1, bytes);
+    options = options ? options : &defaults;
+    msv_darray_state *array = allocate(&call, grid, type);
     msv_tuple extents;
-    msv_caption caption;
-    if (!array) {
-        msv_call_out_of_memory(&call, bytes);
-    } else if (msv_tuple_read(&call, "the shape", &shape, MSV_SOME_DIMS, &extents) &&
-               msv_tuple_check_sizes(&call, "the shape", &extents)) {
-        array->facts = (struct msv_darray_facts){.grid = grid, .type = type};
-        (void)describe(&call, array, &extents, options ? options : &defaults);
-        msv_call_caption(&call, &caption, "%s", array->name);
-        array->digest = call.fingerprint;
+    bool valid = array && msv_tuple_read(&call, "the shape", &shape, MSV_SOME_DIMS, &extents) &&
+                 msv_tuple_check_sizes(&call, "the shape", &extents) && set_shape(&call, array, &extents);
+    for (int axis = 0; valid && axis < extents.dims; axis++)
+        valid =
+            cut_axis(&call, array, axis, &options->counts[axis], msv_unconst(array->partition.cuts[axis]));
+    if (valid)
+        take_tile(&call, array, options);
+    return agree(&call, array);
+}
+
+/* ---- Arrays that line up with another ---- */
+
+static bool stagger(msv_call *call, msv_darray *model, const bool *staggered, msv_tuple *shape) {
+    *shape = msv_tuple_of_sizes(model->shape, model->dims);
+    for (int axis = 0; axis < MSV_MOST_DIMS; axis++) {
+        if (staggered[axis] && axis >= model->dims)
+            return msv_call_fail(call, MSV_ERR_ARGUMENT,
+                                 ".staggered names axis %d, but the array has %d axes", axis, model->dims);
+        shape->at[axis] += staggered[axis] && !model->grid->periodic[axis];
     }
-    const bool agreed = msv_synchronize(&call) && array;
-    msv_call_end(&call);
-    if (!agreed) {
-        msv_free(array);
+    return true;
+}
+
+/* An added point joins the last tile that has any, and the empty tiles after that one stay empty. */
+static void copy_cuts(const msv_darray_state *model, const msv_darray_state *array) {
+    for (int axis = 0; axis < array->facts.dims; axis++) {
+        const size_t *theirs = model->partition.cuts[axis];
+        size_t *cuts = msv_unconst(array->partition.cuts[axis]);
+        for (int part = 1; part <= array->partition.parts[axis]; part++)
+            cuts[part] = theirs[part] == model->facts.shape[axis] ? array->facts.shape[axis] : theirs[part];
+    }
+}
+
+static bool inherit_storage(msv_call *call, const msv_darray_state *model, const msv_like_options *given,
+                            msv_darray_options *storage) {
+    bool has_widths = given->ghosts;
+    bool has_order = false;
+    for (int axis = 0; axis < MSV_MOST_DIMS; axis++) {
+        has_widths |= given->low[axis] || given->high[axis];
+        has_order |= given->order[axis] != 0;
+    }
+    if (has_widths && given->no_ghosts)
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "give .no_ghosts, or widths, but not both");
+    const bool keeps_widths = !has_widths && !given->no_ghosts;
+    *storage =
+        (msv_darray_options){.ghosts = given->ghosts, .align = given->align ? given->align : model->align};
+    memcpy(storage->low, keeps_widths ? model->facts.low : given->low, sizeof storage->low);
+    memcpy(storage->high, keeps_widths ? model->facts.high : given->high, sizeof storage->high);
+    memcpy(storage->extent, given->extent, sizeof storage->extent);
+    memcpy(storage->order, has_order ? given->order : model->order, sizeof storage->order);
+    return true;
+}
+
+msv_darray *msv_darray_like_at(msv_darray *model, const msv_like_options *options, msv_site site) {
+    static const msv_like_options defaults;
+    msv_call call;
+    if (!msv_darray_enter(&call, model, "msv_darray_like", MSV_SITE(options, site)))
         return NULL;
+    options = options ? options : &defaults;
+    const msv_darray_state *original = msv_darray_state_of(model);
+    const bool has_type = options->type.size || options->type.kind;
+    msv_darray_state *array = allocate(&call, model->grid, has_type ? options->type : model->type);
+    msv_tuple shape;
+    msv_darray_options storage;
+    if (array && stagger(&call, model, options->staggered, &shape) && set_shape(&call, array, &shape) &&
+        inherit_storage(&call, original, options, &storage)) {
+        copy_cuts(original, array);
+        take_tile(&call, array, &storage);
+        msv_text_append(array->name, sizeof array->name, ", cut like %s", original->name);
     }
-    msv_grid_retain(grid);
-    return &array->facts;
+    return agree(&call, array);
 }
 
 void msv_darray_free(msv_darray *array) {
@@ -240,44 +324,4 @@ void msv_darray_free(msv_darray *array) {
         msv_plan_release(state->cached[i].plan);
     msv_grid_release(array->grid);
     msv_free(msv_unconst(array));
-}
-
-/* ---- Elements ---- */
-
-static bool read_index(msv_darray *array, const msv_buffer *given, const char *name, msv_site site,
-                       msv_tuple *index) {
-    msv_call call;
-    if (!(array ? msv_grid_enter_to_ask(&call, array->grid, name, site)
-                : msv_darray_enter(&call, array, name, site)))
-        return false;
-    const bool is_inside =
-        msv_tuple_read(&call, "the index", given, array->dims, index) &&
-        msv_tuple_check_inside(&call, "the index", index, msv_tuple_of_sizes(array->shape, array->dims));
-    msv_call_end(&call);
-    return is_inside;
-}
-
-int msv_darray_owner_at(msv_darray *array, msv_buffer index, const msv_options *options, msv_site site) {
-    msv_tuple global;
-    if (!read_index(array, &index, "msv_darray_owner", MSV_SITE(options, site), &global))
-        return 0;
-    const msv_partition *partition = &msv_darray_state_of(array)->partition;
-    int place[MSV_MOST_DIMS];
-    for (int axis = 0; axis < array->dims; axis++)
-        place[axis] = msv_partition_find(partition, axis, global.at[axis]);
-    return msv_place_number(place, partition->parts, array->dims);
-}
-
-size_t msv_darray_offset_at(msv_darray *array, msv_buffer index, const msv_options *options, msv_site site) {
-    msv_tuple global;
-    if (!read_index(array, &index, "msv_darray_offset", MSV_SITE(options, site), &global))
-        return MSV_NO_INDEX;
-    size_t offset = 0;
-    for (int axis = 0; axis < array->dims; axis++) {
-        const size_t local = (size_t)global.at[axis] - array->start[axis];
-        if (local >= array->count[axis])
-            return MSV_NO_INDEX;
-        offset += (array->low[axis] + local) * array->stride[axis];
-    }
-    return offset;
 }

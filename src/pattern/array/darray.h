@@ -19,6 +19,7 @@ typedef struct msv_cached_plan {
 typedef struct msv_darray_state {
     struct msv_darray_facts facts;
     int order[MSV_MOST_DIMS];
+    size_t align;
     msv_box owned;
     msv_frame frame;
     msv_partition partition;

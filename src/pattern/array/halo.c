@@ -62,14 +62,23 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
     } while (msv_place_next(chosen, first, end, list->dims));
 }
 
-msv_plan *msv_halo_plan(msv_halo *halo) {
+void msv_halo_add_entries(msv_halo *halo, msv_entry_list *entries) {
     msv_box_list list = msv_darray_boxes(halo->call, halo->tile);
+    list.entries = *entries;
     for (msv_side side = MSV_SEND_SIDE; side <= MSV_RECV_SIDE; side++) {
         if (!halo->call->error)
             add_boxes(halo, side, &list);
         for (int axis = 0; axis < MSV_MOST_DIMS; axis++)
             msv_free(halo->intervals[side][axis].data);
     }
+    *entries = list.entries;
+}
+
+msv_plan *msv_halo_plan(msv_halo *halo) {
+    msv_entry_list entries = {0};
+    msv_halo_add_entries(halo, &entries);
     const msv_frame *frame = &halo->tile->frame;
-    return msv_boxes_plan(&list, (msv_plan_spec){.frames = {frame, frame}, .reduces = true});
+    return msv_plan_of_entries(
+        halo->call, &entries,
+        (msv_plan_spec){.type = halo->tile->facts.type, .frames = {frame, frame}, .reduces = true});
 }

@@ -23,7 +23,9 @@ typedef struct msv_halo {
 
 /* An empty interval is left out, as is any after an error of the call's. */
 void msv_halo_add(msv_halo *halo, msv_side side, int axis, msv_interval interval);
-/* Makes the plan and frees the intervals. A collective step. */
+/* Adds the boxes to the entries of a plan, and frees the intervals. */
+void msv_halo_add_entries(msv_halo *halo, msv_entry_list *entries);
+/* The same for a plan of just this halo, which it makes. A collective step. */
 msv_plan *msv_halo_plan(msv_halo *halo);
 
 #endif

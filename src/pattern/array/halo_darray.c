@@ -1,4 +1,5 @@
-/* The halo of a distributed array, which follows from its decomposition without communication. */
+/* The halo of distributed arrays, which follows from their decomposition without communication. */
+#include "ops/call/workspace.h"
 #include "pattern/array/halo.h"
 
 enum { MANY_ROWS = 4096 };
@@ -62,21 +63,58 @@ static bool faces_pair_up(const msv_darray_state *tile) {
     return pair;
 }
 
-msv_plan *msv_plan_halo_at(msv_darray *array, const msv_halo_options *options, msv_site site) {
-    msv_call call;
-    if (!msv_darray_enter(&call, array, "msv_plan_halo", MSV_SITE(options, site)))
-        return NULL;
+static void add_field(msv_call *call, msv_darray *array, bool corners, msv_entry_list *entries) {
     const msv_darray_state *tile = msv_darray_state_of(array);
-    msv_halo halo = {
-        .call = &call, .tile = tile, .corners = options && options->corners, .places = tile->partition.parts};
-    msv_caption caption;
-    msv_call_caption(&call, &caption, "%s, %s", tile->name, halo.corners ? "with corners" : "faces only");
+    msv_halo halo = {.call = call, .tile = tile, .corners = corners, .places = tile->partition.parts};
     if (msv_box_volume(&tile->owned, array->dims) > 0) {
         halo.pairs = faces_pair_up(tile);
         for (int axis = 0; axis < array->dims; axis++)
             add_axis(&halo, axis);
     }
-    msv_plan *plan = msv_halo_plan(&halo);
+    msv_halo_add_entries(&halo, entries);
+}
+
+/* The fingerprint covers each field, and the text as many as fit. */
+static bool check_fields(msv_call *call, msv_darray *first, msv_darray_list more, char *text,
+                         size_t capacity) {
+    if (more.count && (!more.arrays || more.count > PTRDIFF_MAX / sizeof(msv_plan_field)))
+        return msv_call_fail(call, MSV_ERR_ARGUMENT, "a list of %zu arrays is NULL or too long", more.count);
+    for (size_t i = 0; i < more.count; i++) {
+        msv_darray *array = more.arrays[i];
+        if (!array || array->grid != first->grid)
+            return msv_call_fail(call, MSV_ERR_ARGUMENT, "field %zu %s", i + 2,
+                                 array ? "lies on another grid than the first" : "is NULL");
+        msv_call_mix(call, msv_darray_state_of(array)->digest);
+        msv_text_append(text, capacity, "; %s", msv_darray_state_of(array)->name);
+    }
+    return true;
+}
+
+msv_plan *msv_plan_halo_at(msv_darray *array, const msv_halo_options *options, msv_site site) {
+    msv_call call;
+    if (!msv_darray_enter(&call, array, "msv_plan_halo", MSV_SITE(options, site)))
+        return NULL;
+    const bool corners = options && options->corners;
+    const msv_darray_list more = options ? options->also : (msv_darray_list){0};
+    msv_caption caption;
+    char others[sizeof caption.text] = "";
+    msv_workspace work;
+    msv_workspace_open(&work, &call);
+    const size_t count = 1 + more.count;
+    msv_plan_field *fields = check_fields(&call, array, more, others, sizeof others)
+                                 ? msv_workspace_take(&work, count, sizeof *fields)
+                                 : NULL;
+    msv_call_caption(&call, &caption, "%s, %s%s", msv_darray_state_of(array)->name,
+                     corners ? "with corners" : "faces only", others);
+    msv_entry_list entries = {0};
+    for (size_t i = 0; fields && i < count; i++) {
+        msv_darray *field = i ? more.arrays[i - 1] : array;
+        add_field(&call, field, corners, &entries);
+        fields[i] = (msv_plan_field){entries.len, field->type, &msv_darray_state_of(field)->frame};
+    }
+    msv_plan *plan = msv_plan_of_entries(
+        &call, &entries, (msv_plan_spec){.fields = fields, .field_count = count, .reduces = true});
+    msv_workspace_close(&work);
     msv_call_end(&call);
     return plan;
 }

@@ -65,7 +65,7 @@ typedef struct msv_item {
     size_t result_bytes;
     bool sends, receives;
     msv_region sources[2]; /* the second is the owners' index, or the other array of a dot product */
-    msv_target target; /* of a vector, only the type holds: each run resolves `vector` */
+    msv_target target;     /* of a vector, only the type holds: each run resolves `vector` */
     msv_buffer vector, owners;
     size_t value_at[2]; /* where a source that was a value lies among the batch's, or SIZE_MAX */
     msv_type type;
@@ -81,7 +81,7 @@ static inline bool msv_item_moves(const msv_item *item) {
 static inline void msv_item_each_layout(const msv_item *item, void (*visit)(const msv_layout *)) {
     const msv_layout *layouts[] = {item->sources[0].layout, item->sources[1].layout,
                                    item->target.region.layout,
- msv_buffer_is_vector(&item->owners) ? NULL : item->owners.layout};
+                                   msv_buffer_is_vector(&item->owners) ? NULL : item->owners.layout};
     for (size_t i = 0; i < MSV_LENGTH(layouts); i++)
         if (layouts[i])
             visit(layouts[i]);

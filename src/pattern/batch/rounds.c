@@ -135,7 +135,8 @@ static void place_item(const msv_batch *batch, msv_item *item) {
     item->zero_copy_round =
         own_round && is_copied && item->sends && item->value_at[0] == SIZE_MAX ? own_round : NULL;
     item->plain_in = !item->in.bytes || (is_copied && !item->zero_copy_round);
-    item->plain_out = !item->receives || (as_it_is && !item->target.region.layout && !msv_buffer_given(&item->vector));
+    item->plain_out =
+        !item->receives || (as_it_is && !item->target.region.layout && !msv_buffer_given(&item->vector));
     item->checks_type = msv_item_moves(item) && !own_round;
     if (item->checks_type && item->type.kind != MSV_KIND_BYTES) {
         const msv_type_check check = {msv_type_encode(item->type), ~msv_type_encode(item->type)};

@@ -93,7 +93,8 @@ static msv_any_vec state_of(const msv_any_vec *vector) {
 static MSV_NOINLINE bool unpack_slowly(msv_call *call, msv_batch *batch, const msv_item *item) {
     const char *data = item->out.from;
     msv_target target = item->target;
-    if (msv_buffer_given(&item->vector) && !msv_target_resolve(call, "the destination", &item->vector, &target))
+    if (msv_buffer_given(&item->vector) &&
+        !msv_target_resolve(call, "the destination", &item->vector, &target))
         return false;
     msv_any_vec before = state_of(target.vector);
     if (!msv_target_fit(call, &target, item->result_bytes) ||

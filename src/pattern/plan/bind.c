@@ -8,7 +8,12 @@ typedef struct binding {
     msv_plan *plan;
     const msv_op *op; /* NULL for a copy */
     const msv_plan_options *options;
+    const msv_plan_form *field; /* of the array at hand */
 } binding;
+
+MSV_INLINE const char *name_of(const binding *run, const char *usual) {
+    return run->plan->field_count > 1 ? run->field->name : usual;
+}
 
 static bool holds_structs(msv_type type) {
     return msv_innermost_number(type).kind == MSV_KIND_OPAQUE;
@@ -18,17 +23,19 @@ static bool holds_structs(msv_type type) {
  * numbers. */
 static bool check_other_type(const binding *run, const char *what, int side, msv_type type) {
     const msv_plan *plan = run->plan;
-    if (run->op && msv_type_is_number(type) && plan->type.kind == MSV_KIND_OPAQUE &&
-        plan->type.size % type.size == 0)
+    if (run->op && msv_type_is_number(type) && run->field->type.kind == MSV_KIND_OPAQUE &&
+        run->field->type.size % type.size == 0)
         return true;
     if (plan->has_frames && type.kind == MSV_KIND_OPAQUE)
-        return msv_frame_check_type(run->call, what, &plan->frames[side], plan->type, type);
-    if (msv_is_row_of(type, plan->type) || (plan->picks_members && holds_structs(type)))
+        return msv_frame_check_type(run->call, what, &run->field->frames[side], run->field->type, type);
+    if (msv_is_row_of(type, run->field->type) || (plan->picks_members && holds_structs(type)))
         return true;
+    if (plan->field_count > 1)
+        return msv_frame_check_type(run->call, what, &run->field->frames[side], run->field->type, type);
     const msv_type held = msv_innermost_number(type);
     return msv_call_fail(
         run->call, MSV_ERR_TYPE, "an array of %s was given to a plan for %s (%u bytes against %u)",
-        msv_type_name(held).text, msv_type_name(plan->type).text, held.size, plan->type.size);
+        msv_type_name(held).text, msv_type_name(run->field->type).text, held.size, run->field->type.size);
 }
 
 MSV_INLINE bool check_array(const binding *run, const char *what, int side, const msv_buffer *buffer,
@@ -38,7 +45,7 @@ MSV_INLINE bool check_array(const binding *run, const char *what, int side, cons
     if (MSV_UNLIKELY(buffer->form == MSV_FORM_VALUE) && run->plan->caller == MSV_PLAN_BEGUN)
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT,
                              "%s is a value or a temporary, which would not last until msv_plan_end", what);
-    return MSV_LIKELY(msv_types_match(region->type, run->plan->type)) || run->plan->any_type ||
+    return MSV_LIKELY(msv_types_match(region->type, run->field->type)) || run->plan->any_type ||
            check_other_type(run, what, side, region->type);
 }
 
@@ -46,15 +53,15 @@ static bool check_other_length(const binding *run, const char *what, int side, c
                                const msv_region *array, size_t extent) {
     const msv_plan *plan = run->plan;
     if (array->bytes < extent) {
-        const msv_type unit = plan->has_frames ? plan->type : array->type;
+        const msv_type unit = plan->has_frames ? run->field->type : array->type;
         return msv_call_fail(run->call, MSV_ERR_TRUNCATE,
                              "%s is too short: it holds %s, and the plan needs %s", what,
                              msv_amount_name(array->bytes, unit).text,
                              msv_amount_name(msv_round_up(extent, unit.size), unit).text);
     }
     if (plan->has_frames)
-        return msv_frame_check_size(run->call, what, &plan->frames[side], plan->type, array->bytes,
-                                    MSV_ERR_TRUNCATE);
+        return msv_frame_check_size(run->call, what, &run->field->frames[side], run->field->type,
+                                    array->bytes, MSV_ERR_TRUNCATE);
     /* A plan of ghosts takes the size for each id from the type, and untyped memory has none. */
     return !plan->any_type || form->row_bytes > 1 || run->options->width ||
            array->type.kind != MSV_KIND_BYTES || extent == 0 ||
@@ -79,20 +86,21 @@ MSV_INLINE const msv_plan_form *form_of(const binding *run, msv_type type) {
         return NULL;
     }
     return !plan->any_type || row_bytes == plan->forms->row_bytes
-               ? plan->forms
+               ? run->field
                : msv_plan_form_for(run->call, plan, row_bytes);
 }
 
 static bool choose_reducer(const binding *run, msv_type given, msv_reducer *reducer) {
     const msv_plan *plan = run->plan;
     const msv_op op = *run->op;
-    const bool as_given = plan->any_type || (plan->type.kind == MSV_KIND_OPAQUE && msv_type_is_number(given));
+    const bool as_given =
+        plan->any_type || (run->field->type.kind == MSV_KIND_OPAQUE && msv_type_is_number(given));
     if (msv_has_owners(op))
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "a plan cannot reduce with %s, which gives owners",
                              msv_op_name(op));
     const msv_reduce_options custom = {.combine = run->options->combine, .context = run->options->context};
     const msv_region values =
-        msv_region_of(NULL, plan->forms->bytes[MSV_SEND_SIDE], as_given ? given : plan->type);
+        msv_region_of(NULL, run->field->bytes[MSV_SEND_SIDE], as_given ? given : run->field->type);
     return msv_operator_bind(run->call, op, custom.combine ? &custom : NULL, &values, reducer);
 }
 
@@ -101,11 +109,11 @@ MSV_INLINE bool bind_one_array(const binding *run, const char *what, const msv_b
     const msv_plan *plan = run->plan;
     /* Away from the root of a scatter or a gather, only one side has an array. */
     const int side =
-        plan->has_frames && !plan->frames[MSV_SEND_SIDE].elements ? MSV_RECV_SIDE : MSV_SEND_SIDE;
+        plan->has_frames && !run->field->frames[MSV_SEND_SIDE].elements ? MSV_RECV_SIDE : MSV_SEND_SIDE;
     msv_region whole;
     if (!msv_source_resolve(run->call, what, buffer, &whole) || !check_array(run, what, side, buffer, &whole))
         return false;
-    if (MSV_UNLIKELY(buffer->read_only && plan->forms->bytes[!plan->from]))
+    if (MSV_UNLIKELY(buffer->read_only && run->field->bytes[!plan->from]))
         return msv_call_fail(run->call, MSV_ERR_ARGUMENT, "the array is const, and there is no .to");
     array->form = form_of(run, whole.type);
     if (!array->form)
@@ -125,8 +133,8 @@ static bool bind_two_arrays(const binding *run, bool is_first, const msv_buffer 
                             msv_plan_array *array, msv_type *type) {
     msv_call *call = run->call;
     const int side = run->plan->from;
-    const char *source_name = is_first ? "the source" : "an array of .also";
-    const char *target_name = is_first ? "the destination" : "an array of .also_to";
+    const char *source_name = name_of(run, is_first ? "the source" : "an array of .also");
+    const char *target_name = name_of(run, is_first ? "the destination" : "an array of .also_to");
     msv_region source;
     msv_target target;
     if (!msv_source_resolve(call, source_name, from, &source) ||
@@ -212,35 +220,39 @@ static bool check_vectors(msv_call *call, const msv_buffer *array, const msv_pla
 bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
                    const msv_plan_options *options) {
     static const msv_plan_options none;
-    const binding run = {call, plan, op, options ? options : &none};
+    binding run = {call, plan, op, options ? options : &none, plan->forms};
     const size_t count = 1 + run.options->also.count;
     plan->from = op || run.options->backward ? MSV_RECV_SIDE : MSV_SEND_SIDE;
     plan->folds = op || (run.options->backward && !plan->disjoint);
     plan->bytes_due = 0;
+    if (MSV_UNLIKELY(plan->field_count > 1 && count != plan->field_count))
+        return msv_call_fail(
+            call, MSV_ERR_COUNT,
+            "the plan has %zu fields, but the run has %zu array%s: give one for each, in their order",
+            plan->field_count, count, count == 1 ? "" : "s");
     if (options && (!check_lists(call, options) || !check_vectors(call, array, options) ||
                     !msv_plan_reserve_arrays(call, plan, count)))
         return false;
 
     size_t widest = 1;
-    plan->message_type = plan->type;
     for (size_t i = 0; i < count; i++) {
+        run.field = i && plan->field_count > 1 ? run.field->next : run.field;
         msv_plan_array *bound = &plan->arrays[i];
         const msv_buffer *from = i ? &run.options->also.arrays[i - 1] : array;
         const msv_buffer *to =
             i && run.options->also_to.count ? &run.options->also_to.arrays[i - 1] : &run.options->to;
-        msv_type type = plan->type;
+        msv_type type = run.field->type;
         if (!(msv_buffer_given(to)
                   ? bind_two_arrays(&run, i == 0, from, to, bound, &type)
-                  : bind_one_array(&run, i ? "an array of .also" : "the array", from, bound, &type)) ||
+                  : bind_one_array(&run, name_of(&run, i ? "an array of .also" : "the array"), from, bound,
+                                   &type)) ||
             !check_apart(&run, i))
             return false;
         bound->reducer = (msv_reducer){.size = bound->form->row_bytes};
         if (op && !choose_reducer(&run, type, &bound->reducer))
             return false;
-        if (plan->any_type) {
-            const bool alike = msv_types_equal(type, plan->message_type);
-            plan->message_type = alike || i == 0 ? type : MSV_BYTE_TYPE;
-        }
+        const msv_type sent = plan->any_type ? type : run.field->type;
+        plan->message_type = i == 0 || msv_types_equal(sent, plan->message_type) ? sent : MSV_BYTE_TYPE;
         widest = msv_max_size(widest, bound->reducer.size);
         plan->bytes_due += bound->form->bytes[!plan->from];
     }

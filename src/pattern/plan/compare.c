@@ -38,25 +38,27 @@ static void compare_channels(msv_call *call, const msv_plan *plan, const signatu
         const int expected =
             next_expected < side->channel_count ? side->channels[next_expected].peer : INT_MAX;
         const size_t count = sender <= expected ? arrived.list[next_arrived++].bytes / sizeof *signatures : 0;
-        const msv_plan_channel *channel =
-            expected <= sender ? &side->channels[next_expected++] : &(const msv_plan_channel){0};
+        const msv_plan_range range = expected <= sender ? msv_plan_range_of(plan->forms, MSV_RECV_SIDE,
+                                                                            &side->channels[next_expected++])
+                                                        : (msv_plan_range){0};
         compare_signatures(call, sender < expected ? sender : expected, signatures, count,
-                           plan->forms->layouts[MSV_RECV_SIDE] + channel->first, channel->count);
+                           plan->forms->layouts[MSV_RECV_SIDE] + range.first, range.end - range.first);
         signatures = count ? signatures + count : signatures;
     }
 }
 
 static void write_signatures(msv_workspace *work, const msv_plan *plan, msv_load *load) {
     const msv_plan_side *side = &plan->sides[MSV_SEND_SIDE];
-    signature *signatures = msv_workspace_take(work, side->layout_count, sizeof *signatures);
+    const size_t count = plan->forms->layout_count[MSV_SEND_SIDE];
+    signature *signatures = msv_workspace_take(work, count, sizeof *signatures);
     load->shares.list = msv_workspace_take(work, side->channel_count, sizeof(msv_share));
     if (!signatures || !load->shares.list)
         return;
-    for (size_t i = 0; i < side->layout_count; i++)
+    for (size_t i = 0; i < count; i++)
         signatures[i] = signature_of(plan->forms->layouts[MSV_SEND_SIDE][i]);
     for (size_t i = 0; i < side->channel_count; i++)
         msv_shares_add(&load->shares, side->channels[i].peer, side->channels[i].count * sizeof *signatures);
-    load->data = msv_region_of(signatures, side->layout_count * sizeof *signatures, msv_type_of(signature));
+    load->data = msv_region_of(signatures, count * sizeof *signatures, msv_type_of(signature));
 }
 
 void msv_plan_compare_ends(msv_workspace *work, const msv_plan *plan) {

@@ -38,7 +38,8 @@ void msv_plan_fold(const msv_plan *plan) {
         char *values = channel->transfer.data.region.base;
         for (const msv_plan_array *array = plan->arrays; array < plan->arrays + plan->array_count; array++) {
             const bool adds = sums_reals(array);
-            for (size_t i = channel->first; i < channel->first + channel->count; i++) {
+            const msv_plan_range range = msv_plan_range_of(array->form, MSV_SEND_SIDE, channel);
+            for (size_t i = range.first; i < range.end; i++) {
                 const msv_region owners = msv_plan_view(array, MSV_SEND_SIDE, i, MSV_BYTE_TYPE);
                 if (adds)
                     msv_layout_add(array->form->layouts[MSV_SEND_SIDE][i], array->base[MSV_SEND_SIDE], values,

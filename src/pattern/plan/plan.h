@@ -10,6 +10,13 @@
 /* The entries of a plan under construction, with a reference to each layout. */
 typedef msv_vec(msv_plan_entry) msv_entry_list;
 
+/* One of the arrays of a plan that moves several kinds at once. */
+typedef struct msv_plan_field {
+    size_t end; /* of its entries, which follow those of the field before */
+    msv_type type;
+    const msv_frame *frame;
+} msv_plan_field;
+
 typedef struct msv_plan_spec {
     /* The plan retains the layouts. None reaches below its array, and no two `recv` layouts share a byte. */
     const msv_plan_entry *entries;
@@ -19,6 +26,10 @@ typedef struct msv_plan_spec {
     size_t extent[MSV_SIDES];
     /* Both or neither. If given, the arrays are tiles or whole arrays, and must have exactly these shapes. */
     const msv_frame *frames[MSV_SIDES];
+    /* In place of `type` and `frames`. With more than one, each run takes an array for each, in this order.
+     */
+    const msv_plan_field *fields;
+    size_t field_count;
     bool picks_members; /* of structs, so an array of structs is no mistake */
     bool apart;         /* the two sides cannot be one array */
     bool disjoint;      /* no two `send` layouts share a byte, so a backward copy needs no staging */

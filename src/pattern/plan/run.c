@@ -36,13 +36,16 @@ static const msv_request_kind plan_request = {advance, list_edges, list_buffers,
 MSV_INLINE msv_region message_of(const msv_plan *plan, int side, const msv_plan_channel *channel) {
     const msv_plan_array *arrays = plan->arrays;
     if (channel->count == 1 && plan->array_count == 1)
-        return msv_plan_view(arrays, side, channel->first, plan->message_type);
+        return msv_plan_view(arrays, side, arrays->form->firsts[side][channel->index], plan->message_type);
     msv_layout_group_clear(channel->group);
-    for (size_t k = 0; k < plan->array_count; k++)
-        for (size_t i = channel->first; i < channel->first + channel->count; i++)
-            msv_layout_group_add(channel->group, arrays[k].base[side], arrays[k].form->layouts[side][i]);
-    return (msv_region){arrays->base[side], channel->group, msv_facts(channel->group)->bytes,
-                        plan->message_type};
+    char *base = NULL; /* a field may have nothing for this peer */
+    for (const msv_plan_array *array = arrays; array < arrays + plan->array_count; array++) {
+        const msv_plan_range range = msv_plan_range_of(array->form, side, channel);
+        base = base || range.first == range.end ? base : array->base[side];
+        for (size_t i = range.first; i < range.end; i++)
+            msv_layout_group_add(channel->group, array->base[side], array->form->layouts[side][i]);
+    }
+    return (msv_region){base, channel->group, msv_facts(channel->group)->bytes, plan->message_type};
 }
 
 MSV_INLINE msv_transfer *prepare(msv_plan *plan, int side, msv_plan_channel *channel) {
@@ -99,9 +102,11 @@ static void copy_own(const msv_plan *plan) {
     }
     for (size_t k = 0; k < plan->array_count; k++) {
         const msv_plan_array *array = &plan->arrays[k];
-        for (size_t i = 0; i < from->count; i++) {
-            const msv_region source = msv_plan_view(array, plan->from, from->first + i, MSV_BYTE_TYPE);
-            const msv_region target = msv_plan_view(array, !plan->from, to->first + i, MSV_BYTE_TYPE);
+        const msv_plan_range sent = msv_plan_range_of(array->form, plan->from, from);
+        const msv_plan_range received = msv_plan_range_of(array->form, !plan->from, to);
+        for (size_t i = 0; i < sent.end - sent.first; i++) {
+            const msv_region source = msv_plan_view(array, plan->from, sent.first + i, MSV_BYTE_TYPE);
+            const msv_region target = msv_plan_view(array, !plan->from, received.first + i, MSV_BYTE_TYPE);
             msv_region_copy(&target, 0, &source, 0, source.bytes);
         }
     }

@@ -11,7 +11,8 @@
 /* All that one side exchanges with one rank, which is one message. */
 typedef struct msv_plan_channel {
     int peer;
-    size_t first, count; /* among the side's layouts */
+    size_t index;        /* among the side's channels */
+    size_t count;        /* of its layouts, in all fields */
     msv_layout *group;   /* joins them, for all arrays of a run */
     msv_scratch staging; /* of the transfer */
     msv_transfer transfer;
@@ -19,19 +20,24 @@ typedef struct msv_plan_channel {
 
 typedef struct msv_plan_side {
     msv_plan_channel *channels; /* in rising order of peer */
-    size_t channel_count, layout_count;
+    size_t channel_count;
     size_t channels_below; /* with a lower rank than this one */
     msv_plan_channel *own; /* the channel to this rank, or NULL */
     size_t *rows; /* of a plan that serves any type: the indices of all layouts, one after the other */
 } msv_plan_side;
 
-/* The layouts for one size of row. A plan of one type has one form. */
+/* The layouts for one kind of array: a field, or a size of row in a plan that serves any type. */
 typedef struct msv_plan_form {
     struct msv_plan_form *next;
     size_t row_bytes;
     size_t extent[MSV_SIDES]; /* the minimum size of an array, in bytes */
     size_t bytes[MSV_SIDES];  /* in all layouts */
     const msv_layout **layouts[MSV_SIDES];
+    size_t *firsts[MSV_SIDES]; /* where each channel's layouts start, and where the last one's end */
+    msv_type type;
+    size_t layout_count[MSV_SIDES];
+    msv_frame frames[MSV_SIDES];
+    char name[48]; /* of a field, in errors */
     const msv_layout *storage[];
 } msv_plan_form;
 
@@ -63,20 +69,20 @@ struct msv_plan {
 
     msv_comm *comm;
     int tags[MSV_SIDES];
-    msv_type type;
+    size_t field_count; /* they are the first forms; with just one, a run takes any number of arrays */
     bool any_type, picks_members, has_frames, apart, disjoint;
     msv_plan_side sides[MSV_SIDES];
     msv_plan_form *forms;
     char *staging; /* two chunks for a fold, then the messages */
     size_t staging_bytes, chunk_bytes;
-    msv_frame frames[MSV_SIDES];
 };
 
 /* Zeroed memory; raises the error if there is none. */
 void *msv_plan_allocate(msv_call *call, size_t count, size_t size);
-/* A form with room for all layouts, which the caller fills in and links to the plan. */
-msv_plan_form *msv_plan_form_new(msv_call *call, const msv_plan *plan, size_t row_bytes);
-void msv_plan_form_free(const msv_plan *plan, msv_plan_form *form);
+/* A form with room for so many layouts, which the caller fills in and links to the plan. */
+msv_plan_form *msv_plan_form_new(msv_call *call, const msv_plan *plan, const size_t layout_count[MSV_SIDES],
+                                 size_t row_bytes);
+void msv_plan_form_free(msv_plan_form *form);
 
 /* Each allocates what the plan does not yet have, or raises the error and leaves the plan as it was. */
 const msv_plan_form *msv_plan_form_for(msv_call *call, msv_plan *plan, size_t row_bytes);
@@ -93,6 +99,17 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
 
 /* Combines what a run has staged into the owners, in order of rank. */
 void msv_plan_fold(const msv_plan *plan);
+
+/* A channel's layouts in one form: from `first` up to, but without, `end`. */
+typedef struct msv_plan_range {
+    size_t first, end;
+} msv_plan_range;
+
+MSV_INLINE msv_plan_range msv_plan_range_of(const msv_plan_form *form, int side,
+                                            const msv_plan_channel *channel) {
+    const size_t *first = &form->firsts[side][channel->index];
+    return (msv_plan_range){first[0], first[1]};
+}
 
 /* What one of a side's layouts names in an array. */
 MSV_INLINE msv_region msv_plan_view(const msv_plan_array *array, int side, size_t index, msv_type type) {
