@@ -34,6 +34,14 @@
  * It fails as msv_count_as() does. */
 #define msv_status_from_mpi(T, status) msv_status_from_mpi_at(status, sizeof(T), MSV_HERE)
 
+/** @cond */
+#ifdef __cplusplus
+#undef msv_status_from_mpi
+#define msv_status_from_mpi(...) MSV_TYPE_AND_1_(MSV_STATUS_FROM_MPI_, __VA_ARGS__)
+#define MSV_STATUS_FROM_MPI_(T, status) msv_status_from_mpi_at(status, sizeof(MSV_BARE_(T)), MSV_HERE)
+#endif
+/** @endcond */
+
 /** The same status, for MPI's own queries such as `MPI_Get_count`. */
 MSV_API MPI_Status msv_status_to_mpi(msv_status status);
 

@@ -6,6 +6,7 @@
 #include <vector>
 extern std::vector<double> container;
 extern std::string_view text;
+extern msv_owned<msv_plan> owned;
 struct alias {
     double &target;
     double value;

@@ -47,8 +47,9 @@ msv_refuse(pointer_field "${both}" ${pointer}
            "msv_layout_fields(edge, 1, weight, next)" "msv_layout_fields(edge, 1, weight, colours)")
 msv_refuse(object CXX "an element must be trivially copyable"
            "msv_bcast(world, msv_one(container))" "msv_bcast(world, msv_of(container))")
-msv_refuse(into_container CXX "only an msv_vec can grow in a call"
-           "msv_recv(world, msv_into(&container), 0)" "msv_recv(world, msv_into(&values), 0)")
+msv_refuse(into_view CXX "a contiguous container that can be resized"
+           "msv_recv(world, msv_into(&text), 0)" "msv_recv(world, msv_into(&container), 0)")
+msv_refuse(free_owned CXX "an msv_owned frees its object itself" "msv_plan_free(owned)" "msv_plan_free(owned.release())")
 
 msv_refuse(array_of_pointers C ${pointer}
            "msv_bcast(world, msv_one(pointer_table))" "msv_bcast(world, msv_one(rows))")

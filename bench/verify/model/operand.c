@@ -1,5 +1,7 @@
 #include "operand.h"
 
+#include "base/memory.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,14 +51,35 @@ static size_t runs_of(const operand *self) {
     return self->run ? self->count / self->run : 0;
 }
 
+static msv_any_vec view_container(void *container) {
+    return ((operand *)container)->vector;
+}
+
+/* As a std::vector would, but what it gains or loses is spoiled, which shows a call that relies on either. */
+static bool resize_container(void *container, size_t length) {
+    operand *self = container;
+    msv_any_vec *vector = &self->vector;
+    if (!msv_vec_make_room(vector, size_of(self), length))
+        return false;
+    const size_t shorter = length < vector->len ? length : vector->len;
+    if (length != vector->len)
+        memset((char *)vector->data + shorter * size_of(self), POISON,
+               (length + vector->len - 2 * shorter) * size_of(self));
+    vector->len = length;
+    return true;
+}
+
 static void open_vector(operand *self, dice *source) {
     const size_t rooms[] = {self->held, self->held, self->held + 1, self->count};
     const size_t room = dice_pick(source, rooms);
     if (!msv_vec_reserve_at(&self->vector, size_of(self), room > self->held ? room : self->held, MSV_HERE))
         msv_abort(EXIT_FAILURE, "no memory for a vector of %zu elements", room);
     self->vector.len = self->held;
-    self->buffer = msv_buffer_make(self->form == FORM_INTO ? MSV_FORM_INTO : MSV_FORM_APPEND, &self->vector,
-                                   size_of(self), self->element->type, false);
+    static const msv_container_ops ops = {view_container, resize_container};
+    const msv_form filling = self->form == FORM_INTO ? MSV_FORM_INTO : MSV_FORM_APPEND;
+    self->buffer = dice_one_in(source, 3)
+                       ? msv_buffer_container(filling, self, &ops, self->element->type)
+                       : msv_buffer_make(filling, &self->vector, size_of(self), self->element->type, false);
 }
 
 static void draw_runs(operand *self, dice *source) {

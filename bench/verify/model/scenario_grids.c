@@ -78,12 +78,39 @@ static bool run_once(stage *self, msv_plan *plan, const field *from, msv_buffer 
     return passed;
 }
 
+/* A second field, on the faces of the first and of another type. */
+static bool exchange_with_faces(stage *self, const field *data) {
+    msv_comm *comm = data->array->grid->comm;
+    msv_darray *faces =
+        msv_darray_like(data->array, .type = msv_type_of(short), .staggered = {true}, .ghosts = 1);
+    if (!stage_made(self, faces, comm))
+        return false;
+    short *ranks = stage_take(self, faces->elements, sizeof *ranks);
+    for (size_t i = 0; i < faces->elements; i++)
+        ranks[i] = (short)self->rank;
+    msv_plan *plan = msv_plan_halo(data->array, .corners = true, .also = msv_darrays(faces));
+    const bool passed =
+        stage_made(self, plan, comm) &&
+        stage_passed(
+            self,
+            msv_plan_run(plan, buffer_of(data), .also = msv_arrays(msv_span(ranks, faces->elements))).error);
+    if (passed && faces->count[0] && faces->count[1])
+        stage_expect(self,
+                     ranks[0] == (short)msv_darray_owner(faces, msv_ints((int64_t)faces->start[0] - 1,
+                                                                         (int64_t)faces->start[1] - 1)),
+                     "the corner of a second field");
+    msv_plan_free(plan);
+    msv_darray_free(faces);
+    return passed;
+}
+
 void play_halo(stage *self) {
     msv_grid *grid = msv_grid_new(self->comm, msv_ints(0, 0), .periodic = {true, true});
     const size_t ghosts = 1 + self->seed % 2;
     field data = {0};
     if (stage_made(self, grid, self->comm) && describe(self, grid, ghosts, &data) && scatter(self, &data) &&
-        run_once(self, msv_plan_halo(data.array, .corners = true), &data, MSV_NONE)) {
+        (self->seed % 3 == 1 ? exchange_with_faces(self, &data)
+                             : run_once(self, msv_plan_halo(data.array, .corners = true), &data, MSV_NONE))) {
         expect_tile(self, &data, ghosts, "a tile or its halo");
         gather(self, &data);
     }

@@ -2,6 +2,8 @@
 
 #include "ops/call/pins.h"
 
+msv_any_vec msv_no_proxy;
+
 static msv_tree *find(const msv_call *call, const void *address) {
     msv_tree *node = call->proxies ? msv_tree_next(call->proxies->index, (uintptr_t)address, NULL) : NULL;
     return node && node->key == (uintptr_t)address ? node : NULL;
@@ -24,10 +26,8 @@ msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer) {
         return &MSV_CONTAINER(node, msv_proxy, by_container)->vector;
     msv_proxy *proxy = call->comm ? msv_pool_take(&call->comm->context->pool, sizeof *proxy)
                                   : msv_allocate(1, sizeof *proxy);
-    if (!proxy) {
-        msv_call_out_of_memory(call, sizeof *proxy);
-        return NULL;
-    }
+    if (!proxy)
+        return &msv_no_proxy;
     *proxy = (msv_proxy){.container = buffer->data,
                          .ops = msv_container_ops_of(buffer),
                          .unit = buffer->count,

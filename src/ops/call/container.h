@@ -35,7 +35,11 @@ static inline msv_any_vec msv_vector_view(const msv_buffer *buffer) {
     return ops ? ops->view(buffer->data) : *(const msv_any_vec *)buffer->data;
 }
 
-/* The call's one proxy for a container. Raises the error and gives NULL. */
+/* Stands in where there is no memory for a proxy. It is empty and cannot be sized, so the call fails where it
+ * would for a vector that cannot grow: a receive, for one, still takes its message. */
+extern msv_any_vec msv_no_proxy;
+
+/* The call's one proxy for a container. */
 msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer);
 /* NULL if the vector is an msv_vec. */
 msv_proxy *msv_proxy_of(const msv_call *call, const msv_any_vec *vector);

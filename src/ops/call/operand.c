@@ -64,8 +64,6 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
         return true;
     target->region = msv_region_of(NULL, 0, target->region.type);
     target->vector = msv_container_ops_of(buffer) ? msv_proxy_open(call, buffer) : buffer->data;
-    if (!target->vector)
-        return false;
     target->unit = buffer->count;
     target->appends = buffer->form == MSV_FORM_APPEND;
     target->held = target->vector->len;

@@ -35,7 +35,8 @@ static const void *identity_of(const msv_call *call, const msv_any_vec *vector) 
 }
 
 void msv_pin_vector(msv_pinning *pinning, const msv_any_vec *vector) {
-    add(pinning, (uintptr_t)identity_of(pinning->active->request->call, vector), MSV_PIN_FILLED);
+    if (vector != &msv_no_proxy)
+        add(pinning, (uintptr_t)identity_of(pinning->active->request->call, vector), MSV_PIN_FILLED);
 }
 
 void msv_pin_region(msv_pinning *pinning, const msv_region *region, msv_pin_kind kind) {
@@ -209,6 +210,8 @@ static bool move(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, 
 
 bool msv_vector_reserve(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, size_t capacity) {
     msv_pin *reader = NULL;
+    if (vector == &msv_no_proxy)
+        return msv_call_out_of_memory(call, sizeof(msv_proxy));
     if (capacity <= vector->cap)
         return claim_surely(call, vector);
     msv_proxy *proxy = msv_proxy_of(call, vector);
@@ -218,6 +221,8 @@ bool msv_vector_reserve(msv_call *call, msv_any_vec *vector, size_t unit, size_t
 }
 
 bool msv_vector_reuse(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, size_t capacity) {
+    if (vector == &msv_no_proxy)
+        return msv_call_out_of_memory(call, sizeof(msv_proxy));
     msv_proxy *proxy = msv_proxy_of(call, vector);
     if (proxy)
         return grow_container(call, proxy, kept, capacity, true);

@@ -27,11 +27,13 @@ static size_t list_reaches(const msv_io_member *member, reach *reaches) {
     const msv_buffer *data = &member->given->data;
     const msv_region *region = &member->region;
     if (msv_buffer_is_vector(data)) {
-        const msv_any_vec *vector = data->data;
-        const uintptr_t storage = (uintptr_t)vector->data;
-        reaches[0] = (reach){(uintptr_t)vector, (uintptr_t)(vector + 1), member->given, true};
-        reaches[1] = (reach){storage, storage + vector->cap * data->count, member->given, true};
-        return vector->cap ? 2 : 1;
+        const msv_any_vec vector = msv_vector_view(data);
+        const uintptr_t self = (uintptr_t)data->data;
+        const uintptr_t storage = (uintptr_t)vector.data;
+        reaches[0] =
+            (reach){self, self + (msv_container_ops_of(data) ? 1 : sizeof vector), member->given, true};
+        reaches[1] = (reach){storage, storage + vector.cap * data->count, member->given, true};
+        return vector.cap ? 2 : 1;
     }
     const uintptr_t base = (uintptr_t)region->base;
     reaches[0] = (reach){base + (region->layout ? (uintptr_t)msv_facts(region->layout)->low : 0),
