@@ -98,12 +98,12 @@ MSV_INLINE msv_call msv_call_copy(const msv_call *call) {
                       false};
 }
 
-/* Gives the containers that the call has filled their content and length. It may raise an error. */
-void msv_proxies_close(msv_call *call);
+/* Hands the containers that the call has filled back to the program. It may raise an error. */
+void msv_containers_release(msv_call *call);
 
 MSV_INLINE void msv_call_release(msv_call *call, size_t bytes) {
     if (MSV_UNLIKELY(call->proxies))
-        msv_proxies_close(call);
+        msv_containers_release(call);
     if (MSV_UNLIKELY(call->is_guarded))
         call->context->hooks->leave(call->context, bytes);
     if (call->context)

@@ -1,6 +1,6 @@
 #include "ops/call/container.h"
 
-#include "ops/call/pins.h"
+#include "data/pack/copy.h"
 
 msv_any_vec msv_no_proxy;
 
@@ -74,8 +74,6 @@ bool msv_proxy_grow(msv_proxy *proxy, size_t kept, size_t capacity, bool stages)
 
 static void unstage(msv_call *call, const msv_proxy *proxy) {
     const size_t length = proxy->vector.len;
-    if (!msv_container_claim(call, proxy))
-        return;
     if (proxy->ops->resize(proxy->container, length))
         msv_copy(proxy->ops->view(proxy->container).data, proxy->vector.data, length * proxy->unit);
     else

@@ -49,5 +49,7 @@ bool msv_proxy_moves(const msv_proxy *proxy, size_t capacity);
 /* Makes room for more elements than it has, and keeps the first `kept`. If it `stages`, the container's
  * storage stays where it is. Gives false if there is no memory. */
 bool msv_proxy_grow(msv_proxy *proxy, size_t kept, size_t capacity, bool stages);
+/* Gives each container its content and length, or after an error its old length, and frees the proxies. */
+void msv_proxies_close(msv_call *call);
 
 #endif

@@ -169,7 +169,8 @@ static bool no_memory_for(msv_call *call, size_t count, size_t unit) {
     return msv_call_fail(call, MSV_ERR_MEMORY, "out of memory for %zu elements of %zu bytes", count, unit);
 }
 
-bool msv_container_claim(msv_call *call, const msv_proxy *proxy) {
+/* Checks that no other operation uses a container's own storage. */
+static bool claim_container(msv_call *call, const msv_proxy *proxy) {
     const msv_any_vec own = proxy->ops->view(proxy->container);
     msv_pin *reader = NULL;
     return find_reader_of(call, &proxy->vector, own.data, own.len * proxy->unit, &reader) &&
@@ -179,7 +180,7 @@ bool msv_container_claim(msv_call *call, const msv_proxy *proxy) {
 /* A request that is under way must not move the container: a blocking call may be reading it, and the
  * progress thread does not run the program's allocator. */
 static bool grow_container(msv_call *call, msv_proxy *proxy, size_t kept, size_t capacity, bool overwrites) {
-    if (!(overwrites || msv_proxy_moves(proxy, capacity) ? msv_container_claim(call, proxy)
+    if (!(overwrites || msv_proxy_moves(proxy, capacity) ? claim_container(call, proxy)
                                                          : claim_surely(call, &proxy->vector)))
         return false;
     const msv_context *context = busy_context(call);
@@ -238,4 +239,11 @@ bool msv_vector_free(msv_call *call, msv_any_vec *vector, size_t unit) {
     retire(reader, vector->data, vector->cap * unit);
     *vector = (msv_any_vec){0};
     return true;
+}
+
+void msv_containers_release(msv_call *call) {
+    for (const msv_proxy *proxy = call->proxies; proxy && !call->error; proxy = proxy->next)
+        if (proxy->is_staged)
+            (void)claim_container(call, proxy);
+    msv_proxies_close(call);
 }

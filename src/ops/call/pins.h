@@ -28,7 +28,5 @@ bool msv_vector_reserve(msv_call *call, msv_any_vec *vector, size_t unit, size_t
 /* The same for a call that will write over what the vector holds. */
 bool msv_vector_reuse(msv_call *call, msv_any_vec *vector, size_t unit, size_t kept, size_t capacity);
 bool msv_vector_free(msv_call *call, msv_any_vec *vector, size_t unit);
-/* Checks that no other operation uses a container's own storage. */
-bool msv_container_claim(msv_call *call, const msv_proxy *proxy);
 
 #endif

@@ -37,7 +37,7 @@ static bool separate(msv_workspace *work, msv_traffic *all) {
             written[count++] = reach;
         /* A vector without storage stands in with its own address, so that giving it twice is caught. */
         const uintptr_t vector = (uintptr_t)all->receives[i].data.vector;
-        if (vector && reach.low == reach.high)
+        if (vector && vector != (uintptr_t)&msv_no_proxy && reach.low == reach.high)
             written[count++] = (range){vector, vector + sizeof(msv_any_vec), &all->receives[i]};
     }
     size_t sorted = 1;
