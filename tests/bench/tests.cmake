@@ -63,7 +63,7 @@ msv_add_job(NAME bench.wrong_data PROGRAM bench_with_faults RANKS 2 STATUS 1
 foreach(function measure rewrite read touch_rows)
     target_link_options(bench_with_faults PRIVATE LINKER:--wrap=bench_${function})
 endforeach()
-set(groups halo halo-rest sparse sparse-large ghost ghost-rest redistribute tiles exchanges batch string pack
+set(groups halo halo-rest fields sparse sparse-large ghost ghost-rest redistribute tiles exchanges batch string pack
            rooted skew overlap queues rate)
 set(more_stale batch-mixed exact exact-dot small large variable nonblocking pingpong strided-hand)
 set(more_write batch-mixed exact exact-dot)
