@@ -20,7 +20,7 @@ static void follow_container(msv_proxy *proxy) {
     proxy->vector.cap = now.len;
 }
 
-msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer) {
+msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer, const msv_container_ops *ops) {
     msv_tree *node = find(call, buffer->data);
     if (node)
         return &MSV_CONTAINER(node, msv_proxy, by_container)->vector;
@@ -29,7 +29,7 @@ msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer) {
     if (!proxy)
         return &msv_no_proxy;
     *proxy = (msv_proxy){.container = buffer->data,
-                         .ops = msv_container_ops_of(buffer),
+                         .ops = ops,
                          .unit = buffer->count,
                          .next = call->proxies,
                          .by_vector.key = (uintptr_t)&proxy->vector,

@@ -40,7 +40,7 @@ static inline msv_any_vec msv_vector_view(const msv_buffer *buffer) {
 extern msv_any_vec msv_no_proxy;
 
 /* The call's one proxy for a container. */
-msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer);
+msv_any_vec *msv_proxy_open(msv_call *call, const msv_buffer *buffer, const msv_container_ops *ops);
 /* NULL if the vector is an msv_vec. */
 msv_proxy *msv_proxy_of(const msv_call *call, const msv_any_vec *vector);
 

@@ -63,7 +63,8 @@ bool msv_target_resolve_slowly(msv_call *call, const char *what, const msv_buffe
     if (!msv_buffer_is_vector(buffer))
         return true;
     target->region = msv_region_of(NULL, 0, target->region.type);
-    target->vector = msv_container_ops_of(buffer) ? msv_proxy_open(call, buffer) : buffer->data;
+    const msv_container_ops *ops = msv_container_ops_of(buffer);
+    target->vector = ops ? msv_proxy_open(call, buffer, ops) : buffer->data;
     target->unit = buffer->count;
     target->appends = buffer->form == MSV_FORM_APPEND;
     target->held = target->vector->len;
