@@ -180,6 +180,7 @@ static msv_buffer numbered(msv_darray *array, size_t key) {
         else
             memset(memory + i * array->type.size, value, array->type.size);
     }
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the descriptor keeps the address
     return msv_buffer_make(MSV_FORM_SPAN, memory, array->elements, array->type, false);
 }
 

@@ -53,6 +53,15 @@ void msv_pin_buffer(msv_pinning *pinning, const msv_buffer *buffer, msv_pin_kind
                        kind);
 }
 
+bool msv_pin_lies_in(const msv_buffer *source, const msv_buffer *vector) {
+    if (source->form != MSV_FORM_SPAN || !vector->data)
+        return false;
+    const msv_any_vec storage = msv_vector_view(vector);
+    const uintptr_t pin =
+        (uintptr_t)source->data + (source->layout ? (uintptr_t)msv_facts(source->layout)->low : 0);
+    return pin - (uintptr_t)storage.data < storage.cap * vector->count;
+}
+
 /* The first pin within `bytes` of `start`: of the operation that `call` began, or else of any other. */
 static msv_pin *find(const msv_context *context, msv_pin_kind kind, const void *start, size_t bytes,
                      const msv_call *call, bool own) {
@@ -177,15 +186,15 @@ static bool claim_container(msv_call *call, const msv_proxy *proxy) {
            (!reader || refuse(call, reader, "reads its storage, which only an msv_vec can leave behind"));
 }
 
-/* A request that is under way must not move the container: a blocking call may be reading it, and the
- * progress thread does not run the program's allocator. */
+/* A request that is under way must not move what the container holds: a blocking call may be reading it, and
+ * the progress thread does not run the program's allocator. */
 static bool grow_container(msv_call *call, msv_proxy *proxy, size_t kept, size_t capacity, bool overwrites) {
     if (!(overwrites || msv_proxy_moves(proxy, capacity) ? claim_container(call, proxy)
                                                          : claim_surely(call, &proxy->vector)))
         return false;
     const msv_context *context = busy_context(call);
-    const bool stages =
-        msv_in_background || (context && find(context, MSV_PIN_FILLED, proxy->container, 1, call, true));
+    const bool stages = msv_in_background || (context && proxy->vector.cap > 0 &&
+                                              find(context, MSV_PIN_FILLED, proxy->container, 1, call, true));
     return capacity <= proxy->vector.cap || msv_proxy_grow(proxy, kept, capacity, stages) ||
            no_memory_for(call, capacity, proxy->unit);
 }

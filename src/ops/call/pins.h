@@ -16,6 +16,9 @@
 void msv_pin_vector(msv_pinning *pinning, const msv_any_vec *vector);
 void msv_pin_region(msv_pinning *pinning, const msv_region *region, msv_pin_kind kind);
 void msv_pin_buffer(msv_pinning *pinning, const msv_buffer *buffer, msv_pin_kind kind);
+/* Whether a source's pin would lie in a vector. An operation that fills that vector must not list the source:
+ * it may move the vector as it starts, and the pin would then mark memory that has been freed. */
+bool msv_pin_lies_in(const msv_buffer *source, const msv_buffer *vector);
 /* For an operation that is finished. */
 void msv_pins_remove(msv_active_op *active);
 

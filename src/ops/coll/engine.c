@@ -218,10 +218,25 @@ void msv_coll_list_edges(const msv_request *request, msv_edge_visitor *visit, vo
         visit(state, &(msv_edge){MSV_EDGE_DATA, comm, MSV_NOBODY, 0, true, NULL});
 }
 
+/* What the arguments of a non-blocking call refer to. */
+typedef struct kept_args {
+    msv_buffer send, recv;
+    union {
+        msv_counts_options counts;
+        msv_reduce_options options;
+    };
+} kept_args;
+
+typedef struct started_coll {
+    msv_coll coll;
+    kept_args kept;
+    bool reads_own_vector;
+} started_coll;
+
 static void list_buffers(const msv_request *request, msv_pinning *pinning) {
     const msv_coll_args *args = &((const msv_coll *)request)->args;
     const bool is_root = args->root == request->call->comm->rank;
-    if (msv_rank_sends(args->operation, is_root))
+    if (msv_rank_sends(args->operation, is_root) && !((const started_coll *)request)->reads_own_vector)
         msv_pin_buffer(pinning, args->send, MSV_PIN_READ);
     if (args->options)
         msv_pin_buffer(pinning, &args->options->index, MSV_PIN_READ);
@@ -249,20 +264,6 @@ static msv_next_write next_write(const void *owner) {
         return MSV_WRITE_NEVER;
     return coll->phase <= MSV_PHASE_HANDSHAKE ? MSV_WRITE_ON_EVENT : MSV_WRITE_ANY_TIME;
 }
-
-/* What the arguments of a non-blocking call refer to. */
-typedef struct kept_args {
-    msv_buffer send, recv;
-    union {
-        msv_counts_options counts;
-        msv_reduce_options options;
-    };
-} kept_args;
-
-typedef struct started_coll {
-    msv_coll coll;
-    kept_args kept;
-} started_coll;
 
 /* Keeps one descriptor in the request; or, without a request, gives the bytes that this would take. */
 MSV_INLINE size_t keep(msv_request *request, const msv_buffer *buffer, msv_keeping keeping) {
@@ -315,6 +316,9 @@ static msv_request *start(msv_call *call, const msv_algorithm *algorithm, const 
                   false);
     (void)keep_all(&coll->request, &coll->args);
     const bool is_root = args->root == call->comm->rank;
+    started->reads_own_vector = MSV_UNLIKELY(msv_buffer_is_vector(args->recv)) &&
+                                msv_rank_receives(args->operation, is_root) &&
+                                msv_pin_lies_in(args->send, args->recv);
     if (MSV_UNLIKELY(call->comm->settings.check))
         msv_checksum_buffers(msv_request_active(&coll->request),
                              msv_rank_sends(args->operation, is_root) ? coll->args.send : NULL,

@@ -21,7 +21,8 @@ static msv_status finish_message(msv_request *request) {
 
 static void list_buffers(const msv_request *request, msv_pinning *pinning) {
     const msv_message *message = (const msv_message *)request;
-    if (message->sends && MSV_SEND(message)->peer != MSV_NOBODY)
+    /* A source that its own receive overwrites has left, or was copied. */
+    if (message->sends && MSV_SEND(message)->peer != MSV_NOBODY && !message->copy)
         msv_pin_region(pinning, &MSV_SEND(message)->data.region, MSV_PIN_READ);
     if (!message->receives || MSV_RECEIVE(message)->peer == MSV_NOBODY)
         return;
