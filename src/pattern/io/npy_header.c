@@ -296,7 +296,8 @@ bool msv_npy_length(const char *start, size_t available, size_t *length, msv_pro
     if (available == 0)
         return msv_problem_set(problem, "it is empty");
     if (available >= 4 && memcmp(start, "PK\3\4", 4) == 0)
-        return msv_problem_set(problem, "it is a ZIP archive, for msv_npz_load, and not a .npy file");
+        return msv_problem_set(
+            problem, "it is not a .npy file, but a ZIP archive as from numpy.savez, for msv_npz_load");
     if (memcmp(start, magic, msv_min_size(available, MAGIC)) != 0)
         return msv_problem_set(problem, "it is not a .npy file: it does not start with \\x93NUMPY");
     if (available < MSV_NPY_PREFIX)
