@@ -8,6 +8,7 @@ project(missive VERSION ${version} LANGUAGES C
 option(MISSIVE_MPI "Build on MPI; without it every program runs on one rank" ON)
 option(MISSIVE_WERROR "Treat compiler warnings as errors" OFF)
 option(MISSIVE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MISSIVE_DROP_IN "Build missive-run and libmissive-mpi, for programs written for MPI" ${PROJECT_IS_TOP_LEVEL})
 option(MISSIVE_INSTALL "Add the rules for installation" ${PROJECT_IS_TOP_LEVEL})
 
 # Inside another project, only the library is built.
@@ -24,6 +25,9 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/Library.cmake)
+if(MISSIVE_MPI AND MISSIVE_DROP_IN)
+    include(cmake/DropIn.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
     include(cmake/Programs.cmake)

@@ -6,6 +6,7 @@ find_package(ZLIB 1.2.9 REQUIRED)
 set(MSV_SYSTEM_LIBRARIES Threads::Threads ZLIB::ZLIB m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/*.c)
+list(FILTER sources EXCLUDE REGEX "^src/dropin/")
 if(MISSIVE_MPI)
     find_package(MPI 3.1 COMPONENTS C)
     if(NOT MPI_C_FOUND)

@@ -27,6 +27,13 @@ void msv_queues_clear(msv_queues *table) {
     *table = (msv_queues){0};
 }
 
+msv_entry *msv_queues_any(const msv_queues *table) {
+    for (size_t i = 0; table->keys && i <= table->mask; i++)
+        if (bucket_at(table, i))
+            return bucket_at(table, i);
+    return NULL;
+}
+
 void msv_queues_visit(const msv_queues *table, void (*visit)(const msv_entry *entry, void *state),
                       void *state) {
     for (size_t i = 0; table->keys && i <= table->mask; i++)

@@ -27,6 +27,9 @@ void msv_queues_clear(msv_queues *table);
 void msv_queues_visit(const msv_queues *table, void (*visit)(const msv_entry *entry, void *state),
                       void *state);
 
+/* Some entry, or NULL if it is empty. */
+msv_entry *msv_queues_any(const msv_queues *table);
+
 /* Where the first entry with that key is chained, or would be. */
 MSV_INLINE msv_entry **msv_queues_find(msv_queues *table, uint64_t key) {
     /* Neighbouring keys get neighbouring buckets, which are likely to be in the cache. */

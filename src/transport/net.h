@@ -18,7 +18,8 @@ typedef struct msv_job {
 
 msv_job_state msv_net_state(void);
 void msv_net_start(int *argc, char ***argv, msv_threads threads);
-void msv_net_stop(void);
+/* Gives MPI's error code. */
+int msv_net_stop(void);
 msv_job msv_net_job(void);
 void msv_net_abort(int status);
 /* Has `callback` run when the job stops, while communication still works. */

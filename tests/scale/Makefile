@@ -1,7 +1,7 @@
 # The simulated job, built with SMPI's compiler. Run from the project's root.
 build := build/simulated
 wrapped := send send_synchronously receive receive_again test cancel poke
-library := $(filter-out src/transport/self/%,$(shell find src -name '*.c'))
+library := $(filter-out src/transport/self/% src/dropin/%,$(shell find src -name '*.c'))
 objects := $(patsubst %.c,$(build)/%.o,$(library) $(wildcard tests/scale/*.c) bench/verify/model/ledger.c)
 
 # SMPI's own malloc would not go with posix_memalign.

@@ -44,9 +44,9 @@ msv_comm *msv_comm_offer(const msv_comm *whole, msv_net net, const char *name, m
 bool msv_comm_accept(msv_comm *comm, const msv_comm *whole, const msv_comm_seat *seats);
 
 /* For the drop-in, once it has started MPI: makes the process's context, and gives its world. The second ends
- * MPI, and closes all communicators in the last of its callbacks. */
+ * MPI, and closes all communicators in the last of its callbacks; it gives what MPI does. */
 msv_comm *msv_process_serve_mpi(const char *name, msv_site site);
-void msv_process_stop(const char *name, msv_site site);
+int msv_process_stop(const char *name, msv_site site);
 
 /* msv_split as a step of a larger call. NULL for a negative colour, or on failure. */
 msv_comm *msv_split_step(msv_call *call, int colour, int key, const char *name);

@@ -166,9 +166,9 @@ msv_comm *msv_process_serve_mpi(const char *name, msv_site site) {
     return found(seed, result, name, site);
 }
 
-void msv_process_stop(const char *name, msv_site site) {
+int msv_process_stop(const char *name, msv_site site) {
     process.stopping = (msv_call){.name = name, .site = site};
-    msv_net_stop();
+    return msv_net_stop();
 }
 
 void msv_finalize_at(msv_site site) {
@@ -179,7 +179,7 @@ void msv_finalize_at(msv_site site) {
         return;
     }
     if (process.started_mpi) {
-        msv_process_stop("msv_finalize", site);
+        (void)msv_process_stop("msv_finalize", site);
     } else {
         process.has_world = false;
         msv_comms_close(&process.context, MSV_CLOSE_FROM_INIT, "msv_finalize", site);

@@ -53,7 +53,8 @@ MSV_INLINE msv_status msv_message_status(const msv_message *message) {
 }
 
 MSV_INLINE bool msv_message_check_address(msv_call *call, int peer, int tag, bool receives) {
-    if (MSV_UNLIKELY(tag < 0 && !(receives && tag == MSV_ANY)))
+    /* The drop-in has checked the program's tag, and may give one of its own. */
+    if (MSV_UNLIKELY(tag < 0 && !(receives && tag == MSV_ANY) && !call->comm->context->serves_mpi))
         return tag == MSV_ANY
                    ? msv_call_fail(call, MSV_ERR_ARGUMENT, "a send's tag cannot be MSV_ANY")
                    : msv_call_fail(call, MSV_ERR_ARGUMENT, "tag %d is out of range: tags start at 0%s", tag,

@@ -23,8 +23,8 @@ void msv_net_start(int *argc, char ***argv, msv_threads threads) {
     MPI_Init_thread(argc, argv, levels[threads], &granted);
 }
 
-void msv_net_stop(void) {
-    MPI_Finalize();
+int msv_net_stop(void) {
+    return MPI_Finalize();
 }
 
 msv_job msv_net_job(void) {

@@ -18,10 +18,11 @@ void msv_net_start(int *argc, char ***argv, msv_threads threads) {
     state = MSV_JOB_RUNNING;
 }
 
-void msv_net_stop(void) {
+int msv_net_stop(void) {
     if (stop_callback)
         stop_callback();
     state = MSV_JOB_OVER;
+    return 0;
 }
 
 msv_job msv_net_job(void) {

@@ -1,0 +1,52 @@
+/* Included before each file of transport/mpi in the drop-in's build, so that Missive's own traffic goes to
+ * MPI and not back into the drop-in. A test finds any call that is missing here. */
+#ifndef MSV_DROPIN_FRAME_TRANSPORT_CALLS_H
+#define MSV_DROPIN_FRAME_TRANSPORT_CALLS_H
+
+#include "dropin/frame/next.h"
+
+#define MPI_Allgather MSV_NEXT(Allgather)
+#define MPI_Allgatherv MSV_NEXT(Allgatherv)
+#define MPI_Allreduce MSV_NEXT(Allreduce)
+#define MPI_Alltoall MSV_NEXT(Alltoall)
+#define MPI_Barrier MSV_NEXT(Barrier)
+#define MPI_Bcast MSV_NEXT(Bcast)
+#define MPI_Cancel MSV_NEXT(Cancel)
+#define MPI_Comm_create_group MSV_NEXT(Comm_create_group)
+#define MPI_Comm_dup MSV_NEXT(Comm_dup)
+#define MPI_Comm_free MSV_NEXT(Comm_free)
+#define MPI_Comm_split MSV_NEXT(Comm_split)
+#define MPI_Comm_split_type MSV_NEXT(Comm_split_type)
+#define MPI_Exscan MSV_NEXT(Exscan)
+#define MPI_Finalize MSV_NEXT(Finalize)
+#define MPI_Gather MSV_NEXT(Gather)
+#define MPI_Iallgather MSV_NEXT(Iallgather)
+#define MPI_Iallgatherv MSV_NEXT(Iallgatherv)
+#define MPI_Iallreduce MSV_NEXT(Iallreduce)
+#define MPI_Ialltoall MSV_NEXT(Ialltoall)
+#define MPI_Ibarrier MSV_NEXT(Ibarrier)
+#define MPI_Ibcast MSV_NEXT(Ibcast)
+#define MPI_Iexscan MSV_NEXT(Iexscan)
+#define MPI_Igather MSV_NEXT(Igather)
+#define MPI_Init_thread MSV_NEXT(Init_thread)
+#define MPI_Iprobe MSV_NEXT(Iprobe)
+#define MPI_Irecv MSV_NEXT(Irecv)
+#define MPI_Ireduce MSV_NEXT(Ireduce)
+#define MPI_Ireduce_scatter MSV_NEXT(Ireduce_scatter)
+#define MPI_Ireduce_scatter_block MSV_NEXT(Ireduce_scatter_block)
+#define MPI_Iscan MSV_NEXT(Iscan)
+#define MPI_Iscatter MSV_NEXT(Iscatter)
+#define MPI_Isend MSV_NEXT(Isend)
+#define MPI_Issend MSV_NEXT(Issend)
+#define MPI_Recv_init MSV_NEXT(Recv_init)
+#define MPI_Reduce MSV_NEXT(Reduce)
+#define MPI_Reduce_scatter MSV_NEXT(Reduce_scatter)
+#define MPI_Reduce_scatter_block MSV_NEXT(Reduce_scatter_block)
+#define MPI_Request_free MSV_NEXT(Request_free)
+#define MPI_Scan MSV_NEXT(Scan)
+#define MPI_Scatter MSV_NEXT(Scatter)
+#define MPI_Start MSV_NEXT(Start)
+#define MPI_Test MSV_NEXT(Test)
+#define MPI_Wait MSV_NEXT(Wait)
+
+#endif
