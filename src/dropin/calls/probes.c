@@ -7,6 +7,7 @@
 typedef struct match {
     msv_entry entry;
     MPI_Message handle;
+    MPI_Request sent; /* MPICH 4.0.2 loses a message to itself whose request is freed */
     int private_tag;
     int source, tag;
     msv_token *token; /* of its receive; NULL while it is free */
@@ -24,9 +25,7 @@ static match *take_match(void) {
     if (found)
         return found;
     found = msv_need(msv_allocate_zeroed(1, sizeof *found));
-    MPI_Request sent = MPI_REQUEST_NULL;
-    MSV_NEXT(Isend)(NULL, 0, MPI_BYTE, 0, 1, msv_drop_in.self, &sent);
-    MSV_NEXT(Request_free)(&sent);
+    MSV_NEXT(Isend)(NULL, 0, MPI_BYTE, 0, 1, msv_drop_in.self, &found->sent);
     MSV_NEXT(Mprobe)(0, 1, msv_drop_in.self, &found->handle, MPI_STATUS_IGNORE);
     msv_tables_lock();
     found->private_tag = MSV_TAG_MATCHED - match_count++;
@@ -47,6 +46,7 @@ void msv_matches_stop(void) {
     for (match *found; (found = (match *)msv_queues_any(&msv_drop_in.matches)); msv_free(found)) {
         msv_queues_remove(&msv_drop_in.matches, &found->entry);
         MSV_NEXT(Mrecv)(NULL, 0, MPI_BYTE, &found->handle, MPI_STATUS_IGNORE);
+        MSV_NEXT(Wait)(&found->sent, MPI_STATUS_IGNORE);
     }
     free_matches = NULL;
 }
