@@ -14,19 +14,21 @@ typedef struct msv_eager_message {
 
 typedef struct msv_eager_queue {
     msv_eager_message *inbox;
-    msv_net_request arrival;
+    msv_net_persistent arrival;
+    msv_net_arrival arrived;
     bool holds_message;
     uint64_t received;
 } msv_eager_queue;
 
 /* The next message, which stays until it is consumed; or NULL. */
-static inline const msv_eager_message *msv_eager_peek(msv_eager_queue *eager, const msv_net *net) {
+static inline msv_eager_message *msv_eager_peek(msv_eager_queue *eager, const msv_net *net) {
     if (eager->holds_message)
         return eager->inbox;
     /* Posted here and not on consuming, which would delay a reply. */
-    if (!eager->arrival.active)
-        msv_net_receive(net, MSV_ANY, MSV_NET_PACKET, eager->inbox, sizeof *eager->inbox, &eager->arrival);
-    eager->holds_message = msv_net_test(&eager->arrival);
+    if (!eager->arrival.request.active)
+        msv_net_receive_again(net, MSV_ANY, MSV_NET_PACKET, eager->inbox, sizeof *eager->inbox,
+                              &eager->arrival);
+    eager->holds_message = msv_net_has_arrived(&eager->arrival.request, &eager->arrived);
     return eager->holds_message ? eager->inbox : NULL;
 }
 
@@ -37,7 +39,7 @@ static inline void msv_eager_consume(msv_eager_queue *eager) {
 
 /* Takes the receive back from MPI, until the next peek. */
 static inline void msv_eager_pause(msv_eager_queue *eager) {
-    eager->holds_message |= !msv_net_cancel(&eager->arrival);
+    eager->holds_message |= !msv_net_cancel(&eager->arrival.request, &eager->arrived);
 }
 
 #endif

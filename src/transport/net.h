@@ -105,14 +105,26 @@ void msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, si
 /* Frees one that is not under way. */
 void msv_net_persistent_free(msv_net_persistent *persistent);
 
+enum { MSV_NET_INLINE = 256 };
+/* Whether messages of up to that length take a much shorter path. */
+bool msv_net_has_inline_path(void);
+
+typedef struct msv_net_arrival {
+    int source;
+    size_t bytes; /* 0 unless there is an inline path */
+} msv_net_arrival;
+
+/* msv_net_test for a receive. */
+bool msv_net_has_arrived(msv_net_request *request, msv_net_arrival *arrival);
+
 /* The length from which MPI moves runs faster than packing them for it does. */
 size_t msv_net_long_run(void);
 /* A send or a receive of a body, whose runs MPI walks itself. */
 void msv_net_move_runs(const msv_net *net, int peer, int tag, bool sends, char *base,
                        const msv_even_runs *runs, msv_net_request *request);
 bool msv_net_test(msv_net_request *request);
-/* Ends a receive. Gives false if its message has come after all. */
-bool msv_net_cancel(msv_net_request *request);
+/* Ends a receive. Gives false if its message has come after all, and then sets `arrival` unless NULL. */
+bool msv_net_cancel(msv_net_request *request, msv_net_arrival *arrival);
 /* Lets the program's own MPI traffic advance. */
 void msv_net_poke(const msv_net *net);
 

@@ -50,7 +50,7 @@ char *msv_outbox_reserve(msv_outbox *outbox, size_t bytes) {
         msv_list_remove(first);
         msv_list_append(&outbox->in_flight, first);
     }
-    bytes += sizeof(msv_outgoing);
+    bytes += sizeof(msv_outgoing) + (bytes < MSV_OUTBOX_CAPACITY);
     outbox->reserved = outbox->spare_is_busy ? msv_pool_take(outbox->pool, bytes) : outbox->spare;
     if (!outbox->reserved)
         return NULL;

@@ -24,7 +24,8 @@ typedef struct msv_outbox {
 bool msv_outbox_open(msv_outbox *outbox, const msv_net *net, msv_pool *pool);
 void msv_outbox_close(msv_outbox *outbox);
 
-/* Where to write the next message, or NULL if that has to wait. A send of no more bytes must follow. */
+/* Where to write the next message, or NULL if that has to wait. A send must follow, of no more bytes,
+ * or of one more within the capacity. */
 char *msv_outbox_reserve(msv_outbox *outbox, size_t bytes);
 void msv_outbox_send(msv_outbox *outbox, int peer, int tag, size_t bytes, bool synchronous);
 

@@ -43,17 +43,7 @@ typedef enum msv_flow {
 /* Where few ranks read each payload, a flat communicator carries the wide capacity. */
 enum { MSV_RECORD_INLINE = 32, MSV_RECORD_CAPACITY = 2240, MSV_WIDE_CAPACITY = 2 * MSV_RECORD_CAPACITY };
 
-/* As it lies in private memory, and travels between nodes. */
-typedef struct msv_record {
-    _Alignas(MSV_LINE) uint32_t site_offset; /* of the msv_site_text that follows it through MPI, if any */
-    uint16_t flags;
-    uint16_t length;
-    msv_signature signature;
-    char inline_data[MSV_RECORD_INLINE];
-    char data[MSV_RECORD_CAPACITY];
-} msv_record;
-
-/* As it lies in shared memory: one line, which peers poll. */
+/* A record as it lies in shared memory: one line, which peers poll. */
 typedef struct msv_cell {
     _Alignas(MSV_LINE) _Atomic uint32_t round; /* written last */
     uint16_t flags;
@@ -90,14 +80,6 @@ static inline size_t msv_site_text_write(msv_site_text *to, const char *name, co
     const size_t name_bytes = msv_copy_tail(to->text, name, MSV_SITE_NAME);
     return offsetof(msv_site_text, text) + name_bytes +
            msv_copy_tail(to->text + name_bytes, site->file ? site->file : "?", MSV_SITE_FILE);
-}
-
-MSV_INLINE char *msv_record_place(msv_record *record, size_t length) {
-    return length <= MSV_RECORD_INLINE ? record->inline_data : (char *)record + offsetof(msv_record, data);
-}
-
-MSV_INLINE const char *msv_record_payload(const msv_record *record) {
-    return record->length <= MSV_RECORD_INLINE ? record->inline_data : record->data;
 }
 
 /* Field by field, as it was written. A wider load would wait for all earlier stores, and so for a post to

@@ -1,6 +1,7 @@
 # Reads the lines of the simulated job at three rank counts, prints them as tables, and fails if a cost grows
 # faster than the rank count. With a + b * ranks, each added rank costs as much in the second step as in the
 # first. With a square, and four times the ranks at each step, it costs up to four times as much.
+# It also fails if an operation is much slower than raw MPI at the largest count.
 BEGIN { FS = "\t" }
 
 NF == 4 {
@@ -63,6 +64,9 @@ END {
                 fail(names[row] " gave no rank a result")
         }
         print line " |"
+        # Raw MPI sends each block straight to the root, where the model lets any number arrive at once.
+        if (names[row] !~ /counts given/ && value["raw", names[row], sizes[3]] < 0.8 * value["missive", names[row], sizes[3]])
+            fail(names[row] " runs below 0.8 times the speed of raw MPI")
     }
     exit failed
 }

@@ -27,6 +27,7 @@ static int64_t *broadcast_data(const job *j) {
     return j->rank == ROOT ? j->send : j->recv;
 }
 
+/* Where Missive is not given the counts, raw MPI exchanges them first. */
 PAIR(barrier, msv_barrier(j->world), (void)j; MPI_Barrier(WORLD))
 PAIR(bcast, msv_bcast(j->world, msv_span(broadcast_data(j), (size_t)j->count), .root = ROOT),
      MPI_Bcast(broadcast_data(j), j->count, WORD, ROOT, WORLD))
@@ -39,7 +40,8 @@ PAIR(scan, msv_scan(j->world, BLOCK(send), BLOCK(recv), MSV_SUM),
 PAIR(exscan, msv_exscan(j->world, BLOCK(send), BLOCK(recv), MSV_SUM),
      MPI_Exscan(j->send, j->recv, j->count, WORD, MPI_SUM, WORLD))
 PAIR(reduce_scatterv, msv_reduce_scatterv(j->world, ALL_PARTS, msv_span(j->recv, (size_t)OWN_COUNT), MSV_SUM),
-     MPI_Reduce_scatter(j->send, j->recv, j->counts, WORD, MPI_SUM, WORLD))
+     MPI_Allgather(&OWN_COUNT, 1, MPI_INT, j->recv_counts, 1, MPI_INT, WORLD);
+     MPI_Reduce_scatter(j->send, j->recv, j->recv_counts, WORD, MPI_SUM, WORLD))
 PAIR(reduce_scatter, msv_reduce_scatter(j->world, BLOCKS(send), BLOCK(recv), MSV_SUM),
      MPI_Reduce_scatter_block(j->send, j->recv, j->count, WORD, MPI_SUM, WORLD))
 PAIR(gather, msv_gather(j->world, BLOCK(send), ROOM, .root = ROOT),
@@ -50,10 +52,14 @@ PAIR(allgather, msv_allgather(j->world, BLOCK(send), ROOM),
      MPI_Allgather(j->send, j->count, WORD, j->recv, j->count, WORD, WORLD))
 PAIR(alltoall, msv_alltoall(j->world, BLOCKS(send), ROOM),
      MPI_Alltoall(j->send, j->count, WORD, j->recv, j->count, WORD, WORLD))
-PAIR(gatherv, msv_gatherv(j->world, OWN_PART, ROOM, .root = ROOT, .recv_counts = COUNTS(counts)),
+PAIR(gatherv, msv_gatherv(j->world, OWN_PART, ROOM, .root = ROOT),
+     MPI_Gather(&OWN_COUNT, 1, MPI_INT, j->recv_counts, 1, MPI_INT, ROOT, WORLD);
+     MPI_Gatherv(j->send, OWN_COUNT, WORD, j->recv, j->recv_counts, j->displs, WORD, ROOT, WORLD))
+PAIR(gatherv_given, msv_gatherv(j->world, OWN_PART, ROOM, .root = ROOT, .recv_counts = COUNTS(counts)),
      MPI_Gatherv(j->send, OWN_COUNT, WORD, j->recv, j->counts, j->displs, WORD, ROOT, WORLD))
 PAIR(scatterv, msv_scatterv(j->world, ALL_PARTS, ROOM, .root = ROOT, .send_counts = COUNTS(counts)),
-     MPI_Scatterv(j->send, j->counts, j->displs, WORD, j->recv, OWN_COUNT, WORD, ROOT, WORLD))
+     MPI_Scatter(j->counts, 1, MPI_INT, j->recv_counts, 1, MPI_INT, ROOT, WORLD);
+     MPI_Scatterv(j->send, j->counts, j->displs, WORD, j->recv, j->recv_counts[0], WORD, ROOT, WORLD))
 PAIR(allgatherv, msv_allgatherv(j->world, OWN_PART, ROOM, .recv_counts = COUNTS(counts)),
      MPI_Allgatherv(j->send, OWN_COUNT, WORD, j->recv, j->counts, j->displs, WORD, WORLD))
 
@@ -136,6 +142,7 @@ const rival rivals[] = {ROW(barrier, "", 0),
                         ROW(allgather, " 8 B", 1),
                         ROW(alltoall, " 8 B", 1),
                         ROW(gatherv, " 0-16 B", 1),
+                        {"gatherv 0-16 B, counts given", 1, gatherv_given_missive, gatherv_given_raw},
                         ROW(scatterv, " 0-16 B", 1),
                         ROW(allgatherv, " 0-16 B", 1),
                         ROW(alltoallv, " to 6 ranks", 1),

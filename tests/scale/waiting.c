@@ -16,6 +16,7 @@ WRAP(msv_net_send_synchronously);
 WRAP(msv_net_receive);
 WRAP(msv_net_receive_again);
 WRAP(msv_net_test);
+WRAP(msv_net_has_arrived);
 WRAP(msv_net_cancel);
 WRAP(msv_net_poke);
 
@@ -29,6 +30,7 @@ static int active_count;
 static bool is_waiting;
 /* Once it is done, the rank must take it and post the next, or a sender could wait for ever. */
 static msv_net_request *packet_receive;
+static int packet_source;
 
 double blocks_run;
 
@@ -70,7 +72,9 @@ static void sleep_until_one_is_done(void) {
     int done = MPI_UNDEFINED;
     /* SimGrid 3.32 reads a dead object of its previous call here, unless that call had none. */
     sg_actor_yield();
-    MPI_Waitany(active_count, handles, &done, MPI_STATUS_IGNORE);
+    MPI_Status status;
+    MPI_Waitany(active_count, handles, &done, &status);
+    packet_source = active[done] == packet_receive ? status.MPI_SOURCE : packet_source;
     *msv_request_handle(active[done]) = MPI_REQUEST_NULL;
     restart_patience();
 }
@@ -117,10 +121,19 @@ bool wrapped_msv_net_test(msv_net_request *request) {
     return false;
 }
 
-bool wrapped_msv_net_cancel(msv_net_request *request) {
+bool wrapped_msv_net_has_arrived(msv_net_request *request, msv_net_arrival *arrival) {
+    *arrival = (msv_net_arrival){.source = packet_source};
+    return wrapped_msv_net_test(request);
+}
+
+bool wrapped_msv_net_cancel(msv_net_request *request, msv_net_arrival *arrival) {
     if (request->active)
         forget(index_of(request));
-    return real_msv_net_cancel(request);
+    const bool has_come = request->active && *msv_request_handle(request) == MPI_REQUEST_NULL;
+    request->active &= !has_come;
+    if (has_come && arrival)
+        *arrival = (msv_net_arrival){.source = packet_source};
+    return real_msv_net_cancel(request, arrival) && !has_come;
 }
 
 /* The job has no MPI traffic of its own pending, and SMPI makes each probe sleep longer than the last. */

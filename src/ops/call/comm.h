@@ -74,6 +74,7 @@ struct msv_comm {
     int rank, size;
     unsigned quick_polls; /* that a blocking collective makes before it starts a proper wait */
     size_t carried_from_all, carried_from_one; /* the most that a handshake takes from a rank */
+    size_t carried_by_scatter, carried_by_alltoall;
     size_t fetched_ahead; /* the most of each rank's payload that is fetched on a guess */
     msv_node_group group;
     uint32_t checked;             /* the latest round compared with the local neighbours */
@@ -100,8 +101,8 @@ struct msv_comm {
     msv_starvation eager_starvation;
     msv_link *spare_link; /* so that a collective that is under way survives a failed allocation */
     msv_leader_exchange *leaders;
-    msv_record *record;     /* for combining; wide, like the next */
-    msv_record *own_record; /* for a payload that is not yet posted */
+    char *own_payload;   /* that is not yet posted */
+    char *spare_payload; /* for combining; wide, like that one */
     msv_left_round history[MSV_WINDOW];
     msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 

@@ -2,6 +2,7 @@
 
 #include "ops/coll/steps.h"
 #include "ops/p2p/transfer.h"
+#include "transport/frame.h"
 
 #include <stdlib.h>
 
@@ -45,6 +46,39 @@ MSV_INLINE size_t write_part(const msv_comm *comm, const msv_load *load, size_t 
     return length;
 }
 
+/* Between nodes, each share is a frame for its rank. The data follows, if it fits. */
+typedef struct framed_notice {
+    size_t bytes;
+    msv_type_code type;
+} framed_notice;
+
+static size_t write_frames(const msv_comm *comm, const msv_load *load, size_t count, char *end) {
+    size_t length = count * msv_frame_size(sizeof(framed_notice));
+    for (size_t i = 0, offset = 0; i < load->shares.count; offset += load->shares.list[i++].bytes) {
+        msv_share *share = &load->shares.list[i];
+        if (share->rank == comm->rank)
+            continue;
+        const size_t padded = msv_round_up(share->bytes, sizeof(msv_frame));
+        const size_t carried = padded <= comm->carried_from_all - length ? share->bytes : 0;
+        length += carried ? padded : 0;
+        if (!end)
+            continue;
+        const msv_region data = msv_load_share(load, i, offset);
+        framed_notice *head =
+            (void *)msv_frame_add(&end, comm->rank, share->rank, sizeof *head + carried, false);
+        *head = (framed_notice){share->bytes, msv_type_encode(data.type)};
+        share->carried = carried ? (const char *)(head + 1) : NULL;
+        if (carried)
+            msv_region_read(&data, 0, head + 1, carried);
+    }
+    return length;
+}
+
+MSV_INLINE size_t write_shares(const msv_comm *comm, const msv_load *load, size_t count, char *part) {
+    return MSV_UNLIKELY(comm->spans) ? write_frames(comm, load, count, part)
+                                     : write_part(comm, load, count, part);
+}
+
 MSV_INLINE void post(msv_coll *coll, exchange *x) {
     const msv_call *call = coll->request.call;
     msv_comm *comm = call->comm;
@@ -54,11 +88,13 @@ MSV_INLINE void post(msv_coll *coll, exchange *x) {
     for (size_t i = 0; !call->error && i < shares.count; i++)
         x->own += shares.list[i].rank == comm->rank ? shares.list[i].bytes : 0;
     const size_t count = shares.count - (x->own > 0);
+    _Static_assert(sizeof(notice) == sizeof(msv_frame) + sizeof(framed_notice), "both take the same room");
     const bool lists = x->lists && !call->error && count * sizeof(notice) <= comm->carried_from_all;
-    const size_t length = lists ? write_part(comm, x->load, count, NULL) : 0;
+    const size_t length = lists ? write_shares(comm, x->load, count, NULL) : 0;
     char *part = msv_handshake_begin(comm, &coll->handshake, length);
+    coll->handshake.is_framed = true;
     if (length)
-        (void)write_part(comm, x->load, count, part);
+        (void)write_shares(comm, x->load, count, part);
     msv_coll_post(coll, lists ? 0 : MSV_RECORD_NO_COUNTS, length, NULL);
 }
 
@@ -79,6 +115,24 @@ MSV_INLINE void read_notices(const msv_comm *comm, size_t own, msv_shares *arriv
         if (part.bytes && found->rank == comm->rank)
             arrived->list[arrived->count++] =
                 (msv_share){rank, found->bytes, found->start ? part.data + found->start : NULL, found->type};
+    }
+}
+
+static void read_frames(msv_workspace *work, size_t own, bool has_room, msv_shares *arrived) {
+    const msv_comm *comm = work->call->comm;
+    size_t count = 1;
+    for (int rank = 0; !has_room && rank < comm->size; rank++)
+        count += msv_handshake_part(comm, rank).bytes > 0;
+    if (!has_room)
+        arrived->list = msv_workspace_take(work, count, sizeof *arrived->list);
+    for (int rank = 0; arrived->list && rank < comm->size; rank++) {
+        const msv_contribution part = msv_handshake_part(comm, rank);
+        const framed_notice *head = (const void *)part.data;
+        if (rank == comm->rank)
+            msv_shares_add(arrived, rank, own);
+        else if (part.bytes)
+            arrived->list[arrived->count++] = (msv_share){
+                rank, head->bytes, part.bytes > sizeof *head ? (const char *)(head + 1) : NULL, head->type};
     }
 }
 
@@ -171,7 +225,7 @@ bool msv_count_exchange(msv_workspace *work, const msv_load *load, msv_type type
     msv_transfer *sends = msv_workspace_take(work, is_dense ? 0 : load->shares.count, sizeof *sends);
     if (call->abandoned)
         return false;
-    exchange x = {load, type, is_dense && !call->comm->direct, 0};
+    exchange x = {load, type, !call->comm->direct && (is_dense || call->comm->settings.dense_ranks), 0};
     msv_coll coll;
     msv_coll_init(&coll, call, &algorithm, (msv_coll_args){.operation = MSV_ALLTOALLV}, true);
     coll.owner = &x;
@@ -179,7 +233,10 @@ bool msv_count_exchange(msv_workspace *work, const msv_load *load, msv_type type
     if (MSV_UNLIKELY(call->error || !arrived->list || !table || !sends))
         return false;
     if (MSV_LIKELY(!(coll.handshake.flags & MSV_RECORD_NO_COUNTS))) {
-        read_notices(call->comm, x.own, arrived);
+        if (MSV_UNLIKELY(call->comm->spans))
+            read_frames(work, x.own, is_dense, arrived);
+        else
+            read_notices(call->comm, x.own, arrived);
     } else {
         for (size_t i = 0; i < load->shares.count; i++)
             load->shares.list[i].carried = NULL;

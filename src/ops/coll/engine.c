@@ -1,6 +1,6 @@
 #include "ops/coll/engine.h"
 
-#include "ops/coll/disagreement.h"
+#include "ops/handshake/disagreement.h"
 
 #include <stdlib.h>
 

@@ -3,6 +3,7 @@
  * call. */
 #include "ops/coll/blocks.h"
 #include "ops/coll/steps.h"
+#include "transport/frame.h"
 
 static MSV_NOINLINE bool settle_overlap(msv_coll *coll) {
     msv_call *call = coll->request.call;
@@ -121,10 +122,37 @@ MSV_INLINE bool check(msv_coll *coll, msv_operation operation, size_t *for_other
            place(coll, operation, (size_t)signature->bytes);
 }
 
+/* Whether a sender's part has the blocks of all ranks. Between nodes, each is a frame of its own. */
+MSV_INLINE bool is_shared(const msv_comm *comm, msv_operation operation) {
+    return msv_is_personal(operation) && MSV_LIKELY(!comm->spans);
+}
+
 MSV_INLINE size_t table_bytes(const msv_comm *comm, msv_operation operation) {
     if (!msv_is_variable(operation))
         return 0;
-    return (msv_is_personal(operation) ? (size_t)comm->size : 1) * sizeof(size_t);
+    return (is_shared(comm, operation) ? (size_t)comm->size : 1) * sizeof(size_t);
+}
+
+/* Gives their length. Without a payload to write, it only measures. An empty block has no frame. */
+static size_t pack_frames(const msv_coll *coll, char *payload, bool with_data) {
+    const msv_comm *comm = coll->request.call->comm;
+    const size_t table = table_bytes(comm, coll->args.operation);
+    size_t length = 0;
+    for (int rank = 0; rank < comm->size; rank++) {
+        const size_t bytes = rank == comm->rank ? 0 : msv_block_bytes(&coll->data.outgoing, rank);
+        const size_t carried = with_data ? msv_min_size(bytes, MSV_FRAME_MAX) : 0;
+        if (bytes == 0 || table + carried == 0)
+            continue;
+        length += msv_frame_size(table + carried);
+        if (!payload)
+            continue;
+        char *place = msv_frame_add(&payload, comm->rank, rank, table + carried, false);
+        msv_copy(place, &bytes, table);
+        if (with_data)
+            msv_region_read(&coll->data.send, msv_block_start(&coll->data.outgoing, rank), place + table,
+                            bytes);
+    }
+    return length;
 }
 
 /* A v-form's table comes first: the count, or where each rank's block ends. The own block stays behind. */
@@ -178,12 +206,13 @@ MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
         return;
     }
     const size_t limit = msv_carried(comm, operation, msv_from_root(operation));
-    const size_t table = table_bytes(comm, operation);
+    const bool is_framed = msv_is_personal(operation) && !is_shared(comm, operation);
     size_t length = 0;
     unsigned flags = 0;
     if (ready && coll->data.sends && comm->size > 1 && !(msv_to_root(operation) && is_root)) {
-        length = table + for_others;
+        length = is_framed ? pack_frames(coll, NULL, true) : table_bytes(comm, operation) + for_others;
         if (length > limit) {
+            const size_t table = is_framed ? pack_frames(coll, NULL, false) : table_bytes(comm, operation);
             flags = MSV_RECORD_NO_DATA | (table > limit ? MSV_RECORD_NO_COUNTS : 0U) |
                     (coll->data.in_place ? 0U : MSV_RECORD_APART);
             length = table > limit ? 0 : table;
@@ -198,8 +227,13 @@ MSV_INLINE void post(msv_coll *coll, msv_operation operation) {
         msv_handshake_direct(comm, &coll->handshake, msv_flow_of(operation), coll->args.root,
                              coll->args.may_leave && !flags && seems_small(coll, operation, limit));
     }
-    if (length)
+    if (is_framed) {
+        coll->handshake.is_framed = true;
+        if (length)
+            (void)pack_frames(coll, payload, flags == 0);
+    } else if (length) {
         pack(coll, operation, payload, flags == 0);
+    }
     msv_coll_post(coll, flags, length, NULL);
 }
 
@@ -215,9 +249,10 @@ MSV_INLINE bool place_late(msv_coll *coll, msv_operation operation) {
 static size_t carried_count(const msv_coll *coll, const msv_comm *comm, int sender) {
     if (sender == comm->rank)
         return msv_block_bytes(&coll->data.outgoing, sender);
-    const size_t *table = (const size_t *)(const void *)msv_handshake_part(comm, sender).data;
-    if (!msv_is_personal(coll->args.operation))
-        return table[0];
+    const msv_contribution part = msv_handshake_part(comm, sender);
+    const size_t *table = (const size_t *)(const void *)part.data;
+    if (!is_shared(comm, coll->args.operation))
+        return part.bytes ? table[0] : 0;
     return table[comm->rank] - (comm->rank ? table[comm->rank - 1] : 0);
 }
 
@@ -239,7 +274,7 @@ MSV_INLINE const char *carried_block(const msv_coll *coll, msv_operation operati
     const msv_comm *comm = coll->request.call->comm;
     const char *part = msv_handshake_part(comm, sender).data;
     const char *data = part + table_bytes(comm, operation);
-    if (!msv_is_personal(operation))
+    if (!is_shared(comm, operation))
         return data;
     if (msv_is_variable(operation))
         return data + ((const size_t *)(const void *)part)[comm->rank] - bytes;

@@ -76,8 +76,8 @@ MSV_INLINE void post_data(msv_coll *coll, msv_operation operation) {
         msv_coll_skip_handshake(coll);
         return;
     }
-    const bool combines =
-        !call->error && !msv_is_prefix(operation) && (coll->data.commutes || comm->in_order);
+    const bool combines = !call->error && (msv_is_prefix(operation) ? comm->spans && comm->in_order
+                                                                    : coll->data.commutes || comm->in_order);
     const size_t bytes = call->error || comm->size == 1 ? 0 : coll->data.count * coll->data.reducer.size;
     const size_t length = bytes <= msv_carried(comm, operation, combines) ? bytes : 0;
     msv_copy(msv_handshake_begin(comm, &coll->handshake, length), coll->data.in, length);
@@ -112,8 +112,7 @@ MSV_INLINE const char *own_input(const msv_coll *coll) {
         coll->data.first == 0 && coll->data.reducer.kernel && comm->rank >= coll->data.last - 1;
     if (MSV_LIKELY(!overlaps || read_first))
         return coll->data.in;
-    return comm->spans ? msv_handshake_part(comm, comm->rank).data
-                       : memcpy(msv_record_place(comm->record, MSV_WIDE_CAPACITY), coll->data.in, bytes);
+    return memcpy(comm->spare_payload, coll->data.in, bytes);
 }
 
 MSV_INLINE const char *input(const msv_comm *comm, int rank, const char *own, size_t offset) {
@@ -132,16 +131,17 @@ MSV_INLINE void deliver(msv_coll *coll) {
     const size_t low = coll->data.first * coll->data.reducer.size;
     const size_t bytes = coll->data.wanted * coll->data.reducer.size;
     char *out = coll->data.out;
-    if (MSV_LIKELY(!combined && coll->data.last > 0)) {
+    const int first = MSV_UNLIKELY(comm->spans) ? coll->handshake.first : 0;
+    if (MSV_LIKELY(!combined && coll->data.last > first)) {
         const char *own = own_input(coll) + low;
         const char *right = input(comm, coll->data.last, own, low);
-        for (int rank = coll->data.last - 1; rank >= 0; rank--, right = out)
+        for (int rank = coll->data.last - 1; rank >= first; rank--, right = out)
             msv_reducer_apply(&coll->data.reducer, out, input(comm, rank, own, low), right,
                               coll->data.wanted);
     } else if (combined) {
         msv_copy(out, combined + low, bytes);
-    } else if (coll->data.last == 0) {
-        memmove(out, input(comm, 0, coll->data.in, 0), bytes);
+    } else if (coll->data.last == first) {
+        memmove(out, input(comm, first, coll->data.in, 0), bytes);
     }
     if (MSV_UNLIKELY(coll->data.staged || coll->data.last <= 0))
         msv_reduction_finish_slowly(coll);

@@ -3,7 +3,7 @@
 #ifndef MSV_OPS_COLL_ROUTE_H
 #define MSV_OPS_COLL_ROUTE_H
 
-#include "ops/coll/handshake.h"
+#include "ops/handshake/handshake.h"
 #include "ops/request/request.h"
 #include "transport/node/stream.h"
 
@@ -43,6 +43,12 @@ MSV_INLINE msv_flow msv_flow_of(msv_operation operation) {
 MSV_INLINE size_t msv_carried(const msv_comm *comm, msv_operation operation, bool one) {
     if (msv_flow_of(operation) != MSV_FLOW_ALL && comm->flat)
         return MSV_WIDE_CAPACITY;
+    if (operation == MSV_ALLTOALL)
+        return comm->carried_by_alltoall;
+    if (operation == MSV_SCATTER || operation == MSV_SCATTERV)
+        return comm->carried_by_scatter;
+    if (msv_is_prefix(operation) && one)
+        return MSV_RECORD_CAPACITY;
     return one ? comm->carried_from_one : comm->carried_from_all;
 }
 

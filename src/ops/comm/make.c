@@ -24,7 +24,7 @@ typedef struct workspace {
     rank_info *infos;
     placement *order; /* by node, then by rank */
     int *first_ranks;
-    int nodes;
+    int nodes, largest_node;
     const placement *own_node;
     int own_node_size;
 } workspace;
@@ -41,10 +41,10 @@ static bool allocate_node_parts(msv_comm *comm) {
     comm->closing = msv_allocate(1, sizeof *comm->closing);
     comm->group.locals = msv_allocate(msv_min_size(ranks, MSV_NODE_RANKS), sizeof *comm->group.locals);
     comm->group.own = msv_allocate_aligned(sizeof(msv_slot), MSV_LINE_PAIR);
-    comm->record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
-    comm->own_record = msv_allocate_aligned(sizeof(msv_record) + MSV_RECORD_CAPACITY, MSV_LINE);
+    comm->own_payload = msv_allocate_aligned(MSV_WIDE_CAPACITY, MSV_LINE);
+    comm->spare_payload = msv_allocate_aligned(MSV_WIDE_CAPACITY, MSV_LINE);
     return comm->members && comm->tables && comm->closing && comm->group.locals && comm->group.own &&
-           comm->record && comm->own_record;
+           comm->own_payload && comm->spare_payload;
 }
 
 static bool allocate_parts(msv_comm *comm, workspace *work) {
@@ -155,11 +155,15 @@ static void find_nodes(msv_comm *comm, workspace *work) {
     const uint64_t own = order[comm->rank].node;
     qsort(order, (size_t)comm->size, sizeof *order, by_placement);
     comm->in_order = true;
-    for (int i = 0; i < comm->size; i++) {
-        if (i == 0 || order[i].node != order[i - 1].node)
+    for (int i = 0, first = 0; i < comm->size; i++) {
+        if (i == 0 || order[i].node != order[i - 1].node) {
             work->first_ranks[work->nodes++] = order[i].rank;
-        else if (order[i].rank != order[i - 1].rank + 1)
+            first = i;
+        } else if (order[i].rank != order[i - 1].rank + 1) {
             comm->in_order = false;
+        }
+        if (i - first == work->largest_node)
+            work->largest_node++;
         if (order[i].node == own && work->own_node_size++ == 0) {
             work->own_node = &order[i];
             comm->node_first = order[i].rank;
@@ -231,6 +235,7 @@ static void form_group_of_one(msv_comm *comm) {
 
 static void close_remote_parts(msv_comm *comm) {
     msv_eager_pause(&comm->eager);
+    msv_net_persistent_free(&comm->eager.arrival);
     msv_free(comm->eager.inbox);
     comm->eager.inbox = NULL;
     msv_outbox_close(&comm->outbox);
@@ -238,12 +243,12 @@ static void close_remote_parts(msv_comm *comm) {
     comm->leaders = NULL;
 }
 
-static void open_for_calls(msv_comm *comm, const int *leader_ranks, int nodes) {
+static void open_for_calls(msv_comm *comm, const int *leader_ranks, int nodes, int largest_node) {
     msv_context *context = comm->context;
     comm->in_order |= nodes == 1;
     comm->takes_short_broadcasts = context->serves_mpi;
     msv_comm_set_mode(comm, comm->errors.mode);
-    msv_handshake_plan(comm, leader_ranks, nodes);
+    msv_handshake_plan(comm, leader_ranks, nodes, largest_node);
     if (!comm->spans)
         close_remote_parts(comm);
     context->yields |= context->settings.wait == MSV_WAIT_AUTO && comm->host.crowded;
@@ -267,6 +272,7 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
         form_group_of_one(comm);
     if (!shares_memory) {
         comm->in_order = true;
+        work->largest_node = 1;
         for (work->nodes = 0; work->nodes < comm->size; work->nodes++)
             work->first_ranks[work->nodes] = work->nodes;
     }
@@ -275,7 +281,7 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
     for (int i = 1; shares_memory && i < comm->size; i++)
         if (work->order[i].node == work->order[i - 1].node)
             comm->members[work->order[i].rank].node = comm->members[work->order[i - 1].rank].node;
-    open_for_calls(comm, work->first_ranks, work->nodes);
+    open_for_calls(comm, work->first_ranks, work->nodes, work->largest_node);
 }
 
 static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *settings) {
@@ -388,7 +394,7 @@ bool msv_comm_accept(msv_comm *comm, const msv_comm *whole, const msv_comm_seat 
         form_node_group(comm, comm->size);
     else
         form_group_of_one(comm);
-    open_for_calls(comm, &(int){0}, 1);
+    open_for_calls(comm, &(int){0}, 1, comm->size);
     return true;
 }
 
@@ -427,7 +433,7 @@ void msv_comm_dismantle(msv_comm *comm) {
         msv_free(comm->group.own);
     return_slot(comm);
     void *const blocks[] = {comm->members,         comm->tables,        comm->closing,
-                            comm->group.locals,    comm->record,        comm->own_record,
+                            comm->group.locals,    comm->own_payload,   comm->spare_payload,
                             comm->parts,           comm->spare_link,    comm->staged_in.data,
                             comm->staged_out.data, comm->transfers.data};
     for (size_t i = 0; i < MSV_LENGTH(blocks); i++)

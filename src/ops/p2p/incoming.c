@@ -99,7 +99,7 @@ static MSV_NOINLINE void prepare_body(msv_transfer *transfer, msv_link *link, co
     if (envelope->kind & MSV_PACKET_BY_MPI)
         memcpy(&terms, payload, sizeof terms);
     if (transfer->has_body && transfer->body_tag != terms.tag) {
-        if (!msv_net_cancel(msv_transfer_body(transfer)->requests)) {
+        if (!msv_net_cancel(msv_transfer_body(transfer)->requests, NULL)) {
             transfer->call->comm->errors.mode = MSV_ERRORS_ABORT;
             transfer->call->error = MSV_OK;
             msv_call_fail(transfer->call, MSV_ERR_COUNT, "rank %d has run the plan on other arrays\n  %s",
@@ -300,13 +300,17 @@ bool msv_link_poll(msv_link *link, bool drains) {
 bool msv_eager_poll(msv_comm *comm, bool drains) {
     int taken = 0;
     for (outcome result = TAKEN; goes_on(comm->context, result, taken, drains); taken++) {
-        const msv_eager_message *message = msv_eager_peek(&comm->eager, &comm->net);
+        msv_eager_message *message = msv_eager_peek(&comm->eager, &comm->net);
         if (!message)
             break;
-        const int source = message->packet.source;
+        const int source = comm->eager.arrived.source;
         msv_link *link = comm->members[source].link;
         if (MSV_UNLIKELY(!link))
             link = msv_link_between_nodes(comm, source);
+        if (link) {
+            msv_elision_restore(&link->elided_in, (char *)message, comm->eager.arrived.bytes);
+            comm->eager.arrived.bytes = 0;
+        }
         result = link ? take_packet(link, comm, &message->packet, message->payload, link->received)
                       : leave_for_lack_of_memory(comm, NULL, source);
         if (!link || result == LEFT)

@@ -11,6 +11,7 @@
 #include "ops/call/operand.h"
 #include "ops/p2p/site.h"
 #include "transport/body.h"
+#include "transport/elision.h"
 
 enum {
     MSV_NODE_EAGER = 2 * MSV_RING_MAX_PIECE,
@@ -78,6 +79,7 @@ struct msv_link {
     msv_comm *comm;
     int peer, next_tag;
     uint32_t received, flushed;
+    msv_elision elided_in, elided_out;
     msv_list bodies_out, bodies_in; /* the second in the order matched */
     msv_body body_in;               /* of the first, unless that has its own */
     bool has_inquired, owes_closing;

@@ -15,8 +15,8 @@ static void send_through_mpi(msv_link *link, const msv_packet *packet, char *pay
     *head = msv_packet_copy(packet);
     head->source = link->comm->rank;
     link->sent++;
-    msv_outbox_send(&link->comm->outbox, link->peer, MSV_NET_PACKET, sizeof *head + packet->length,
-                    synchronous);
+    msv_outbox_send(&link->comm->outbox, link->peer, MSV_NET_PACKET,
+                    msv_elide(&link->elided_out, (char *)head, sizeof *head + packet->length), synchronous);
 }
 
 MSV_INLINE void commit(msv_link *link, const msv_packet *packet, char *payload) {

@@ -25,7 +25,8 @@ void msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, si
                            msv_net_persistent *persistent) {
     MPI_Request *handle = msv_request_handle(&persistent->request);
     if (!persistent->is_made)
-        MPI_Recv_init(data, (int)capacity, MPI_BYTE, peer, tag, msv_comm_handle(&net->own), handle);
+        MPI_Recv_init(data, (int)capacity, MPI_BYTE, peer == MSV_ANY ? MPI_ANY_SOURCE : peer, tag,
+                      msv_comm_handle(&net->own), handle);
     MPI_Start(handle);
     persistent->is_made = persistent->request.active = true;
 }
@@ -34,6 +35,31 @@ void msv_net_persistent_free(msv_net_persistent *persistent) {
     if (persistent->is_made)
         MPI_Request_free(msv_request_handle(&persistent->request));
     persistent->is_made = false;
+}
+
+bool msv_net_has_inline_path(void) {
+#ifdef OPEN_MPI
+    return true;
+#else
+    return false;
+#endif
+}
+
+static msv_net_arrival arrival_of(const MPI_Status *status) {
+    int bytes = 0;
+    if (msv_net_has_inline_path())
+        MPI_Get_count(status, MPI_BYTE, &bytes);
+    return (msv_net_arrival){status->MPI_SOURCE, (size_t)bytes};
+}
+
+bool msv_net_has_arrived(msv_net_request *request, msv_net_arrival *arrival) {
+    int done = 0;
+    MPI_Status status;
+    MPI_Test(msv_request_handle(request), &done, &status);
+    request->active = !done;
+    if (done)
+        *arrival = arrival_of(&status);
+    return done;
 }
 
 /* MPICH's datatypes lose to packing at every length when the cores are far apart. */
@@ -66,13 +92,15 @@ bool msv_net_test(msv_net_request *request) {
     return done;
 }
 
-bool msv_net_cancel(msv_net_request *request) {
+bool msv_net_cancel(msv_net_request *request, msv_net_arrival *arrival) {
     int cancelled = true;
     if (request->active) {
         MPI_Status status;
         MPI_Cancel(msv_request_handle(request));
         MPI_Wait(msv_request_handle(request), &status);
         MPI_Test_cancelled(&status, &cancelled);
+        if (!cancelled && arrival)
+            *arrival = arrival_of(&status);
     }
     request->active = false;
     return cancelled;

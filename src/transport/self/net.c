@@ -88,6 +88,15 @@ void msv_net_poke(const msv_net *net) {
     (void)net;
 }
 
+bool msv_net_has_inline_path(void) {
+    return false;
+}
+
+bool msv_net_has_arrived(msv_net_request *request, msv_net_arrival *arrival) {
+    *arrival = (msv_net_arrival){0};
+    return msv_net_test(request);
+}
+
 size_t msv_net_long_run(void) {
     return SIZE_MAX;
 }
@@ -116,7 +125,7 @@ void msv_net_receive_again(const msv_net *net, int peer, int tag, void *data, si
 }
 
 void msv_net_persistent_free(msv_net_persistent *persistent) {
-    msv_net_cancel(&persistent->request);
+    (void)msv_net_cancel(&persistent->request, NULL);
 }
 
 void msv_net_move_runs(const msv_net *net, int peer, int tag, bool sends, char *base,
@@ -130,7 +139,8 @@ bool msv_net_test(msv_net_request *request) {
     abort();
 }
 
-bool msv_net_cancel(msv_net_request *request) {
+bool msv_net_cancel(msv_net_request *request, msv_net_arrival *arrival) {
+    (void)arrival;
     return msv_net_done(request);
 }
 

@@ -5,8 +5,8 @@
  *
  * A rank that leaves early has errors end the job, and cannot be called back for a second handshake. So it
  * posts its call site too, and whoever finds it in conflict ends the job with both. */
-#ifndef MSV_OPS_COLL_BACKLOG_H
-#define MSV_OPS_COLL_BACKLOG_H
+#ifndef MSV_OPS_HANDSHAKE_BACKLOG_H
+#define MSV_OPS_HANDSHAKE_BACKLOG_H
 
 #include "ops/call/call.h"
 

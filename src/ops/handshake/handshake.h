@@ -6,43 +6,11 @@
  * miss each other. But a rank that leaves early waits only for the posts through which its data comes, or
  * data that it passes on. It raises MSV_RECORD_LEAVES, which tells the others that flags are not common
  * knowledge. */
-#ifndef MSV_OPS_COLL_HANDSHAKE_H
-#define MSV_OPS_COLL_HANDSHAKE_H
+#ifndef MSV_OPS_HANDSHAKE_HANDSHAKE_H
+#define MSV_OPS_HANDSHAKE_HANDSHAKE_H
 
 #include "ops/call/request.h"
-#include "ops/coll/backlog.h"
-
-typedef enum msv_handshake_stage {
-    MSV_HANDSHAKE_FLAT,
-    MSV_HANDSHAKE_ROOM, /* for the ranks that are a window behind */
-    MSV_HANDSHAKE_CHILDREN,
-    MSV_HANDSHAKE_NODE, /* a leader, for the cells that it passes on */
-    MSV_HANDSHAKE_HOP_START,
-    MSV_HANDSHAKE_HOP,
-    MSV_HANDSHAKE_POST, /* for a place for the payload */
-    MSV_HANDSHAKE_RESULT,
-    MSV_HANDSHAKE_SOURCES, /* for the cells that no tree has waited for */
-    MSV_HANDSHAKE_OVER
-} msv_handshake_stage;
-
-typedef struct msv_handshake {
-    msv_signature agreed; /* so far */
-    uint16_t flags;
-    uint8_t stage;
-    uint8_t flow; /* an msv_flow */
-    bool leaves;  /* this rank does */
-    bool streams; /* and data flows as in the round before, so that the ranks need not keep step */
-    bool diagnosing;
-    bool is_deferred; /* the payload is in the communicator's private record */
-    int next, end;    /* local ranks, or hops */
-    int late;         /* the rank that it waits for, outside the flat stage */
-    size_t expected;  /* a guess at the length of the payloads that this rank reads or writes next */
-    const msv_call *call;
-    const msv_signature *own;
-    const msv_reducer *reducer; /* lets the tree and the hops combine the data; otherwise all of it is kept */
-    const char *result;         /* the combined data, or NULL if there is a part for each rank */
-    msv_record *current;
-} msv_handshake;
+#include "ops/handshake/state.h"
 
 char *msv_handshake_reserve(msv_comm *comm, msv_handshake *handshake, size_t length);
 
@@ -103,7 +71,7 @@ MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshak
     handshake->flags = (uint16_t)(flags | comm->flags | (handshake->leaves ? MSV_RECORD_LEAVES : 0));
     handshake->result = NULL;
     if (MSV_UNLIKELY(handshake->is_deferred)) {
-        comm->own_record->length = (uint16_t)length;
+        handshake->length = length;
         handshake->reducer = comm->flat ? NULL : reducer;
         handshake->stage = MSV_HANDSHAKE_ROOM;
         handshake->late = MSV_NOBODY;
@@ -119,15 +87,6 @@ MSV_INLINE void msv_handshake_post(const msv_call *call, msv_handshake *handshak
         msv_group_own_ahead(&comm->group);
     else if (comm->size > 1)
         msv_group_keep_step(&comm->group, expected);
-}
-
-MSV_COLD void msv_handshake_conflict(msv_handshake *handshake, msv_party other);
-
-MSV_INLINE void msv_handshake_hear(const msv_comm *comm, msv_handshake *handshake, int local,
-                                   const msv_cell *cell) {
-    handshake->flags |= cell->flags;
-    if (MSV_UNLIKELY(!msv_signature_merge(&handshake->agreed, &cell->signature)))
-        msv_handshake_conflict(handshake, msv_party_on_node(comm, local, comm->group.round));
 }
 
 /* Hears the cells from `next` to `end`, and says whether all were there. */
@@ -211,15 +170,12 @@ MSV_INLINE bool msv_handshake_poll(msv_comm *comm, msv_handshake *handshake) {
                                                               : msv_handshake_poll_slowly(comm, handshake);
 }
 
-static inline bool msv_handshake_is_clean(const msv_handshake *handshake) {
-    return !(handshake->flags & (MSV_RECORD_FAILED | MSV_RECORD_MISMATCH));
-}
-
-/* What a rank contributed, where the step did not combine it. It lasts until the next handshake. */
+/* What a rank contributed, where the step did not combine it; of frames, the one for this rank. It lasts
+ * until the next handshake. */
 MSV_INLINE msv_contribution msv_handshake_part(const msv_comm *comm, int rank) {
     if (MSV_UNLIKELY(comm->spans))
         return comm->parts[rank].round == comm->group.round ? comm->parts[rank]
-                                                            : (msv_contribution){comm->record->data, 0, 0};
+                                                            : (msv_contribution){comm->spare_payload, 0, 0};
     const msv_cell *cell = msv_group_cell(&comm->group, rank);
     return (msv_contribution){msv_cell_payload(cell), cell->length, comm->group.round};
 }
@@ -233,6 +189,6 @@ void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handsha
                               void *state);
 
 /* Sets what the communicator's handshakes carry, and this rank's hops. */
-void msv_handshake_plan(msv_comm *comm, const int *leader_ranks, int nodes);
+void msv_handshake_plan(msv_comm *comm, const int *leader_ranks, int nodes, int largest_node);
 
 #endif

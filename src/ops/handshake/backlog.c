@@ -1,4 +1,4 @@
-#include "ops/coll/backlog.h"
+#include "ops/handshake/backlog.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -43,9 +43,9 @@ msv_party msv_party_on_node(const msv_comm *comm, int local, uint32_t round) {
 }
 
 msv_party msv_party_on_hop(const msv_hop *hop) {
-    msv_party party = {.rank = hop->peer, .signature = &hop->inbox.signature, .flags = hop->inbox.flags};
+    msv_party party = {.rank = hop->peer, .signature = &hop->head.signature, .flags = hop->head.flags};
     if (party.flags & MSV_RECORD_LEAVES) {
-        const msv_site_text *site = msv_record_site(&hop->inbox);
+        const msv_site_text *site = &hop->site;
         party.name = site->text;
         party.site = (msv_site){site->text + strlen(site->text) + 1, site->line};
     }
@@ -158,10 +158,10 @@ bool msv_backlog_check_locals(msv_comm *comm, uint32_t round) {
 }
 
 bool msv_backlog_check_hop(msv_comm *comm, msv_hop *hop, uint32_t round) {
-    while (hop->kind != MSV_HOP_GIVE && (int32_t)(round - hop->heard) > 0) {
-        if (!msv_leaders_receive(&comm->outbox, hop))
+    while (msv_hop_receives(hop) && (int32_t)(round - hop->heard) > 0) {
+        if (!msv_leaders_receive(&comm->outbox, hop, NULL, 0))
             return false;
-        if (!agrees(comm, hop->heard, &hop->inbox.signature, hop->inbox.flags))
+        if (!agrees(comm, hop->heard, &hop->head.signature, hop->head.flags))
             object(comm, hop->heard, msv_party_on_hop(hop));
     }
     return true;

@@ -1,6 +1,6 @@
 /* Once a handshake has shown that ranks disagree, or that one has failed, a second one collects who did
  * what, and where. */
-#include "ops/coll/disagreement.h"
+#include "ops/handshake/disagreement.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#ifndef MSV_OPS_COLL_DISAGREEMENT_H
-#define MSV_OPS_COLL_DISAGREEMENT_H
+#ifndef MSV_OPS_HANDSHAKE_DISAGREEMENT_H
+#define MSV_OPS_HANDSHAKE_DISAGREEMENT_H
 
-#include "ops/coll/handshake.h"
+#include "ops/handshake/handshake.h"
 
 /* Called whenever a handshake that was not clean has been heard to its end. Gives true once the ranks have
  * told each other what went wrong, the error is raised and the call is abandoned. */
