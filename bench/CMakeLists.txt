@@ -12,7 +12,7 @@ msv_glob_sources(sources *.c */*.c)
 add_library(bench_objects OBJECT ${sources})
 add_dependencies(bench_objects bench_commit)
 target_include_directories(bench_objects PUBLIC . PRIVATE ${commit_folder})
-target_link_libraries(bench_objects PUBLIC missive_static missive_private m)
+target_link_libraries(bench_objects PUBLIC missive_static missive_private m ${CMAKE_DL_LIBS})
 # Rivals get the library's flags.
 target_compile_options(bench_objects PRIVATE $<TARGET_PROPERTY:missive_objects,COMPILE_OPTIONS>)
 set(build "$<CONFIG>, ${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}, ${CMAKE_SYSTEM_PROCESSOR}")
@@ -23,6 +23,11 @@ set_source_files_properties(info.c PROPERTIES COMPILE_DEFINITIONS "BENCH_BUILD=\
 
 msv_add_program(missive-bench)
 target_link_libraries(missive-bench PRIVATE bench_objects)
+# `compare --drop-in` loads it.
+if(TARGET missive_mpi)
+    add_dependencies(missive-bench missive_mpi)
+    set_target_properties(missive-bench PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR})
+endif()
 
 add_subdirectory(verify)
 target_link_libraries(bench_objects PUBLIC missive_model)

@@ -1,5 +1,6 @@
 /* missive-bench: finds the subcommand or the benchmark that the first word names, and runs it. */
 #include "harness/command.h"
+#include "harness/drop_in.h"
 #include "sweep/run.h"
 
 #include <stdio.h>
@@ -38,6 +39,10 @@ int main(int argc, char **argv) {
     if (command && command->local)
         bench_exit(bench_launcher_rank() > 0 ? 0 : command->run(argc - 1, argv + 1));
     const bench_sweep *sweep = (const bench_sweep *)bench_find(BENCH_SWEEPS, argv[1]);
+    /* It has to start MPI, and so cannot wait for the options to be read. They may be cut short. */
+    for (int i = 2; i < argc && strcmp(argv[1], "compare") == 0; i++)
+        if (strlen(argv[i]) > strlen("--") && strncmp(argv[i], "--drop-in", strlen(argv[i])) == 0)
+            bench_drop_in_load();
     bench_job_start(sweep && sweep->threads);
     if (command)
         bench_exit(command->run(argc - 1, argv + 1));

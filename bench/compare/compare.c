@@ -4,9 +4,11 @@
 #include "harness/progress.h"
 #include "harness/record.h"
 
+#include <math.h>
 #include <regex.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 /* --quick leaves out rows that need more memory than this, for each rank of the job. */
 #define QUICK_MEMORY (512 * BENCH_KIB)
@@ -60,15 +62,43 @@ void bench_measure(const bench_race *race) {
 
 void bench_enter(const char *rival, double rival_seconds, double missive_seconds) {
     bench_outcome *outcome = &session.row.outcome;
-    *outcome = (bench_outcome){"", rival_seconds, missive_seconds, rival_seconds / missive_seconds};
+    *outcome = (bench_outcome){"", rival_seconds, missive_seconds, rival_seconds / missive_seconds, 0};
     (void)snprintf(outcome->rival, sizeof outcome->rival, "%s", rival ? rival : "");
     bench_table_add(&session.table, &session.row);
 }
 
+/* The groups whose first rival makes only calls that go through the table. */
+static bool suits_drop_in(const char *group) {
+    static const char *const names[] = {"small",   "large",        "variable",    "pingpong",
+                                        "strided", "strided-hand", "nonblocking", "rooted",
+                                        "queues",  "rate",         "drop-in"};
+    for (size_t i = 0; i < MSV_LENGTH(names); i++)
+        if (strcmp(group, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static void print_share_kept(size_t first_row) {
+    double logarithms = 0;
+    size_t rows = 0;
+    for (size_t i = first_row; i < session.table.results.len; i++) {
+        const double kept = session.table.results.data[i].outcome.kept;
+        logarithms += kept > 0 ? log(kept) : 0;
+        rows += kept > 0;
+    }
+    if (rows)
+        (void)fprintf(stderr, "# %s: the drop-in keeps %.1f%% of the ratio of Missive's own calls\n",
+                      session.row.group, 100 * exp(logarithms / (double)rows));
+}
+
 static void run_group(const bench_entry *group) {
+    if (bench_has_drop_in && !suits_drop_in(group->name))
+        return;
+    const size_t first_row = session.table.results.len;
     session.row.group = group->name;
     ((const bench_group *)group)->run();
     bench_release();
+    print_share_kept(first_row);
 }
 
 static int run(int argc, char **argv) {
@@ -80,6 +110,7 @@ static int run(int argc, char **argv) {
         {"partial", 0, NULL, "print the record and CSV rows alone, for merge",
          .flag = &session.table.partial},
         {"touch", 0, NULL, "write and read each payload inside the loop", .flag = &bench_touching},
+        {"drop-in", 0, NULL, "time MPI's calls as missive-run serves them", .flag = &bench_has_drop_in},
         {"rows", 'r', "REGEX", "run the rows whose 'GROUP CASE BYTES' matches", .text = &pattern},
         {"time", 't', "FACTOR", "scale the time spent on each row (1)", .real = &session.effort,
          .least = 0.01, .greatest = 1000},
@@ -87,9 +118,15 @@ static int run(int argc, char **argv) {
          .flag = &session.quick},
         {0}};
     const int first = bench_parse(argc, argv, "[GROUP]...", options);
-    for (int i = first; i < argc; i++)
+    for (int i = first; i < argc; i++) {
         if (!bench_find(BENCH_GROUPS, argv[i]))
             bench_refuse("there is no group '%s'; 'missive-bench list' names them", argv[i]);
+        if (bench_has_drop_in ? !suits_drop_in(argv[i]) : strcmp(argv[i], "drop-in") == 0)
+            bench_refuse("the group '%s' runs only %s --drop-in", argv[i],
+                         bench_has_drop_in ? "without" : "with");
+    }
+    if (bench_has_drop_in && bench_job.size == 1)
+        bench_refuse("--drop-in needs at least 2 ranks");
     const int fault = regcomp(&session.pattern, pattern, REG_EXTENDED | REG_NOSUB | REG_ICASE);
     if (fault) {
         char cause[128];

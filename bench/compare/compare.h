@@ -14,7 +14,7 @@
 #ifndef BENCH_COMPARE_COMPARE_H
 #define BENCH_COMPARE_COMPARE_H
 
-#include "harness/job.h"
+#include "compare/mpi_calls.h"
 #include "harness/payload.h"
 #include "harness/registry.h"
 

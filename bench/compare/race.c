@@ -8,7 +8,7 @@
 /* A batch is long beside the clock and the barrier, and short beside the drift of a shared machine. */
 #define BATCH_SECONDS 1e-3
 #define ROW_SECONDS 0.08
-enum { LEAST_BATCHES = 7, MOST_BATCHES = 100000, MOST_SIDES = 1 + BENCH_MOST_RIVALS };
+enum { LEAST_BATCHES = 7, MOST_BATCHES = 100000, MOST_SIDES = 2 + BENCH_MOST_RIVALS };
 /* Enough for a transport that alternates between two buffers to use each again. */
 enum { LEAST_CHECKS = 4 };
 /* Quick runs may share cores, where a round takes milliseconds. */
@@ -16,21 +16,30 @@ enum { QUICK_CHECKS = 12 };
 
 typedef struct runner {
     bench_side side;
+    bool is_served; /* its MPI calls go to the drop-in */
+    bool is_rival;
     size_t rounds;   /* in a batch */
     double *seconds; /* for a round, batch by batch */
 } runner;
 
-/* Missive comes first. */
+/* Missive comes first. The drop-in runs the first rival's loop in its place, and Missive's own calls come
+ * last. */
 static size_t line_up(const bench_race *race, runner *runners) {
+    const runner own = {.side = {"Missive", race->missive}, .rounds = 1};
     size_t count = 0;
-    runners[count++] = (runner){.side = {"Missive", race->missive}, .rounds = 1};
+    runners[count++] =
+        bench_has_drop_in
+            ? (runner){.side = {"the drop-in", race->rivals[0].loop}, .is_served = true, .rounds = 1}
+            : own;
     for (size_t i = 0; i < BENCH_MOST_RIVALS; i++)
         if (race->rivals[i].loop)
-            runners[count++] = (runner){.side = race->rivals[i], .rounds = 1};
+            runners[count++] = (runner){.side = race->rivals[i], .is_rival = true, .rounds = 1};
+    if (bench_has_drop_in && race->missive)
+        runners[count++] = own;
     return count;
 }
 
-static void run_rounds(const runner *self, const bench_race *race, size_t rounds) {
+static void run_loop(const runner *self, const bench_race *race, size_t rounds) {
     if (!bench_touching || !(race->produce || race->consume)) {
         self->side.loop(race->state, rounds);
         return;
@@ -42,6 +51,14 @@ static void run_rounds(const runner *self, const bench_race *race, size_t rounds
         if (race->consume)
             race->consume(race->state);
     }
+}
+
+static void run_rounds(const runner *self, const bench_race *race, size_t rounds) {
+    if (self->is_served)
+        bench_drop_in_choose(true);
+    run_loop(self, race, rounds);
+    if (self->is_served)
+        bench_drop_in_choose(false);
 }
 
 static double time_batch(const runner *self, const bench_race *race) {
@@ -109,7 +126,9 @@ static bench_outcome judge(const runner *runners, size_t sides, size_t batches) 
         for (size_t batch = 0; batch < batches; batch++)
             ratios[batch] = rival->seconds[batch] / runners[0].seconds[batch];
         const double ratio = bench_median(ratios, batches);
-        if (rival == runners + 1 || ratio < outcome.ratio) {
+        if (!rival->is_rival) {
+            outcome.kept = ratio;
+        } else if (rival == runners + 1 || ratio < outcome.ratio) {
             outcome = (bench_outcome){.rival_seconds = bench_median(rival->seconds, batches), .ratio = ratio};
             (void)snprintf(outcome.rival, sizeof outcome.rival, "%s", rival->side.name);
         }

@@ -8,6 +8,7 @@ typedef struct bench_outcome {
     char rival[48]; /* the fastest, or "" */
     double rival_seconds, missive_seconds;
     double ratio; /* the median over the batches of the rival's time over Missive's */
+    double kept;  /* with --drop-in: the time of Missive's own calls over the drop-in's, or 0 */
 } bench_outcome;
 
 /* Times the race and verifies it; the result is that of bench_race_verify(). `effort` scales the time spent,

@@ -1,5 +1,6 @@
 #include "harness/job.h"
 
+#include "harness/drop_in.h"
 #include "harness/progress.h"
 
 #include <ctype.h>
@@ -40,7 +41,7 @@ void bench_job_start(bool threads) {
     const double start = msv_time();
 #if MSV_HAVE_MPI
     int granted = 0;
-    MPI_Init_thread(NULL, NULL, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &granted);
+    bench_mpi.Init_thread(NULL, NULL, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &granted);
 #endif
     const double between = msv_time();
     bench_job.world = msv_init(NULL, NULL, .threads = threads ? MSV_THREADS_MULTIPLE : MSV_THREADS_FUNNELED);
@@ -59,7 +60,7 @@ void bench_exit(int status) {
     }
     if (bench_job.world) {
         msv_finalize();
-        BENCH_IF_MPI(MPI_Finalize();)
+        BENCH_IF_MPI(bench_mpi.Finalize();)
     }
     exit(status);
 }
