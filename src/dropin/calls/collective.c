@@ -16,6 +16,19 @@ bool msv_mpi_describe_block(msv_mpi_call *call, msv_use use, const msv_mpi_block
     return msv_mpi_describe_part(call, use, data, side->has_types ? 0 : displacement, buffer);
 }
 
+/* MPICH refuses, unless it is built or told not to. */
+bool msv_mpi_allow_alias(msv_mpi_call *call) {
+#define ALIASED "both buffers are the same, which needs MPI_IN_PLACE"
+    int both = 0;
+    (void)pthread_mutex_lock(&msv_drop_in.setting_up);
+    const int answer = MSV_NEXT(Allreduce)(&both, &both, 1, MPI_INT, MPI_SUM, msv_drop_in.self);
+    (void)pthread_mutex_unlock(&msv_drop_in.setting_up);
+    if (answer != MPI_SUCCESS)
+        return msv_mpi_fail(call, MPI_ERR_BUFFER, ALIASED);
+    msv_mpi_warn(call->comm, call->name, msv_mpi_site(call), MSV_ERR_OVERLAP, ALIASED);
+    return true;
+}
+
 int msv_mpi_leave_started(msv_mpi_call *call, msv_request *request, size_t expected, MPI_Request *handle) {
     msv_token *token = msv_token_take(call);
     msv_token_load(token, call, request, expected, true);

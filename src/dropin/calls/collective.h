@@ -59,6 +59,17 @@ MSV_INLINE bool msv_mpi_check_collective(msv_mpi_call *call, msv_operation opera
                          call->comm->name, call->comm->size));
 }
 
+/* For a call whose two buffers are the same: the error if this MPI would raise it, and otherwise a warning.
+ */
+MSV_COLD bool msv_mpi_allow_alias(msv_mpi_call *call);
+
+/* Checks that this rank's block is not the run of bytes at `offset` in the other side. */
+MSV_INLINE bool msv_mpi_check_apart(msv_mpi_call *call, const msv_buffer *own, const msv_buffer *whole,
+                                    size_t offset) {
+    return MSV_LIKELY((uintptr_t)own->data != (uintptr_t)whole->data + offset) || own->count == 0 ||
+           own->layout || whole->layout || msv_mpi_allow_alias(call);
+}
+
 /* Both MPIs return from an empty broadcast or reduction at once, so programs get away with making one on some
  * ranks only. */
 MSV_INLINE bool msv_mpi_skips(const msv_mpi_call *call, size_t bytes, msv_ending ending) {

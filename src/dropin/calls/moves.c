@@ -80,6 +80,13 @@ static bool describe_own_block(msv_mpi_call *call, msv_use use, msv_mpi_data dat
     return true;
 }
 
+MSV_INLINE bool check_apart(msv_mpi_call *call, msv_operation operation, const msv_buffer *send,
+                            const msv_buffer *recv) {
+    const msv_buffer *own = operation == MSV_SCATTER ? recv : send;
+    const size_t before = operation == MSV_ALLTOALL ? 0 : (size_t)call->comm->rank;
+    return msv_mpi_check_apart(call, own, own == send ? recv : send, before * msv_bytes_in(own));
+}
+
 MSV_INLINE int move(msv_mpi_call *call, msv_operation operation, msv_mpi_data out, msv_mpi_data in, int root,
                     MPI_Comm comm, msv_ending ending) {
     if (!msv_mpi_enter_as(call, comm, !ending.starts))
@@ -108,6 +115,8 @@ MSV_INLINE int move(msv_mpi_call *call, msv_operation operation, msv_mpi_data ou
              MSV_UNLIKELY(msv_bytes_in(&send) * in_blocks != msv_bytes_in(&recv) * out_blocks))
         receive_aside(call, &recv, in_blocks, msv_bytes_in(&send) / out_blocks,
                       msv_bytes_in(&recv) / in_blocks);
+    else if (sends && receives && out.type == in.type && !check_apart(call, operation, &send, &recv))
+        return msv_mpi_leave(call);
     return msv_mpi_collect(call, &(msv_coll_args){operation, 0, root, &send, &recv, NULL, NULL, true},
                            operation == MSV_SCATTER ? msv_bytes_in(&recv) : 0, ending);
 }

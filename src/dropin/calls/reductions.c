@@ -76,9 +76,8 @@ static MSV_NOINLINE int reduce_slowly(msv_mpi_call *call, const reduction *given
     if (!msv_mpi_check_operator(call, given->op, type) ||
         (given->operation <= MSV_ALLREDUCE && msv_mpi_skips(call, send.count, ending)))
         return msv_mpi_leave(call);
-    if (recv.count && given->out == given->in && given->in != MPI_BOTTOM)
-        msv_mpi_warn(call->comm, call->name, msv_mpi_site(call), MSV_ERR_OVERLAP,
-                     "both buffers are the same, which needs MPI_IN_PLACE");
+    if (recv.count && given->out == given->in && given->in != MPI_BOTTOM && !msv_mpi_allow_alias(call))
+        return msv_mpi_leave(call);
 
     msv_op op = type ? msv_op_of(given->op) : MSV_SUM;
     msv_reduce_options options = {.root = given->root};

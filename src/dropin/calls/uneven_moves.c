@@ -77,9 +77,11 @@ static bool describe(msv_mpi_call *call, msv_use use, const msv_mpi_blocks *side
 /* The other side of a gather or a scatter: this rank's one block. */
 static bool describe_own(msv_mpi_call *call, msv_use use, msv_mpi_data given, const msv_mpi_blocks *side,
                          const blocks *all, msv_buffer *own) {
-    if (!all || given.base != MPI_IN_PLACE)
-        return msv_mpi_describe(call, use, given, 1, 0, own);
     const int rank = call->comm->rank;
+    if (!all || given.base != MPI_IN_PLACE)
+        return msv_mpi_describe(call, use, given, 1, 0, own) &&
+               (!all || given.type != side->type || own->count != all->counts[rank] ||
+                msv_mpi_check_apart(call, own, &all->whole, all->displs[rank] * own->size));
     *own = all->whole;
     own->count = all->counts[rank];
     own->layout = NULL;
@@ -118,6 +120,11 @@ static int move(msv_mpi_call *call, msv_operation operation, msv_mpi_data each, 
                            scatters ? msv_bytes_in(&own) : 0, ending);
 }
 
+static bool are_same(const msv_mpi_blocks *out, const msv_mpi_blocks *in) {
+    return out->base == in->base && out->counts.data == in->counts.data &&
+           out->displs.data == in->displs.data && out->type == in->type && out->types == in->types;
+}
+
 static int all_to_all(msv_mpi_call *call, msv_mpi_blocks out, msv_mpi_blocks in, MPI_Comm comm,
                       msv_ending ending) {
     if (!msv_mpi_enter_as(call, comm, !ending.starts))
@@ -127,7 +134,8 @@ static int all_to_all(msv_mpi_call *call, msv_mpi_blocks out, msv_mpi_blocks in,
     const blocks *send = out.base == MPI_IN_PLACE ? &recv : &sent;
     if (!msv_mpi_check_collective(call, MSV_ALLTOALLV, 0, ending) ||
         (send == &sent && !describe(call, MSV_USE_SOURCE, &out, &sent)) ||
-        !describe(call, MSV_USE_DESTINATION, &in, &recv))
+        !describe(call, MSV_USE_DESTINATION, &in, &recv) ||
+        (are_same(&out, &in) && recv.whole.count && !msv_mpi_allow_alias(call)))
         return msv_mpi_leave(call);
     const int ranks = call->comm->size;
     const msv_counts_options options = {.send_counts = msv_span(send->counts, ranks),
