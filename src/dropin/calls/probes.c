@@ -25,8 +25,11 @@ static match *take_match(void) {
     if (found)
         return found;
     found = msv_need(msv_allocate_zeroed(1, sizeof *found));
+    /* No other thread may match the message. */
+    (void)pthread_mutex_lock(&msv_drop_in.setting_up);
     MSV_NEXT(Isend)(NULL, 0, MPI_BYTE, 0, 1, msv_drop_in.self, &found->sent);
     MSV_NEXT(Mprobe)(0, 1, msv_drop_in.self, &found->handle, MPI_STATUS_IGNORE);
+    (void)pthread_mutex_unlock(&msv_drop_in.setting_up);
     msv_tables_lock();
     found->private_tag = MSV_TAG_MATCHED - match_count++;
     msv_queues_add(&msv_drop_in.matches, &found->entry, MSV_KEY_OF(found->handle));
