@@ -226,7 +226,7 @@ static void add_field(solver *s, size_t index, msv_darray *cells, msv_type type,
     s->bytes += f->bytes;
 }
 
-static void race(size_t edge, int cut) {
+static void race(size_t edge, int cut, bool also_types) {
 #define LAYER_BYTES(type, width, staggered) \
     +sizeof(type) * (width)*edge *(edge + ((staggered) >= 0 && (staggered) != cut))
     const size_t bytes = 2 * (0 FIELDS(LAYER_BYTES));
@@ -251,7 +251,8 @@ static void race(size_t edge, int cut) {
     bench_measure(
         &(bench_race){&s, by_missive, .reset = reset, .check = check, .produce = produce, .consume = consume,
                       BENCH_RIVALS({"hand packing", by_hand}, {"persistent hand packing", by_persistent_hand},
-                                   {"datatypes", by_types}, {"persistent datatypes", by_persistent_types})});
+                                   {"datatypes", also_types ? by_types : NULL},
+                                   {"persistent datatypes", also_types ? by_persistent_types : NULL})});
     BENCH_IF_MPI(free_rivals(&s);)
     msv_plan_free(s.halo);
     for (int i = 0; i < COUNT; i++)
@@ -260,10 +261,20 @@ static void race(size_t edge, int cut) {
     msv_grid_free(ring);
 }
 
-static void run(void) {
+static void race_all(bool also_types) {
     for (size_t edge = 16; edge <= 64; edge *= 2)
         for (int cut = 0; cut < 3; cut++)
-            race(edge, cut);
+            race(edge, cut, also_types);
+}
+
+static void run(void) {
+    race_all(false);
+}
+
+static void run_with_types(void) {
+    race_all(true);
 }
 
 BENCH_GROUP(fields) = {{"fields", "the ghosts of six staggered fields, in one exchange", .order = 51}, run};
+BENCH_GROUP(fields_types) = {{"fields-types", "the same, where datatypes are rivals too", .order = 89},
+                             run_with_types};
