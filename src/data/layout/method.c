@@ -75,6 +75,12 @@ static bool is_transposed(const msv_shape *shape) {
     return false;
 }
 
+static bool is_row_of_pairs(const msv_shape *row) {
+    const msv_shape *pair = row->item;
+    return row->kind == MSV_SHAPE_STRIDED && pair && pair->kind == MSV_SHAPE_STRIDED && pair->count == 2 &&
+           !pair->item && pair->item_bytes <= MSV_LONGEST_PAIRED;
+}
+
 static msv_method method_of(const msv_shape *shape) {
     const msv_shape *item = shape->item;
     if (shape->far || (!item && shape->item_bytes >= MSV_HUGE_BLOCK))
@@ -88,6 +94,9 @@ static msv_method method_of(const msv_shape *shape) {
     if (shape->kind == MSV_SHAPE_STRIDED && item->kind == MSV_SHAPE_STRIDED && !item->item &&
         item->count < 2 * (size_t)MSV_LINE && !item->plan.window.items)
         return MSV_BY_ROW;
+    if (shape->kind == MSV_SHAPE_STRIDED && is_row_of_pairs(item) &&
+        (!item->plan.window.items || item->count < 2 * (size_t)MSV_LINE))
+        return MSV_BY_PAIRS;
     return MSV_BY_ITEM;
 }
 

@@ -31,6 +31,7 @@ typedef enum msv_method {
     MSV_BY_ITEM,      /* one after the other */
     MSV_BY_BLOCK,     /* they are runs of bytes: one kernel call */
     MSV_BY_ROW,       /* they are short rows of blocks: one kernel call */
+    MSV_BY_PAIRS,     /* they are rows of pairs of short blocks: one kernel call */
     MSV_BY_RUN,       /* they have a few runs: a call for each run, over many items */
     MSV_BY_FIELDS,    /* they have a few short runs, at a stride: one call */
     MSV_BY_STRIP,     /* they interleave: as many together as lie within MSV_STRIP_BYTES */

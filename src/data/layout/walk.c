@@ -126,6 +126,13 @@ static void move_shaped_items(const msv_shape *shape, char *array, char *packed,
                                                                   packed, &blocks);
         return;
     }
+    if (method == MSV_BY_PAIRS) {
+        const msv_block_rows pairs = {item->item->item_bytes, loop_over(shape, count),
+                                      loop_over(item, item->count), with->prefetches ? shape->stride : 0};
+        msv_block_pairs_move(array + (ptrdiff_t)first * shape->stride, packed, &pairs, item->item->stride,
+                             with->way);
+        return;
+    }
     for (size_t done = 0, step = 1; done < count; done += step) {
         char *at = packed + done * shape->item_bytes;
         tile some;

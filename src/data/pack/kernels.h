@@ -96,6 +96,12 @@ bool msv_fields_add(msv_fields *fields, ptrdiff_t offset, size_t start, size_t b
 void msv_fields_move(const msv_fields *fields, char *array, char *packed, const msv_loop *items,
                      ptrdiff_t ahead, msv_way way);
 
+enum { MSV_LONGEST_PAIRED = 32 };
+
+/* Moves each block together with a second one, `distance` further in the array. All touch in packed order. */
+void msv_block_pairs_move(char *array, char *packed, const msv_block_rows *pairs, ptrdiff_t distance,
+                          msv_way way);
+
 typedef struct msv_shape msv_shape;
 
 typedef struct msv_shape_part {

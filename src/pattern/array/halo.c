@@ -41,9 +41,6 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
     const int first_ghosts = halo->pairs && across[0].is_ghost ? 0 : 1;
     const int second = halo->pairs && across[2].is_ghost ? 2 : 1;
     do {
-        if (halo->pairs && chosen[fastest] == second)
-            continue;
-        const bool leads = halo->pairs && chosen[fastest] == first_ghosts;
         msv_box box;
         int place[MSV_MOST_DIMS];
         int ghost_axes = 0;
@@ -54,6 +51,11 @@ static void add_boxes(const msv_halo *halo, msv_side side, msv_box_list *list) {
             place[axis] = interval->place;
             ghost_axes += interval->is_ghost;
         }
+        /* Edges and corners keep their places, which are the order of a reduction. */
+        const bool is_paired = halo->pairs && ghost_axes == 1;
+        if (is_paired && chosen[fastest] == second)
+            continue;
+        const bool leads = is_paired && chosen[fastest] == first_ghosts;
         const int number = msv_place_number(place, halo->places, list->dims);
         const int peer = halo->ranks ? halo->ranks[number] : number;
         if (peer != MSV_NOBODY && (ghost_axes == 1 || (ghost_axes > 1 && halo->corners)))

@@ -14,7 +14,7 @@ typedef struct msv_halo {
     msv_call *call;
     const msv_darray_state *tile;
     bool corners;
-    bool pairs;        /* the fastest axis has two intervals of ghosts, which travel as one entry */
+    bool pairs;        /* the fastest axis has two intervals of ghosts, whose faces travel as one entry */
     const int *places; /* how many each axis has */
     const int *ranks;  /* at the places, in C order; NULL if a place's number is its rank */
     /* By side and axis. Both ends list the intervals between them in the order of the receiver's memory. */

@@ -2,8 +2,6 @@
 #include "ops/call/workspace.h"
 #include "pattern/array/halo.h"
 
-enum { MANY_ROWS = 4096 };
-
 static ptrdiff_t clamp(ptrdiff_t value, ptrdiff_t min, ptrdiff_t max) {
     return value < min ? min : value > max ? max : value;
 }
@@ -47,17 +45,13 @@ static void add_axis(msv_halo *halo, int axis) {
 
 /* The end of one row shares its page, and often its cache line, with the start of the next. So where the two
  * faces across the fastest axis have one peer, as when it is periodic and not cut, they move in one pass.
- * That pays once the rows outnumber what the caches hold. All ranks decide alike. */
+ * All ranks decide alike. */
 static bool faces_pair_up(const msv_darray_state *tile) {
     msv_darray *array = &tile->facts;
     const int axis = tile->order[array->dims - 1];
     const size_t width = array->low[axis];
-    size_t rows = 1;
-    for (int other = 0; other < array->dims; other++)
-        rows *= other == axis ? 1 : array->shape[other] / (size_t)tile->partition.parts[other];
-    bool pair = rows >= MANY_ROWS && array->grid->periodic[axis] &&
-                array->grid->below[axis] == array->grid->above[axis] && width > 0 &&
-                width == array->high[axis] && width * array->type.size <= MSV_LINE;
+    bool pair = array->grid->periodic[axis] && array->grid->below[axis] == array->grid->above[axis] &&
+                width > 0 && width == array->high[axis] && width * array->type.size <= MSV_LINE;
     for (int part = 0; pair && part < tile->partition.parts[axis]; part++)
         pair = tile->partition.cuts[axis][part + 1] - tile->partition.cuts[axis][part] >= 2 * width;
     return pair;

@@ -217,11 +217,36 @@ static bool check_vectors(msv_call *call, const msv_buffer *array, const msv_pla
     return true;
 }
 
+MSV_INLINE bool is_plain(const msv_op *op, const msv_plan_options *options) {
+    return !op && !options->backward && !msv_buffer_given(&options->to) && !options->also_to.count;
+}
+
+MSV_INLINE bool is_same_span(const msv_buffer *given, const msv_buffer *before) {
+    return given->form == MSV_FORM_SPAN && before->form == MSV_FORM_SPAN && given->data == before->data &&
+           given->count == before->count && !given->layout && given->size == before->size &&
+           given->kind == before->kind && given->row == before->row && given->read_only == before->read_only;
+}
+
+/* A time loop gives the same arrays again and again, and on small tiles checking them shows. */
+MSV_INLINE bool repeats(const msv_plan *plan, const msv_buffer *array, const msv_plan_options *options) {
+    const msv_array_list also = options->also;
+    bool is_same = plan->is_plain && options->width == plan->width && also.count == plan->array_count - 1 &&
+                   (also.arrays || !also.count) && is_same_span(array, &plan->arrays->given);
+    for (size_t i = 0; is_same && i < also.count; i++)
+        is_same = is_same_span(&also.arrays[i], &plan->arrays[i + 1].given);
+    return is_same;
+}
+
 bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, const msv_op *op,
                    const msv_plan_options *options) {
     static const msv_plan_options none;
     binding run = {call, plan, op, options ? options : &none, plan->forms};
+    const bool plain = is_plain(op, run.options) && !call->error;
+    plan->repeats = plain && repeats(plan, array, run.options);
+    if (plan->repeats)
+        return true;
     const size_t count = 1 + run.options->also.count;
+    plan->is_plain = false;
     plan->from = op || run.options->backward ? MSV_RECV_SIDE : MSV_SEND_SIDE;
     plan->folds = op || (run.options->backward && !plan->disjoint);
     plan->bytes_due = 0;
@@ -248,6 +273,7 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
                                    &type)) ||
             !check_apart(&run, i))
             return false;
+        bound->given = *from;
         bound->reducer = (msv_reducer){.size = bound->form->row_bytes};
         if (op && !choose_reducer(&run, type, &bound->reducer))
             return false;
@@ -257,5 +283,7 @@ bool msv_plan_bind(msv_call *call, msv_plan *plan, const msv_buffer *array, cons
         plan->bytes_due += bound->form->bytes[!plan->from];
     }
     plan->array_count = count;
+    plan->width = run.options->width;
+    plan->is_plain = plain;
     return !plan->folds || msv_plan_reserve_staging(call, plan, plan->bytes_due, widest);
 }

@@ -54,8 +54,10 @@ MSV_INLINE msv_transfer *prepare(msv_plan *plan, int side, msv_plan_channel *cha
     transfer->kept = &channel->staging;
     transfer->outlives_call = plan->caller == MSV_PLAN_BEGUN;
     transfer->is_planned = plan->caller != MSV_PLAN_STEP;
-    transfer->data.region =
-        plan->stage == MSV_PLAN_RUNNING ? message_of(plan, side, channel) : msv_no_region();
+    if (!plan->repeats)
+        channel->message =
+            plan->stage == MSV_PLAN_RUNNING ? message_of(plan, side, channel) : msv_no_region();
+    transfer->data.region = channel->message;
     transfer->done = true; /* unless it is started */
     return transfer;
 }

@@ -14,6 +14,7 @@ typedef struct msv_plan_channel {
     size_t index;        /* among the side's channels */
     size_t count;        /* of its layouts, in all fields */
     msv_layout *group;   /* joins them, for all arrays of a run */
+    msv_region message;  /* of the latest run */
     msv_scratch staging; /* of the transfer */
     msv_transfer transfer;
 } msv_plan_channel;
@@ -45,6 +46,7 @@ typedef struct msv_plan_form {
 typedef struct msv_plan_array {
     const msv_plan_form *form;
     char *base[MSV_SIDES];
+    msv_buffer given;
     msv_reducer reducer; /* without a function, arriving values replace the old ones */
 } msv_plan_array;
 
@@ -60,11 +62,14 @@ struct msv_plan {
     msv_orphan orphan; /* listed after a begin that failed */
     msv_plan_stage stage;
     msv_plan_caller caller;
-    int from;   /* the side that the run sends */
-    bool folds; /* the run receives into `staging` */
+    int from;      /* the side that the run sends */
+    bool folds;    /* the run receives into `staging` */
+    bool is_plain; /* it copies forward and in place, so the next may repeat it */
+    bool repeats;  /* it is the same as the one before, and its arrays and messages are those */
     msv_type message_type;
     msv_plan_array *arrays;
     size_t array_count, array_capacity;
+    size_t width;
     size_t bytes_due;
 
     msv_comm *comm;
