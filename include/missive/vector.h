@@ -19,7 +19,8 @@
 
 #include <missive/buffer.h>
 
-/** The type of a vector of `T`, with members `data`, `len` and `cap`. It starts as `{0}`. */
+/** The type of a vector of `T`, with members `data`, `len` and `cap`. It starts as `{0}`. In C each use is a
+ * new type, so a vector that is passed or assigned needs `typedef msv_vec(double) reals;`. */
 #define msv_vec(T)               \
     union MSV_VECTOR_MARK_ {     \
         __extension__ struct {   \

@@ -22,7 +22,7 @@ function close_block(    is_program, file, count, headers, i) {
                "__attribute__((constructor)) static void add_" blocks "(void) {\n" \
                "    add_block(block_" blocks ", \"" FILENAME ":" first_line "\");\n}"
         count = split("missive.h inttypes.h math.h stdio.h stdlib.h string.h" \
-                      (text ~ /MPI_|_mpi/ && have_mpi ? " missive/mpi.h" : "") (suffix == ".cpp" ? " vector" : ""),
+                      (text ~ /MPI_|_mpi/ && have_mpi ? " missive/mpi.h" : "") (suffix == ".cpp" ? " string vector" : ""),
                       headers, " ")
         for (i = 1; i <= count; i++)
             print "#include <" headers[i] ">" >file

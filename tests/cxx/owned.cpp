@@ -140,6 +140,25 @@ void peers_go_on(msv_comm *world) {
     });
 }
 
+// The rank that threw is out of Missive's sight.
+void peers_reduce(msv_comm *world) {
+    throws(world, MSV_ERRORS_ABORT, [world](solver &state) {
+        if (is_last(world))
+            throw std::runtime_error("bad cell");
+        msv_sum(state.comm, 1);
+    });
+    meet_outside();
+}
+
+void request_is_left(msv_comm *world) {
+    throws(world, MSV_ERRORS_RETURN, [world](solver &state) {
+        if (!is_last(world))
+            meet_outside();
+        msv_irecv(state.comm, msv_of(state.tile), 0);
+        throw std::runtime_error("bad cell");
+    });
+}
+
 void peers_never_begin(msv_comm *world) {
     throws(world, MSV_ERRORS_RETURN, [world](solver &state) {
         if (!is_last(world))
@@ -152,9 +171,14 @@ void peers_never_begin(msv_comm *world) {
 } // namespace
 
 int main(int argc, char **argv) {
-    static const scene scenes[] = {{"handles", handles},         {"all_throw", all_throw},
-                                   {"one_throws", one_throws},   {"one_throws_in_a_run", one_throws_in_a_run},
-                                   {"peers_go_on", peers_go_on}, {"peers_never_begin", peers_never_begin}};
+    static const scene scenes[] = {{"handles", handles},
+                                   {"all_throw", all_throw},
+                                   {"one_throws", one_throws},
+                                   {"one_throws_in_a_run", one_throws_in_a_run},
+                                   {"peers_go_on", peers_go_on},
+                                   {"peers_reduce", peers_reduce},
+                                   {"request_is_left", request_is_left},
+                                   {"peers_never_begin", peers_never_begin}};
     msv_owned world{msv_init(&argc, &argv)};
     const solver late(world, MSV_ERRORS_ABORT);
     const msv_owned batch{msv_batch_new(late.comm)};

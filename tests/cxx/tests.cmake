@@ -14,3 +14,7 @@ msv_add_job(NAME cxx.peers_go_on PROGRAM cxx_owned RANKS 3 ARGS peers_go_on NEED
 msv_add_job(NAME cxx.peers_never_begin PROGRAM cxx_owned RANKS 2 ARGS peers_never_begin NEEDS_MPI
             ENV MISSIVE_WAIT_NOTICE=1 STATUS FAILURE NO_MATCH survived
             MATCH "an exception came between msv_plan_begin at [^\n]*owned\\.cpp:[0-9]+ and its end")
+msv_add_job(NAME cxx.peers_reduce PROGRAM cxx_owned RANKS 3 ARGS peers_reduce NEEDS_MPI STATUS FAILURE
+            MATCH "ranks disagree" "msv_comm_dispose[^\n]* at [^\n]*owned\\.cpp" NO_MATCH survived)
+msv_add_job(NAME cxx.request_is_left PROGRAM cxx_owned RANKS 2 ARGS request_is_left NEEDS_MPI STATUS FAILURE
+            MATCH "never waited for" "msv_irecv at [^\n]*owned\\.cpp" NO_MATCH survived)

@@ -78,6 +78,17 @@ static void plans_and_batches_outlive_their_communicator(void **state) {
     }
 }
 
+static void a_grid_outlives_its_communicator(void **state) {
+    (void)state;
+    msv_on_error(NULL, MSV_ERRORS_RETURN);
+    msv_grid *grid = msv_grid_new(test_world(), msv_ints(0));
+    msv_comm_free(grid->comm);
+    msv_comm_free(msv_dup(test_world()));
+    assert_null(msv_darray_new(grid, int, msv_ints(9)));
+    assert_error(NULL, MSV_ERR_STATE, "its communicator, \"grid\", was freed");
+    assert_int_equal(msv_grid_free(grid).error, MSV_ERR_STATE);
+}
+
 static void a_begin_that_failed_needs_no_end_before_the_free(void **state) {
     (void)state;
     msv_comm *copy = lenient_copy();
@@ -92,7 +103,8 @@ static void a_begin_that_failed_needs_no_end_before_the_free(void **state) {
     assert_int_equal(msv_plan_free(ghosts).error, MSV_OK);
 }
 
-RANK_TESTS(leaks, cmocka_unit_test(plans_and_batches_outlive_their_communicator),
+RANK_TESTS(leaks, cmocka_unit_test(a_grid_outlives_its_communicator),
+           cmocka_unit_test(plans_and_batches_outlive_their_communicator),
            cmocka_unit_test(a_begin_that_failed_needs_no_end_before_the_free),
            cmocka_unit_test(requests_keep_their_communicator), cmocka_unit_test(a_plan_that_has_begun_counts),
            cmocka_unit_test(messages_name_their_sender));

@@ -239,7 +239,41 @@ EXCHANGE_TEST(a_failed_run_leaves_no_peer_waiting) {
     msv_plan_free(plan);
 }
 
-RANK_TESTS(plan, cmocka_unit_test(runs_both_ways_on_several_arrays),
+/* A run that is like the one before is not bound again, so each difference must be seen. */
+static void a_repeated_run_sees_what_has_changed(void **state) {
+    (void)state;
+    msv_comm *world = test_world();
+    const int me = msv_rank(world);
+    const int next = (me + 1) % msv_size(world);
+    msv_plan *ghosts = msv_plan_ghosts(world, msv_one(me), msv_one(next));
+    int a[4] = {me, -1, -1, -1};
+    int b[4] = {100 + me, -1, -1, -1};
+    int c[2] = {200 + me, -1};
+    msv_plan_run(ghosts, msv_span(a, 4), .also = msv_arrays(msv_span(b, 4)));
+    b[0] += 50;
+    msv_plan_run(ghosts, msv_span(a, 4), .also = msv_arrays(msv_span(b, 4)));
+    assert_int_equal(b[1], 150 + next);
+    msv_plan_run(ghosts, msv_span(a, 4), .also = msv_arrays(msv_span(c, 2)));
+    assert_int_equal(c[1], 200 + next);
+    assert_int_equal(msv_plan_run(ghosts, msv_span(a, 4)).count, 1);
+    msv_plan_run(ghosts, msv_span(a, 4), .width = 2);
+    assert_int_equal(a[2], next);
+    msv_plan_run(ghosts, msv_span(a, 4));
+    a[1] = 7;
+    msv_plan_run(ghosts, msv_span(a, 4), .backward = true);
+    a[1] = -1;
+    msv_plan_run(ghosts, msv_span(a, 4));
+    assert_int_equal(a[1], 7);
+    msv_on_error(world, MSV_ERRORS_RETURN);
+    assert_int_equal(msv_plan_run(ghosts, msv_span((const int *)a, 4)).error, MSV_ERR_ARGUMENT);
+    assert_int_equal(msv_plan_run(ghosts, msv_span(a, 4)).count, 1);
+    for (int round = 0; round < 2; round++)
+        assert_int_equal(msv_plan_run(ghosts, msv_span(a, 1)).error, MSV_ERR_TRUNCATE);
+    msv_plan_free(ghosts);
+}
+
+RANK_TESTS(plan, cmocka_unit_test(a_repeated_run_sees_what_has_changed),
+           cmocka_unit_test(runs_both_ways_on_several_arrays),
            cmocka_unit_test(two_plans_run_at_once_in_any_order), cmocka_unit_test(fills_a_second_array),
            cmocka_unit_test(repeated_elements_run_in_place_only_if_none_is_received),
            cmocka_unit_test(a_vector_has_zeros_where_nothing_arrives),

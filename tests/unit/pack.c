@@ -158,6 +158,20 @@ static void every_block_size_at_indices(void **state) {
     }
 }
 
+static void rows_of_pairs(void **state) {
+    (void)state;
+    test_seed(12);
+    for (size_t block = 1; block <= MSV_LONGEST_PAIRED + 1; block++)
+        for (int round = 0; round < 4; round++) {
+            const ptrdiff_t distance = (ptrdiff_t)test_between(2, 9);
+            const ptrdiff_t row = distance + (ptrdiff_t)test_between(2, 4);
+            const msv_axis axes[] = {{test_between(2, 5), 20 * row + 1},
+                                     {test_between(2, 19), round == 3 ? -row : row},
+                                     {2, round % 2 ? -distance : distance}};
+            check_and_free(test_layout_of_axes(sized(block), axes, 3));
+        }
+}
+
 static void transposes(void **state) {
     (void)state;
     test_seed(3);
@@ -333,6 +347,7 @@ int main(void) {
         cmocka_unit_test(adding_gives_each_element_its_terms_in_order),
         cmocka_unit_test(every_block_size_at_strides),
         cmocka_unit_test(every_block_size_at_indices),
+        cmocka_unit_test(rows_of_pairs),
         cmocka_unit_test(transposes),
         cmocka_unit_test(random_layouts),
         cmocka_unit_test(long_pieces),

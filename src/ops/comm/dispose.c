@@ -27,17 +27,17 @@ static void leave_unwound(msv_comm *comm) {
     msv_context_unlock(comm->context);
 }
 
-void msv_comm_let_go(msv_comm **handle, bool unwinding, const char *name, msv_site site) {
-    if (!*handle || msv_comm_is_over(*handle))
+void msv_comm_let_go(msv_comm *comm, bool unwinding, const char *name, msv_site site) {
+    if (!comm || msv_comm_is_over(comm))
         return;
     if (unwinding)
-        leave_unwound(*handle);
-    (void)msv_comm_close(handle, name, site);
+        leave_unwound(comm);
+    (void)msv_comm_close(&comm, name, site);
 }
 
 void msv_comm_dispose(msv_comm *comm, bool unwinding, msv_site site) {
     if (!comm || comm->allocated)
-        msv_comm_let_go(&comm, unwinding, "msv_comm_dispose", site);
+        msv_comm_let_go(comm, unwinding, "msv_comm_dispose", site);
     else if (!unwinding && !msv_comm_is_over(comm) && !comm->closed_leniently)
         msv_finalize_at(site);
 }

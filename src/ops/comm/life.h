@@ -64,8 +64,8 @@ void msv_comm_dismantle(msv_comm *comm);
 /* msv_comm_free, as a whole call of that name. It sets the handle to NULL unless the communicator is kept. */
 msv_status msv_comm_close(msv_comm **handle, const char *name, msv_site site);
 
-/* msv_comm_dispose, likewise. */
-void msv_comm_let_go(msv_comm **handle, bool unwinding, const char *name, msv_site site);
+/* msv_comm_dispose of any but the communicator of msv_init, as a whole call of that name. */
+void msv_comm_let_go(msv_comm *comm, bool unwinding, const char *name, msv_site site);
 /* Waits for a request that an exception has left unfinished, but only for some seconds, since its peers may
  * never come. It then ends the job: the request would go on using memory that is about to be freed. */
 void msv_await_unwinding(msv_call *call, msv_request *request);

@@ -141,6 +141,8 @@ static msv_grid *make(msv_call *call, const struct msv_grid_facts *facts, int co
         return NULL;
     }
     *state = (grid_state){*facts, comm, facts->whole ? comm : call->comm, 1};
+    /* The program can free it through the facts. */
+    msv_comm_retain(comm);
     struct msv_grid_facts *grid = &state->facts;
     if (grid->whole)
         msv_grid_retain(grid->whole);
@@ -254,29 +256,32 @@ msv_comm *msv_grid_along_at(msv_grid *grid, msv_buffer axes, const msv_options *
     return comm;
 }
 
+static void finish_freeing(grid_state *state) {
+    msv_comm_release(state->comm);
+    state->comm = state->facts.comm = NULL;
+    msv_grid_release(&state->facts);
+}
+
 msv_status msv_grid_free_at(msv_grid *grid, const msv_options *options, msv_site site) {
     if (!grid)
         return (msv_status){0};
     grid_state *state = state_of(grid);
     if (!check_grid(grid, "msv_grid_free", MSV_SITE(options, site)))
         return msv_call_refused();
-    const msv_status status = msv_comm_close(&state->comm, "msv_grid_free", MSV_SITE(options, site));
+    msv_comm *comm = state->comm;
+    const msv_status status = msv_comm_close(&comm, "msv_grid_free", MSV_SITE(options, site));
     /* With a request unfinished the grid stays valid, so that the program can read the error and try again.
      */
-    if (state->comm && !state->comm->closed)
-        return status;
-    state->comm = state->facts.comm = NULL;
-    msv_grid_release(grid);
+    if (!comm || comm->closed)
+        finish_freeing(state);
     return status;
 }
 
 void msv_grid_dispose(msv_grid *grid, bool unwinding, msv_site site) {
     if (!grid)
         return;
-    grid_state *state = state_of(grid);
-    msv_comm_let_go(&state->comm, unwinding, "msv_grid_dispose", site);
-    state->comm = state->facts.comm = NULL;
-    msv_grid_release(grid);
+    msv_comm_let_go(state_of(grid)->comm, unwinding, "msv_grid_dispose", site);
+    finish_freeing(state_of(grid));
 }
 
 /* ---- Places ---- */
