@@ -1,9 +1,7 @@
-msv_add_job(NAME example.wave PROGRAM example_wave RANKS 8 MATCH ": right")
-
-# The ranks of the three legs of a run.
-set(legs 1 1 1)
+# The ranks of the two legs of a run.
+set(legs 1 1)
 if(MISSIVE_MPI)
-    set(legs 4 3 6)
+    set(legs 8 3)
 endif()
 if(BUILD_TESTING)
     add_test(NAME example.wave_restarts

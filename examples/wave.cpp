@@ -19,7 +19,7 @@ using tracer = std::array<double, 3>; // a position, in cells. It is not wrapped
 
 constexpr place shape = {24, 20, 28};
 constexpr double courant = 0.5;
-constexpr double wind = 0.3; // along the duct, in cells a step
+constexpr double wind = 0.7; // along the duct, in cells a step
 
 template <class T> struct field {
     msv_owned<msv_darray> array;

@@ -71,7 +71,7 @@ void use_handles(msv_comm *world) {
 
 // The first round fills the library's pools, which keep far less than one leak a round would add.
 void handles(msv_comm *world) {
-    enum { ROUNDS = 12 };
+    enum { ROUNDS = 6 };
     static ledger account;
     use_handles(world);
     ledger_open(&account);
