@@ -226,7 +226,7 @@ static void add_field(solver *s, size_t index, msv_darray *cells, msv_type type,
     s->bytes += f->bytes;
 }
 
-static void race(size_t edge, int cut, bool also_types) {
+static void race(size_t edge, int cut, __attribute__((unused)) bool also_types) {
 #define LAYER_BYTES(type, width, staggered) \
     +sizeof(type) * (width)*edge *(edge + ((staggered) >= 0 && (staggered) != cut))
     const size_t bytes = 2 * (0 FIELDS(LAYER_BYTES));
