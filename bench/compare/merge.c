@@ -93,7 +93,7 @@ static bench_result result_of(const bench_comparison *row) {
         "",
         row->ranks,
         row->bytes,
-        {"", 1e-6 * row->rival_time, 1e-6 * row->missive_time, *row->rival ? row->ratio : 0}};
+        {"", 1e-6 * row->rival_time, 1e-6 * row->missive_time, *row->rival ? row->ratio : 0, 0}};
     copy_name(result.name, sizeof result.name, row->name, path);
     copy_name(result.outcome.rival, sizeof result.outcome.rival, row->rival, path);
     return result;
