@@ -67,10 +67,11 @@ static void truncation_is_returned_and_the_next_message_is_whole(void **state) {
     assert_true(statuses[0].MPI_SOURCE == left() && in[2] == 0);
     MPI_Irecv(&short_in, 1, MPI_INT, left(), 0, WORLD, &requests[1]);
     MPI_Irecv(in, 3, MPI_INT, left(), 0, WORLD, &requests[0]);
-    /* Open MPI 4 hangs if one has failed and the other is pending. */
-    for (int has_come = 0; !has_come;)
-        MPI_Request_get_status(requests[0], &has_come, MPI_STATUS_IGNORE);
-    assert_int_equal(class_of(MPI_Waitall(2, requests, statuses)), MPI_ERR_IN_STATUS);
+    /* Open MPI 4's MPI_Waitall hangs on a request that has failed already. */
+    int code = MPI_SUCCESS;
+    for (int are_done = 0; !are_done && code == MPI_SUCCESS;)
+        code = MPI_Testall(2, requests, &are_done, statuses);
+    assert_int_equal(class_of(code), MPI_ERR_IN_STATUS);
     assert_int_equal(class_of(statuses[1].MPI_ERROR), MPI_ERR_TRUNCATE);
     assert_true(statuses[0].MPI_ERROR == MPI_SUCCESS || statuses[0].MPI_ERROR == MPI_ERR_PENDING);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
