@@ -65,6 +65,11 @@ static int start(const msv_mpi_call *call, int result) {
     msv_lock_init(&msv_drop_in.lock, msv_drop_in.is_concurrent);
     MSV_NEXT(Comm_dup)(MPI_COMM_SELF, &msv_drop_in.self);
     MPI_Comm_set_errhandler(msv_drop_in.self, MPI_ERRORS_RETURN);
+    /* Every call looks something up, so chains must be short from the start. */
+    msv_queues *const tables[] = {&msv_drop_in.comms, &msv_drop_in.datatypes, &msv_drop_in.tokens};
+    for (size_t i = 0; i < MSV_LENGTH(tables); i++)
+        for (int step = 0; step < 3; step++)
+            msv_queues_grow(tables[i]);
     msv_datatypes_start();
     msv_served_start();
 
