@@ -28,10 +28,3 @@ bool msv_mpi_allow_alias(msv_mpi_call *call) {
     msv_mpi_warn(call->comm, call->name, msv_mpi_site(call), MSV_ERR_OVERLAP, ALIASED);
     return true;
 }
-
-int msv_mpi_leave_started(msv_mpi_call *call, msv_request *request, size_t expected, MPI_Request *handle) {
-    msv_token *token = msv_token_take(call);
-    msv_token_load(token, call, request, expected, true);
-    *handle = token->handle;
-    return call->error;
-}

@@ -77,7 +77,13 @@ MSV_INLINE bool msv_mpi_skips(const msv_mpi_call *call, size_t bytes, msv_ending
 }
 
 /* Hands the program a token for the request, and leaves. */
-int msv_mpi_leave_started(msv_mpi_call *call, msv_request *request, size_t expected, MPI_Request *handle);
+MSV_INLINE int msv_mpi_leave_started(msv_mpi_call *call, msv_request *request, size_t expected,
+                                     MPI_Request *handle) {
+    msv_token *token = msv_token_take(call);
+    msv_token_load(token, call, request, expected, true);
+    *handle = token->handle;
+    return call->error;
+}
 
 /* Runs or starts it, and leaves. `expected` is what this rank should get from a root, or 0. */
 MSV_INLINE int msv_mpi_collect(msv_mpi_call *call, const msv_coll_args *args, size_t expected,

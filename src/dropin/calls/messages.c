@@ -96,9 +96,9 @@ MSV_INLINE int receive(msv_mpi_call *call, msv_mpi_data data, int from, int tag,
     return msv_mpi_leave_received(call, &result, msv_bytes_in(&buffer), status);
 }
 
-/* Gives the token, which it takes unless it is given one; or NULL. That comes after the message has left. */
-MSV_INLINE msv_token *launch(msv_mpi_call *call, msv_token *token, msv_send_mode mode, msv_mpi_data data,
-                             int peer, int tag) {
+/* Gives the token, which it takes unless it is given one; or NULL. */
+static msv_token *launch(msv_mpi_call *call, msv_token *token, msv_send_mode mode, msv_mpi_data data,
+                         int peer, int tag) {
     const bool receives = mode == MSV_MODE_RECEIVE;
     msv_buffer buffer;
     msv_side side;
@@ -123,15 +123,34 @@ bool msv_mpi_start_message(msv_mpi_call *call, msv_token *token, const msv_persi
     return launch(call, token, message->mode, message->data, message->peer, message->tag);
 }
 
-MSV_INLINE int start(msv_mpi_call *call, msv_send_mode mode, msv_mpi_data data, int peer, int tag,
-                     MPI_Comm comm, MPI_Request *request) {
-    if (!msv_mpi_enter(call, comm))
-        return MSV_PASS_ON;
+static int start_slowly(msv_mpi_call *call, msv_send_mode mode, msv_mpi_data data, int peer, int tag,
+                        MPI_Request *request) {
     const msv_token *token =
         msv_mpi_check_request(call, request) ? launch(call, NULL, mode, data, peer, tag) : NULL;
     if (token)
         *request = token->handle;
     return msv_mpi_leave(call);
+}
+
+MSV_INLINE int start(msv_mpi_call *call, msv_send_mode mode, msv_mpi_data data, int peer, int tag,
+                     MPI_Comm comm, MPI_Request *request) {
+    if (!msv_mpi_enter(call, comm))
+        return MSV_PASS_ON;
+    const msv_datatype *type = msv_plain_type_of(data);
+    if (MSV_UNLIKELY(!type || !request || mode == MSV_MODE_BUFFERED || call->comm->settings.check))
+        return start_slowly(call, mode, data, peer, tag, request);
+    const bool sends = mode != MSV_MODE_RECEIVE;
+    msv_side side;
+    if (!msv_mpi_address(call, peer, tag, !sends, &side))
+        return call->error;
+    const size_t bytes = (size_t)data.count * type->bytes;
+    msv_request *started = msv_message_launch_checked(
+        call->comm, call->name, msv_mpi_site(call), msv_region_of(data.base, bytes, type->element), side.peer,
+        side.tag, sends, mode == MSV_MODE_SYNCHRONOUS);
+    msv_token *token = msv_token_take(call);
+    msv_token_load(token, call, started, bytes, false);
+    *request = token->handle;
+    return MPI_SUCCESS;
 }
 
 /* The arguments are checked now, and resolved again at each start. */

@@ -116,14 +116,12 @@ MSV_INLINE int reduce(msv_mpi_call *call, const reduction given, MPI_Comm comm, 
         return msv_mpi_leave(call);
     const bool receives = given.operation != MSV_REDUCE || given.root == call->comm->rank;
     const void *out = receives && given.out == MPI_IN_PLACE ? given.in : given.out;
-    const bool is_plain = given.operation < MSV_REDUCE_SCATTER && given.count > 0 && given.count <= INT_MAX &&
-                          out && out != MPI_IN_PLACE &&
-                          (!receives || (given.in && given.in != MPI_IN_PLACE && given.in != given.out));
-    const msv_datatype *type = MSV_LIKELY(is_plain) ? msv_datatype_of(call, given.type) : NULL;
+    const msv_datatype *type = msv_plain_type_of((msv_mpi_data){out, given.count, given.type});
     const msv_op op = msv_op_of(given.op);
-    if (MSV_UNLIKELY(!type || !msv_has_kernel(type, op) || type->first)) {
+    if (MSV_UNLIKELY(given.operation >= MSV_REDUCE_SCATTER || !type || !msv_has_kernel(type, op) ||
+                     (receives && (!given.in || given.in == MPI_IN_PLACE || given.in == given.out)))) {
         const reduction copy = given;
-        return call->error ? msv_mpi_leave(call) : reduce_slowly(call, &copy, ending);
+        return reduce_slowly(call, &copy, ending);
     }
     const msv_buffer send = msv_buffer_make(MSV_FORM_SPAN, out, (size_t)given.count, type->element, false);
     const msv_buffer recv =

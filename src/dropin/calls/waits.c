@@ -238,8 +238,8 @@ static int ask_about_all(const list *all, bool blocks, int *flag, MPI_Status *st
                   : MSV_NEXT(Testall)(all->count, all->handles, flag, statuses);
 }
 
-MSV_INLINE int finish_all(msv_mpi_call *call, manner how, int count, const MPI_Request *handles, int *flag,
-                          MPI_Status *statuses) {
+static int finish_all(msv_mpi_call *call, manner how, int count, const MPI_Request *handles, int *flag,
+                      MPI_Status *statuses) {
     list all;
     if (!read_list(call, &all, count, handles, how))
         return MSV_PASS_ON;
@@ -278,6 +278,36 @@ MSV_INLINE int finish_all(msv_mpi_call *call, manner how, int count, const MPI_R
         statuses[i].MPI_ERROR = MPI_SUCCESS;
     }
     return end_many(call, &all, NULL, count, statuses, error);
+}
+
+/* The everyday MPI_Waitall, of pending messages alone and without statuses. It leaves what it cannot finish,
+ * such as an error, to the general one. */
+MSV_INLINE bool wait_for_messages(const msv_mpi_call *call, int count, MPI_Request *handles) {
+    if (count <= 0 || count > ON_STACK || !handles || !msv_drop_in.world || msv_drop_in.is_concurrent ||
+        msv_drop_in.profiles)
+        return false;
+    msv_token *tokens[ON_STACK];
+    msv_request *pending[ON_STACK];
+    for (int i = 0; i < count; i++) {
+        msv_token *token = tokens[i] = msv_token_find(handles[i]);
+        if (!token || token->state != MSV_TOKEN_ACTIVE || !token->request || token->holds ||
+            token->is_collective)
+            return false;
+        pending[i] = token->request;
+    }
+    msv_call inside;
+    if (!msv_call_enter(&inside, pending[0]->call->comm, call->name, msv_mpi_site(call)))
+        return false;
+    msv_await_many(&inside, pending, (size_t)count, MSV_AWAIT_ALL);
+    int finished = 0;
+    for (; finished < count && tokens[finished]->request && !pending[finished]->call->error; finished++) {
+        (void)msv_request_finish(pending[finished]);
+        tokens[finished]->request = NULL;
+    }
+    msv_call_end(&inside);
+    for (int i = 0; i < finished; i++)
+        retire(tokens[i], &handles[i]);
+    return finished == count;
 }
 
 /* ---- Any and some ---- */
@@ -388,7 +418,9 @@ static int finish_any(msv_mpi_call *call, manner how, int count, const MPI_Reque
 }
 
 MSV_ENTRY(Waitall, (int count, MPI_Request requests[], MPI_Status *statuses), (count, requests, statuses),
-          finish_all(&call, WAITS, count, requests, &(int){0}, statuses))
+          statuses == MPI_STATUSES_IGNORE && wait_for_messages(&call, count, requests)
+              ? MPI_SUCCESS
+              : finish_all(&call, WAITS, count, requests, &(int){0}, statuses))
 MSV_ENTRY(Waitany, (int count, MPI_Request requests[], int *index, MPI_Status *status),
           (count, requests, index, status),
           finish_any(&call, WAITS, count, requests, index, &(int){0}, status))

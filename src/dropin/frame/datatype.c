@@ -52,6 +52,7 @@ static msv_datatype *import_datatype(MPI_Datatype handle) {
                            .low = lower < first ? lower : first,
                            .high = lower + extent > first + span ? lower + extent : first + span,
                            .item = item};
+    type->is_plain = type->is_dense && type->elements == 1 && first == 0;
     return type;
 }
 
@@ -66,9 +67,7 @@ msv_datatype *msv_datatype_add(msv_mpi_call *call, MPI_Datatype handle) {
         return NULL;
     }
     (void)pthread_mutex_lock(&msv_drop_in.setting_up);
-    msv_tables_lock();
-    msv_datatype *type = msv_table_find(&msv_drop_in.datatypes, MSV_KEY_OF(handle));
-    msv_tables_unlock();
+    msv_datatype *type = msv_datatype_find(handle);
     if (!type) {
         type = import_datatype(handle);
         if (!type->is_predefined)

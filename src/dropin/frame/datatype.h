@@ -12,6 +12,7 @@ typedef struct msv_datatype {
     msv_entry entry;
     MPI_Datatype handle;
     bool is_dense;    /* any number of items are one run of bytes */
+    bool is_plain;    /* and each is one element, at its base */
     bool is_imported; /* otherwise MPI packs it */
     bool is_predefined;
     msv_type element;
@@ -34,10 +35,16 @@ void msv_datatypes_stop(void);
 
 msv_datatype *msv_datatype_add(msv_mpi_call *call, MPI_Datatype handle);
 
-MSV_INLINE msv_datatype *msv_datatype_of(msv_mpi_call *call, MPI_Datatype handle) {
+/* NULL if it is new. */
+MSV_INLINE msv_datatype *msv_datatype_find(MPI_Datatype handle) {
     msv_tables_lock();
     msv_datatype *type = msv_table_find(&msv_drop_in.datatypes, MSV_KEY_OF(handle));
     msv_tables_unlock();
+    return type;
+}
+
+MSV_INLINE msv_datatype *msv_datatype_of(msv_mpi_call *call, MPI_Datatype handle) {
+    msv_datatype *type = msv_datatype_find(handle);
     return MSV_LIKELY(type) ? type : msv_datatype_add(call, handle);
 }
 
@@ -77,19 +84,22 @@ typedef enum msv_use { MSV_USE_SOURCE, MSV_USE_DESTINATION } msv_use;
 bool msv_mpi_describe(msv_mpi_call *call, msv_use use, msv_mpi_data data, size_t blocks, ptrdiff_t skipped,
                       msv_buffer *buffer);
 
+/* The datatype, in the everyday case: it is known, and the data is some numbers side by side from its base
+ * on. Otherwise NULL. */
+MSV_INLINE const msv_datatype *msv_plain_type_of(msv_mpi_data data) {
+    if (MSV_UNLIKELY(data.count <= 0 || data.count > INT_MAX || !data.base || data.base == MPI_IN_PLACE))
+        return NULL;
+    const msv_datatype *type = msv_datatype_find(data.type);
+    return MSV_LIKELY(type && type->is_plain) ? type : NULL;
+}
+
 MSV_INLINE bool msv_mpi_buffer(msv_mpi_call *call, msv_use use, msv_mpi_data data, size_t blocks,
                                msv_buffer *buffer) {
-    if (MSV_LIKELY(data.count > 0 && data.count <= INT_MAX && data.base && data.base != MPI_IN_PLACE)) {
-        const msv_datatype *type = msv_datatype_of(call, data.type);
-        if (MSV_UNLIKELY(!type))
-            return false;
-        if (MSV_LIKELY(type->is_dense && type->elements == 1)) {
-            *buffer = msv_buffer_make(MSV_FORM_SPAN, (const char *)data.base + type->first,
-                                      (size_t)data.count * blocks, type->element, false);
-            return true;
-        }
-    }
-    return msv_mpi_describe(call, use, data, blocks, 0, buffer);
+    const msv_datatype *type = msv_plain_type_of(data);
+    if (MSV_UNLIKELY(!type))
+        return msv_mpi_describe(call, use, data, blocks, 0, buffer);
+    *buffer = msv_buffer_make(MSV_FORM_SPAN, data.base, (size_t)data.count * blocks, type->element, false);
+    return true;
 }
 
 MSV_INLINE size_t msv_bytes_in(const msv_buffer *buffer) {

@@ -87,7 +87,8 @@ MSV_INLINE void msv_token_finish(msv_token *token) {
         if (arrived < token->capacity)
             msv_warn_of_shortfall(token->request->call, arrived, token->capacity);
     }
-    token->status = msv_request_finish(token->request);
+    const msv_status status = msv_request_finish(token->request);
+    token->status = msv_status_copy(&status);
     token->request = NULL;
 }
 

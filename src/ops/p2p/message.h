@@ -147,4 +147,33 @@ MSV_INLINE msv_request *msv_message_launch(msv_comm *comm, const char *name, msv
     return (msv_request *)message;
 }
 
+/* The same for one side whose peer, tag and contiguous memory the caller has checked. It takes no checksum.
+ */
+MSV_INLINE msv_request *msv_message_launch_checked(msv_comm *comm, const char *name, msv_site site,
+                                                   msv_region data, int peer, int tag, bool sends,
+                                                   bool synchronous) {
+    msv_call call;
+    if (!msv_call_enter(&call, comm, name, site))
+        return NULL;
+    msv_message *message =
+        msv_request_new(&call, &msv_message_kind, sizeof *message - sizeof(msv_transfer), 0);
+    if (message) {
+        message->request.pending = 0;
+        message->sends = message->has_source = sends;
+        message->receives = !sends;
+        message->cancelled = false;
+        message->copy = NULL;
+        msv_transfer_init(message->parts, message->request.call, &message->request.pending, peer, tag);
+        message->parts->outlives_call = sends;
+        message->parts->data.region = data;
+        if (sends)
+            msv_transfer_send(message->parts, synchronous);
+        else
+            msv_transfer_receive(message->parts);
+        msv_active_open(msv_request_active(&message->request));
+    }
+    msv_call_end(&call);
+    return (msv_request *)message;
+}
+
 #endif
