@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { PACKED_AHEAD = 4096 };
+
 MSV_INLINE void move_fixed(char *array, char *packed, size_t bytes, msv_way way) {
     memcpy(way == MSV_PACKING ? packed : array, way == MSV_PACKING ? array : packed, bytes);
 }
@@ -16,6 +18,9 @@ MSV_INLINE void move_pairs(char *array, char *packed, const msv_block_rows *pair
     const ptrdiff_t ahead = pairs->ahead;
     for (size_t row = 0; row < outer.count; row++) {
         ptrdiff_t at = (ptrdiff_t)row * outer.stride;
+        /* Packed data may lie in a distant core's cache, and short blocks would fetch it line by line. */
+        for (size_t k = 0; way == MSV_UNPACKING && k < outer.pitch; k += MSV_LINE)
+            msv_prefetch(packed, (ptrdiff_t)k + PACKED_AHEAD, MSV_PACKING);
 #pragma GCC unroll 4
         for (const char *end = packed + inner.count * 2 * block; packed != end;
              packed += 2 * block, at += inner.stride) {
