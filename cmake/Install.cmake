@@ -1,4 +1,4 @@
-# What is installed: headers, both libraries, missive.pc, the CMake package and missive-bench.
+# What is installed: headers, the libraries, missive.pc, the CMake package, missive-run and missive-bench.
 
 include(CMakePackageConfigHelpers)
 
@@ -11,6 +11,16 @@ set_target_properties(missive ${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH
 install(TARGETS missive missive_static EXPORT missive)
 if(programs)
     install(TARGETS ${programs})
+endif()
+
+if(TARGET missive_mpi)
+    # Relative, so that the prefix can be chosen later, or moved.
+    file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    msv_write_runner(${PROJECT_BINARY_DIR}/installed/missive-run ${libraries})
+    install(PROGRAMS ${PROJECT_BINARY_DIR}/installed/missive-run TYPE BIN)
+    set_target_properties(missive_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})
+    install(TARGETS missive_mpi EXPORT missive)
 endif()
 
 if(NOT MISSIVE_MPI)

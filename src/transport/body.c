@@ -46,6 +46,7 @@ static void start_piece(msv_body *body, const msv_net *net, int peer, bool sends
     const size_t index = body->started++;
     const size_t bytes = piece_bytes(body, index);
     msv_net_request *request = &body->requests[index % body->window];
+    MSV_ASSERT(body->staging || body->region);
     if (!body->staging && body->region->layout) {
         const msv_even_runs runs = msv_layout_even_runs(body->region->layout);
         msv_net_move_runs(net, peer, body->terms.tag, sends, body->region->base, &runs, request);

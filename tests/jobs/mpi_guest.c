@@ -1,4 +1,5 @@
 /* Missive among other libraries: in MPI_Finalize's callbacks, in threads, and where MPI runs short. */
+#include "base/compiler.h"
 #include "support/scenes.h"
 
 #include <missive/mpi.h>
@@ -120,8 +121,7 @@ static void call_from_two_threads(void) {
     msv_grid *grid = msv_grid_new(comm, msv_ints(0));
     pthread_t thread;
     if (msv_rank(comm) == 0) {
-        REQUIRE(pthread_create(&thread, NULL, ask_then_send, (void *)(uintptr_t)grid) ==
-                0); // NOLINT(performance-*)
+        REQUIRE(pthread_create(&thread, NULL, ask_then_send, msv_unconst(grid)) == 0);
         msv_recv(comm, msv_one(arrived), 1);
     }
     sleep_for(10);

@@ -1,6 +1,6 @@
 #include "ops/check/checksum.h"
 
-enum { LANES = 4, PIECE_WORDS = 512 };
+enum { LANES = 4, PIECE_WORDS = 512, SHARERS_SEARCHED = 64 };
 
 typedef struct msv_checksum {
     struct msv_checksum *next;
@@ -63,6 +63,25 @@ void msv_checksum_until_written(msv_active_op *active, const char *what, const m
     }
 }
 
+/* MPI programs post several receives into one buffer whose content they do not need. What one of them writes
+ * is no change of the program's, so none of them is checked. Says whether a recent one shares this
+ * destination. */
+static bool excuse_sharers(const msv_context *context, const msv_region *destination) {
+    bool is_shared = false;
+    msv_list *node = context->active.previous;
+    for (int seen = 0; seen < SHARERS_SEARCHED && node != &context->active; seen++, node = node->previous) {
+        for (msv_checksum *other = MSV_CONTAINER(node, msv_active_op, in_context)->checksums; other;
+             other = other->next) {
+            if (!other->writer.next_write || !msv_regions_overlap(&other->region, destination))
+                continue;
+            msv_list_remove(&other->in_context);
+            other->lasts = false;
+            is_shared = true;
+        }
+    }
+    return is_shared;
+}
+
 void msv_checksum_buffers(msv_active_op *active, const msv_buffer *source, const msv_buffer *destination,
                           msv_writer writer) {
     const msv_request *request = active->request;
@@ -83,7 +102,11 @@ void msv_checksum_buffers(msv_active_op *active, const msv_buffer *source, const
         return;
     if (meet)
         msv_checksum_until_written(active, "the source", &from, writer);
+    const msv_context *context = request->call->comm->context;
+    const bool is_shared = context->serves_mpi && excuse_sharers(context, &to.region);
     msv_checksum_until_written(active, "the destination", &to.region, writer);
+    if (is_shared && active->checksums)
+        msv_list_remove(&active->checksums->in_context);
 }
 
 static msv_next_write next_write(const msv_checksum *checksum) {

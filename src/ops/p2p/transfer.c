@@ -33,13 +33,6 @@ static void fail_for_memory(msv_transfer *transfer, size_t bytes) {
     transfer->total = 0;
 }
 
-/* MPI programs post several receives into one buffer whose content they do not need. What one of them writes
- * without a poll must not pass for a change of the program's. */
-MSV_INLINE void check_destinations_now(const msv_comm *comm) {
-    if (MSV_UNLIKELY(comm->settings.check) && comm->context->serves_mpi)
-        msv_checksums_on_polling(comm->context);
-}
-
 static void hand_over(msv_transfer *send, msv_transfer *receive) {
     if (!receive->failed)
         msv_region_copy(&receive->data.region, receive->offset, &send->data.region, send->offset,
@@ -57,7 +50,6 @@ static void send_to_self(msv_comm *comm, msv_transfer *send) {
     msv_packet_set_total(&envelope, send->total);
     msv_transfer *receive = msv_match_envelope(comm, comm->rank, send->tag);
     if (receive) {
-        check_destinations_now(comm);
         msv_receive_accept(receive, NULL, &envelope, NULL, 0);
         hand_over(send, receive);
         return;
@@ -131,7 +123,6 @@ void msv_transfer_send_failure(msv_transfer *transfer) {
 
 static void receive_unexpected(msv_comm *comm, msv_transfer *receive, msv_unexpected *unexpected) {
     msv_link *link = unexpected->link;
-    check_destinations_now(comm);
     msv_receive_accept(receive, link, &unexpected->envelope, unexpected->payload, unexpected->serial);
     if (unexpected->sender) {
         hand_over(unexpected->sender, receive);

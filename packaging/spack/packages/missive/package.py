@@ -20,6 +20,7 @@ class Missive(CMakePackage):
     depends_on("cmake@3.21:", type="build")
     depends_on("zlib-api")
     depends_on("mpi@3.1:", when="+mpi")
+    depends_on("elfutils", when="+mpi")
 
     def cmake_args(self):
         args = [self.define("BUILD_TESTING", False), self.define_from_variant("MISSIVE_MPI", "mpi")]
