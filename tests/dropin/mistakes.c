@@ -26,6 +26,7 @@ void first_rank(void) {
     if (IS("short") || IS("bcast_types")) MPI_Bcast(data, 2, MPI_INT, 0, MPI_COMM_WORLD);
     if (IS("gather")) MPI_Gather(&(int){7}, 1, MPI_INT, data, 2, MPI_INT, 0, MPI_COMM_WORLD);
     if (IS("unsafe")) MPI_Barrier(MPI_COMM_WORLD);
+    if (IS("short_block")) MPI_Gather((int[]){6, 7}, 2, MPI_INT, data, 2, MPI_INT, 0, MPI_COMM_WORLD);
     /* clang-format on */
     printf("first has %d %d %d %d\n", data[0], data[1], data[2], data[3]);
 }
@@ -44,7 +45,7 @@ static void second_rank(void) {
         MPI_Recv(data, 2, IS("types") ? MPI_FLOAT : MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (IS("short")) MPI_Bcast(data, 4, MPI_INT, 0, MPI_COMM_WORLD);
     if (IS("bcast_types")) MPI_Bcast(data, 2, MPI_FLOAT, 0, MPI_COMM_WORLD);
-    if (IS("gather")) MPI_Gather(&(int){8}, 1, MPI_INT, NULL, 0, MPI_INT, 0, MPI_COMM_WORLD);
+    if (IS("gather") || IS("short_block")) MPI_Gather(&(int){8}, 1, MPI_INT, NULL, 0, MPI_INT, 0, MPI_COMM_WORLD);
     /* clang-format on */
     printf("second has %d %d %d %d\n", data[0], data[1], data[2], data[3]);
 }

@@ -64,6 +64,7 @@ mistake(leak ${once} "warning: 1 request[^\n]*never waited for\n[^\n]*MPI_Isend 
 mistake(unreceived ${once} "warning: 3 messages[^\n]*never received\n[^\n]*${first}16")
 mistake(short ${once} "warning: counts differ[^\n]*\n[^\n]*${second}28" "second has 1 2 0 0")
 mistake(gather ${once} "warning: counts differ[^\n]*\n[^\n]*${first}20" "first has 7 2 8 4")
+mistake(short_block MATCH "warning: ranks disagree" "${first}22" "first has 6 7 8 4")
 mistake(bcast_types MATCH "warning: ranks disagree" "${second}29" "second has 1 2 0 0")
 
 # Linked before MPI, and stripped.

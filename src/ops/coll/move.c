@@ -281,6 +281,17 @@ MSV_INLINE const char *carried_block(const msv_coll *coll, msv_operation operati
     return data + (size_t)(comm->rank - (comm->rank > sender)) * bytes;
 }
 
+/* In a gather of MPI's, which has only warned of the difference. */
+static MSV_COLD void take_odd_block(msv_coll *coll, int sender, size_t start) {
+    msv_call *call = coll->request.call;
+    const msv_contribution part = msv_handshake_part(call->comm, sender);
+    const size_t room = coll->data.incoming.each;
+    msv_region_write(&coll->data.recv.region, start, part.data, msv_min_size(part.bytes, room));
+    if (part.bytes > room)
+        msv_call_fail(call, MSV_ERR_TRUNCATE, "a block holds %zu bytes, and rank %d sends %u", room, sender,
+                      part.bytes);
+}
+
 MSV_INLINE void deliver(msv_coll *coll, msv_operation operation) {
     const msv_comm *comm = coll->request.call->comm;
     if (msv_is_variable(operation))
@@ -300,7 +311,10 @@ MSV_INLINE void deliver(msv_coll *coll, msv_operation operation) {
                                                         : (size_t)sender * coll->data.incoming.stride;
         if (bytes == 0 || (sender == comm->rank && coll->data.in_place))
             continue;
-        if (sender != comm->rank)
+        if (operation == MSV_GATHER && sender != comm->rank && comm->flat &&
+            MSV_UNLIKELY(msv_handshake_part(comm, sender).bytes != bytes))
+            take_odd_block(coll, sender, start);
+        else if (sender != comm->rank)
             msv_region_write(&coll->data.recv.region, start, carried_block(coll, operation, sender, bytes),
                              bytes);
         else if (MSV_LIKELY(!coll->data.send.layout))

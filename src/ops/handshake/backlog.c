@@ -73,16 +73,19 @@ static void describe_conflict(const msv_call *call, const msv_signature *own, ui
         add_line(text, other->rank, &theirs, other->signature);
 }
 
-/* Only types of one size, or built-in operators, may differ: all ranks still move the same bytes. */
+/* Only types of one size, or built-in operators, may differ, so that all ranks take the same route.
+ * So may the blocks of a gather that the handshake carries. */
 bool msv_conflict_tolerate(const msv_call *call, const msv_signature *own, uint64_t number,
                            const msv_party *other) {
     const msv_signature *theirs = other->signature;
     const bool has_custom =
         (own->operation >> 8 & 0xff) == MSV_CUSTOM || (theirs->operation >> 8 & 0xff) == MSV_CUSTOM;
+    const bool sizes_may_differ = own->operation == MSV_GATHER && call->comm->flat &&
+                                  own->bytes <= MSV_WIDE_CAPACITY && theirs->bytes <= MSV_WIDE_CAPACITY;
     if (!msv_comm_tolerates(call->comm) || (other->flags & MSV_RECORD_FAILED) ||
         ((own->operation ^ theirs->operation) & (has_custom ? UINT32_MAX : 0xff)) ||
         own->root != theirs->root || own->fingerprint != theirs->fingerprint ||
-        (own->bytes != theirs->bytes && theirs->bytes != MSV_ANY_BYTES))
+        (own->bytes != theirs->bytes && theirs->bytes != MSV_ANY_BYTES && !sizes_may_differ))
         return false;
     char text[MSV_ERROR_TEXT] = "";
     describe_conflict(call, own, number, other, call->name, text);
