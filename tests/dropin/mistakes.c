@@ -56,6 +56,8 @@ int main(int argc, char **argv) {
         MPI_Barrier(MPI_COMM_WORLD);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (IS("alias"))
+        MPI_Allgather(&data[rank], 1, MPI_INT, data, 1, MPI_INT, MPI_COMM_WORLD);
     (rank == 0 ? first_rank : second_rank)();
     return IS("unfinalized") ? EXIT_SUCCESS : MPI_Finalize();
 }

@@ -66,6 +66,11 @@ mistake(short ${once} "warning: counts differ[^\n]*\n[^\n]*${second}28" "second 
 mistake(gather ${once} "warning: counts differ[^\n]*\n[^\n]*${first}20" "first has 7 2 8 4")
 mistake(short_block MATCH "warning: ranks disagree" "${first}22" "first has 6 7 8 4")
 mistake(bcast_types MATCH "warning: ranks disagree" "${second}29" "second has 1 2 0 0")
+if(is_mpich)
+    mistake(alias ${ends} "missive: both buffers are the same[^\n]*\n[^\n]*MPI_Allgather at")
+else()
+    mistake(alias MATCH "warning: both buffers are the same" "first has 1 2 3 4")
+endif()
 
 # Linked before MPI, and stripped.
 plain_program(plain_linked ${here}/mistakes.c)
