@@ -14,13 +14,20 @@
 #undef NDEBUG
 #include <assert.h>
 #define MSV_ASSERT(condition) assert(condition)
+#elif defined(__clang_analyzer__)
+#define MSV_ASSERT(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #else
 #define MSV_ASSERT(condition) ((void)sizeof(!(condition)))
 #endif
 
 #define MSV_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MSV_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Instrumented code that is inlined everywhere takes minutes to compile. */
+#ifdef MSV_ASSERTIONS
+#define MSV_INLINE static inline
+#else
 #define MSV_INLINE static inline __attribute__((always_inline))
+#endif
 #define MSV_NOINLINE __attribute__((noinline))
 #define MSV_COLD __attribute__((cold, noinline))
 #define MSV_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

@@ -58,6 +58,7 @@ MSV_INLINE void msv_queues_add(msv_queues *table, msv_entry *entry, uint64_t key
 /* Removes the entry that msv_queues_find has found. */
 MSV_INLINE msv_entry *msv_queues_take(msv_queues *table, msv_entry **place) {
     msv_entry *entry = *place;
+    MSV_ASSERT(entry);
     if (MSV_LIKELY(msv_list_empty(&entry->alike))) {
         *place = entry->chain;
         table->keys--;

@@ -59,7 +59,7 @@ static bool append_function(Dwfl_Module *module, Dwarf_Addr address, char *text,
         void *found;
         char *(*call)(const char *, char *, size_t *, int *);
     } demangle = {strncmp(name, "_Z", 2) == 0 ? dlsym(RTLD_DEFAULT, "__cxa_demangle") : NULL};
-    char *plain = demangle.found ? demangle.call(name, NULL, NULL, &(int){0}) : NULL;
+    char *plain = demangle.call ? demangle.call(name, NULL, NULL, &(int){0}) : NULL;
     msv_text_append(text, capacity, "%.*s+0x%" PRIx64, SITE_TEXT - 32, plain ? plain : name,
                     (uint64_t)offset + 1);
     free(plain);

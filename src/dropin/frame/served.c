@@ -3,6 +3,8 @@
 #include "ops/coll/steps.h"
 #include "transport/mpi/handle.h"
 
+#include <stdlib.h>
+
 /* Setting up between nodes costs about as much as so many collectives. */
 enum { COLLECTIVES_BEFORE_SET_UP = 16 };
 
@@ -18,9 +20,10 @@ typedef struct msv_joining {
 } msv_joining;
 
 void *msv_need(void *block) {
-    if (!block)
-        msv_raise(&(msv_errors){0}, MSV_ERR_MEMORY, "out of memory");
-    return block;
+    if (block)
+        return block;
+    msv_report("missive: out of memory");
+    msv_end_job(EXIT_FAILURE);
 }
 
 /* The program's own communicator stands in for a private one: on a node, only a blocking call uses it. */
@@ -194,8 +197,9 @@ msv_served *msv_served_duplicate(msv_served *parent, const char *name, msv_site 
     msv_served *served = make(MSV_SERVED_JOINING, name);
     const size_t bytes = (size_t)comm->size * sizeof(msv_comm_seat);
     msv_joining *joining = served->joining = msv_need(msv_allocate(1, sizeof *joining + bytes));
+    joining->parent = parent;
     msv_tables_lock();
-    (joining->parent = parent)->references++;
+    parent->references++;
     msv_tables_unlock();
     joining->offered = offer(borrow(MPI_COMM_NULL, comm->rank, comm->size), name, &joining->own);
     const msv_buffer own = msv_one(joining->own);

@@ -64,6 +64,6 @@ MSV_INLINE void *msv_table_find(msv_queues *table, uint64_t key) {
 }
 
 /* MPI has no way to go on without memory, so this ends the job. */
-void *msv_need(void *block);
+void *msv_need(void *block) __attribute__((returns_nonnull));
 
 #endif

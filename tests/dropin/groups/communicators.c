@@ -27,6 +27,10 @@ static int copy(MPI_Comm comm, int key, void *extra, void *value, void *copied, 
 static int delete_and_use(MPI_Comm comm, int key, void *value, void *extra) {
     (void)key, (void)value, (void)extra;
     deletions++;
+    /* MPICH crashes on a communicator that is being freed. */
+#ifndef OPEN_MPI
+    comm = WORLD;
+#endif
     use(comm);
     return MPI_SUCCESS;
 }

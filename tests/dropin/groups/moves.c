@@ -76,7 +76,7 @@ static void prepare(const scene *s) {
     const int me = rank_in(WORLD);
     const side *out = s->in_place && !from_root(s->what) ? &s->in : &s->out;
     const bool gets = (s->what != GATHER && s->what != GATHERV) || me == s->root;
-    const size_t reach = (size_t)(2 * size_of(WORLD) * (s->count + 1));
+    const size_t reach = 2 * (size_t)size_of(WORLD) * ((size_t)s->count + 1);
     memset(got + MIDDLE - reach / 2, 0xff, 2 * reach * sizeof *got);
     memset(wanted + MIDDLE - reach / 2, 0xff, 2 * reach * sizeof *got);
     for (int rank = 0; rank < size_of(WORLD); rank++) {
@@ -128,7 +128,7 @@ static void each_puts_its_blocks_where_they_belong(void **state) {
         lay_out(&s, &s.in, got, false, types);
         prepare(&s);
         run(&s);
-        const size_t reach = (size_t)(2 * size_of(WORLD) * (s.count + 1));
+        const size_t reach = 2 * (size_t)size_of(WORLD) * ((size_t)s.count + 1);
         if (memcmp(got + MIDDLE - reach / 2, wanted + MIDDLE - reach / 2, 2 * reach * sizeof *got) != 0)
             fail_msg("round %d, of kind %d", round, s.what);
     }
