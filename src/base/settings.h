@@ -24,6 +24,8 @@
     X(fan_in, "MISSIVE_FAN_IN", 16, NULL, 2, 256, "ranks of a node in one handshake step; more use a tree") \
     X(dense_ranks, "MISSIVE_DENSE_RANKS", 32, NULL, 0, INT32_MAX,                                           \
       "across nodes, the most ranks whose sparse exchanges are an all-to-all")                              \
+    X(slices, "MISSIVE_SLICES", 0, NULL, 0, 256,                                                            \
+      "shares a node's large reductions out as among at least so many ranks")                               \
     X(split_bytes, "MISSIVE_SPLIT_BYTES", 1 << 30, NULL, 64, 1 << 30, "the most bytes in one MPI call")     \
     X(first_sequence, "MISSIVE_FIRST_SEQUENCE", 0, NULL, 0, UINT32_MAX,                                     \
       "where 32-bit counters start, to test their wrap")

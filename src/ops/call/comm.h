@@ -63,6 +63,7 @@ struct msv_comm {
     bool direct;                 /* collectives skip the handshake and go straight to MPI */
     bool polls_always;           /* some rank has threads, which a blocking call of MPI's would lock out */
     bool in_order;               /* each node's ranks are consecutive */
+    bool has_levels;             /* large data crosses the network between the leaders alone */
     bool runs_ahead;             /* this rank may leave a collective once its own part is done */
     bool takes_short_broadcasts; /* as MPI does, into a longer span */
     bool has_backlog;
@@ -95,6 +96,7 @@ struct msv_comm {
     int next_tag;
 
     msv_net net;
+    msv_net leader_net; /* of a leader, if the communicator has levels */
     msv_outbox outbox;
     msv_eager_queue eager;
     unsigned idle_polls; /* of that queue */
@@ -107,7 +109,7 @@ struct msv_comm {
     msv_contribution *parts; /* of each rank, if the communicator spans nodes */
 
     size_t *tables; /* MSV_TABLES arrays with an entry for each rank */
-    msv_scratch staged_in, staged_out, transfers;
+    msv_scratch staged_in, staged_out, relayed, transfers;
 
     msv_settings settings; /* as all ranks agreed */
     msv_host host;

@@ -84,7 +84,8 @@ struct msv_context {
     msv_doorbell private_doorbell;
     double next_ring, next_survey, survey_took, preempted_at, shared_until;
     bool has_hinted;
-    int twins; /* communicators that hold a second one of MPI's for msv_to_mpi */
+    int twins;       /* communicators that hold a second one of MPI's for msv_to_mpi */
+    int leader_nets; /* or one among their leaders */
     uint64_t stall_count;
     struct {
         msv_list to_take, until_entering, until_polling;

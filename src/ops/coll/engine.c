@@ -150,6 +150,7 @@ void msv_coll_advance(msv_comm *comm) {
         first->request.pending = 0;
         comm->context->events++;
         msv_coll_trim_scratch(comm);
+        msv_scratch_trim(&comm->relayed);
     }
     msv_list_remove(&comm->in_collecting);
     if (MSV_HINT(comm->context->doorbell->has_collectives) && msv_list_empty(&comm->context->collecting))

@@ -350,7 +350,7 @@ static void count(msv_coll *coll) {
 }
 
 /* Between nodes MPI's own collectives take the data, except for the v-forms that are a message for each pair
- * anyway, and for sizes beyond MPI's counts. */
+ * anyway, and for sizes beyond MPI's counts. What all ranks read goes once to each node. */
 static const msv_route *choose_route(const msv_coll *coll) {
     const msv_comm *comm = coll->request.call->comm;
     const msv_operation operation = coll->args.operation;
@@ -361,6 +361,9 @@ static const msv_route *choose_route(const msv_coll *coll) {
     const bool fits = msv_is_variable(operation)
                           ? operation == MSV_ALLGATHERV && coll->data.arrived <= max_bytes
                           : coll->handshake.agreed.bytes <= max_bytes / (size_t)comm->size;
+    if (comm->has_levels &&
+        (operation == MSV_BCAST || (fits && (operation == MSV_ALLGATHER || operation == MSV_ALLGATHERV))))
+        return &msv_move_by_nodes;
     return fits || operation == MSV_BARRIER || operation == MSV_BCAST ? &msv_move_by_mpi
                                                                       : &msv_move_by_messages;
 }

@@ -156,10 +156,25 @@ static void deliver_any(msv_coll *coll) {
     deliver(coll);
 }
 
+/* A node can combine its ranks first if their order does not matter, or if they are consecutive. */
+static const msv_route *choose_route(const msv_coll *coll) {
+    const msv_comm *comm = coll->request.call->comm;
+    const msv_operation operation = coll->args.operation;
+    const size_t size = coll->data.reducer.size;
+    if (size > MSV_STREAM_ELEMENT || (comm->spans && !comm->has_levels))
+        return &msv_reduce_by_mpi;
+    if (!comm->spans)
+        return &msv_reduce_by_stream;
+    const bool is_total = operation == MSV_REDUCE || operation == MSV_ALLREDUCE;
+    const bool fits =
+        is_total || msv_is_prefix(operation) || coll->data.count * size <= comm->settings.split_bytes;
+    return fits && (comm->in_order || (is_total && coll->data.commutes)) ? &msv_reduce_by_nodes
+                                                                         : &msv_reduce_by_mpi;
+}
+
 static void prepare(msv_coll *coll) {
     (void)place_late(coll);
-    const bool by_mpi = coll->request.call->comm->spans || coll->data.reducer.size > MSV_STREAM_ELEMENT;
-    coll->route = by_mpi ? &msv_reduce_by_mpi : &msv_reduce_by_stream;
+    coll->route = choose_route(coll);
 }
 
 const msv_algorithm msv_reduction_algorithm = {

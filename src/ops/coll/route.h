@@ -5,6 +5,7 @@
 
 #include "ops/handshake/handshake.h"
 #include "ops/request/request.h"
+#include "transport/few.h"
 #include "transport/node/stream.h"
 
 MSV_INLINE bool msv_from_root(msv_operation operation) {
@@ -100,14 +101,27 @@ typedef struct msv_bulk {
     const msv_operands *data;
 } msv_bulk;
 
+typedef struct msv_node_route {
+    msv_stream stream;
+    bool folds;
+    union {
+        msv_spread spread;
+        msv_fold fold;
+        msv_few few;
+    };
+    /* Where a stream is one level of three. */
+    uint8_t level;
+    bool is_busy;
+    char *room; /* for `few` */
+    msv_net_task task;
+    size_t handed;
+    msv_region whole, exchanged;
+    char *staged; /* takes the place of the destination */
+    msv_blocks blocks;
+} msv_node_route;
+
 typedef union msv_route_state {
-    struct {
-        msv_stream stream;
-        union {
-            msv_spread spread;
-            msv_fold fold;
-        };
-    } node;
+    msv_node_route node;
     struct {
         size_t sends_pending, receives_pending, own_copied;
         int next_shift;
@@ -130,7 +144,17 @@ typedef struct msv_route {
     bool (*step)(const msv_bulk *bulk, msv_route_state *state); /* says whether it is done */
 } msv_route;
 
-extern const msv_route msv_move_by_stream, msv_move_by_messages, msv_move_by_mpi;
-extern const msv_route msv_reduce_by_stream, msv_reduce_by_mpi;
+extern const msv_route msv_move_by_stream, msv_move_by_messages, msv_move_by_mpi, msv_move_by_nodes;
+extern const msv_route msv_reduce_by_stream, msv_reduce_by_mpi, msv_reduce_by_nodes;
+
+/* ---- What routes share ---- */
+
+/* Each begins the stream for the state's `spread` or `fold`, which the third advances. */
+void msv_node_route_spread(const msv_bulk *bulk, msv_node_route *state, size_t length, bool all_write);
+void msv_node_route_fold(const msv_bulk *bulk, msv_node_route *state);
+bool msv_node_route_step(const msv_bulk *bulk, msv_node_route *state);
+
+/* Moves blocks that lie end to end into the destination. */
+void msv_route_unstage(const msv_bulk *bulk, const char *staged);
 
 #endif

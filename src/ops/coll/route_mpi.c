@@ -53,21 +53,24 @@ static void hand_move_over(const msv_bulk *bulk, msv_route_state *state) {
     msv_net_collect(&comm->net, &task, &state->mpi.task);
 }
 
-static bool step_move(const msv_bulk *bulk, msv_route_state *state) {
+void msv_route_unstage(const msv_bulk *bulk, const char *staged) {
     const msv_blocks *blocks = &bulk->data->incoming;
+    if (!blocks->bytes)
+        msv_region_write(&bulk->data->recv.region, 0, staged, bulk->data->arrived);
+    for (int rank = 0; blocks->bytes && rank < bulk->call->comm->size; staged += blocks->bytes[rank++])
+        if (blocks->bytes[rank])
+            msv_region_write(&bulk->data->recv.region, blocks->start[rank], staged, blocks->bytes[rank]);
+}
+
+static bool step_move(const msv_bulk *bulk, msv_route_state *state) {
     for (;; hand_move_over(bulk, state)) {
         if (!msv_net_collected(&state->mpi.task))
             return false;
         if (bulk->operation != MSV_BCAST || state->mpi.handed == bulk->handshake->agreed.bytes)
             break;
     }
-    const char *block = state->mpi.staged;
-    if (block && !blocks->bytes)
-        msv_region_write(&bulk->data->recv.region, 0, block, bulk->data->arrived);
-    for (int rank = 0; block && blocks->bytes && rank < bulk->call->comm->size;
-         block += blocks->bytes[rank++])
-        if (blocks->bytes[rank])
-            msv_region_write(&bulk->data->recv.region, blocks->start[rank], block, blocks->bytes[rank]);
+    if (state->mpi.staged)
+        msv_route_unstage(bulk, state->mpi.staged);
     return true;
 }
 

@@ -7,6 +7,29 @@ static void begin(const msv_bulk *bulk, msv_stream *stream, size_t length, size_
                      bulk->handshake->flags & MSV_RECORD_POLLS);
 }
 
+void msv_node_route_spread(const msv_bulk *bulk, msv_node_route *state, size_t length, bool all_write) {
+    state->folds = false;
+    begin(bulk, &state->stream, length, 1, all_write);
+}
+
+void msv_node_route_fold(const msv_bulk *bulk, msv_node_route *state) {
+    const msv_reducer *reducer = state->fold.reducer = &bulk->data->reducer;
+    state->fold.min_slices = bulk->call->comm->settings.slices;
+    state->folds = true;
+    begin(bulk, &state->stream, bulk->data->count * reducer->size, reducer->size,
+          !state->fold.alone && !state->fold.prefix);
+}
+
+bool msv_node_route_step(const msv_bulk *bulk, msv_node_route *state) {
+    msv_stream *stream = &state->stream;
+    const size_t before = stream->written + stream->taken;
+    const size_t turns = stream->turns;
+    const bool done =
+        state->folds ? msv_stream_fold(stream, &state->fold) : msv_stream_spread(stream, &state->spread);
+    bulk->call->comm->context->events += stream->written + stream->taken != before || stream->turns != turns;
+    return done;
+}
+
 static void start_move(const msv_bulk *bulk, msv_route_state *state) {
     const msv_operands *data = bulk->data;
     const int ranks = bulk->call->comm->size;
@@ -20,7 +43,7 @@ static void start_move(const msv_bulk *bulk, msv_route_state *state) {
                                       .first = from_root ? bulk->root : 0,
                                       .last = from_root ? bulk->root : ranks - 1,
                                       .copies_own = data->sends && data->receives && !data->in_place};
-    begin(bulk, &state->node.stream, length, 1, !from_root);
+    msv_node_route_spread(bulk, &state->node, length, !from_root);
 }
 
 static void start_reduction(const msv_bulk *bulk, msv_route_state *state) {
@@ -31,22 +54,16 @@ static void start_reduction(const msv_bulk *bulk, msv_route_state *state) {
     state->node.fold =
         (msv_fold){.in = data->in,
                    .out = data->out,
-                   .reducer = &data->reducer,
                    .low = data->first * size,
                    .high = (data->first + (data->last < 0 ? 0 : data->wanted)) * size,
                    .last = data->last,
                    .prefix = prefix,
                    .alone = prefix ? comm->rank == comm->size - 1 : bulk->operation != MSV_ALLREDUCE};
-    begin(bulk, &state->node.stream, data->count * size, size, bulk->operation == MSV_ALLREDUCE);
+    msv_node_route_fold(bulk, &state->node);
 }
 
 static bool step(const msv_bulk *bulk, msv_route_state *state) {
-    msv_stream *stream = &state->node.stream;
-    const size_t before = stream->written + stream->folded + stream->taken;
-    const bool done = bulk->op ? msv_stream_fold(stream, &state->node.fold)
-                               : msv_stream_spread(stream, &state->node.spread);
-    bulk->call->comm->context->events += stream->written + stream->folded + stream->taken != before;
-    return done;
+    return msv_node_route_step(bulk, &state->node);
 }
 
 const msv_route msv_move_by_stream = {NULL, start_move, step};

@@ -113,6 +113,10 @@ static msv_code finish_closing(msv_comm *comm) {
     const msv_code error = (msv_code)call->error;
     msv_comm_dismantle(comm);
     free_net(comm, msv_net_free);
+    if (comm->has_levels && comm->group.me == 0) {
+        msv_net_free(&comm->leader_net);
+        comm->context->leader_nets--;
+    }
     return error;
 }
 

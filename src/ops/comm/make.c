@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { QUICK_POLLS = 512, MAX_TWINS = 64 };
+enum { QUICK_POLLS = 512, MAX_TWINS = 64, MAX_LEADER_NETS = 64 };
 
 /* What each rank tells all the others. */
 typedef struct rank_info {
     msv_arena_address arena;
-    int32_t host, job_rank, slot, concurrent, twins;
+    int32_t host, job_rank, slot, concurrent, twins, leader_nets;
     msv_settings settings;
 } rank_info;
 
@@ -209,6 +209,7 @@ static void form_node_group(msv_comm *comm, int locals) {
     msv_free(group->own);
     group->arena = &comm->context->arena;
     group->size = locals;
+    group->fan_in = (int)comm->settings.fan_in;
     for (int local = 0; local < locals; local++) {
         const int rank = group->locals[local].rank;
         if (rank == comm->rank)
@@ -284,6 +285,23 @@ static void settle(msv_comm *comm, workspace *work, bool shares_memory) {
     open_for_calls(comm, work->first_ranks, work->nodes, work->largest_node);
 }
 
+/* Without it, large collectives are MPI's own among all ranks. */
+static void connect_leaders(msv_comm *comm, const workspace *work) {
+    bool is_wanted = comm->spans && work->largest_node > 1 && !comm->direct;
+    for (int rank = 0; rank < comm->size; rank++)
+        is_wanted &= work->infos[rank].leader_nets < MAX_LEADER_NETS;
+    if (!is_wanted)
+        return;
+    const msv_net_result result = msv_net_split(&comm->net, comm->group.me ? -1 : 0, 0, &comm->leader_net);
+    const bool are_all_made = !msv_net_allreduce_or(&comm->net, result == MSV_NET_EXHAUSTED);
+    if (result == MSV_NET_MADE && !are_all_made)
+        msv_net_free(&comm->leader_net);
+    msv_context_lock(comm->context);
+    comm->has_levels = are_all_made;
+    comm->context->leader_nets += are_all_made && result == MSV_NET_MADE;
+    msv_context_unlock(comm->context);
+}
+
 static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *settings) {
     msv_context *context = comm->context;
     rank_info mine;
@@ -292,6 +310,7 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     if (comm->size > 1 && comm->host.ranks > 1 && settings->transport == MSV_SETTING_AUTO)
         take_slot(comm);
     mine.twins = context->twins;
+    mine.leader_nets = context->leader_nets;
     mine.arena = context->arena.address;
     msv_context_unlock(context);
     mine.host = comm->host.id;
@@ -321,6 +340,7 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
     msv_context_unlock(context);
     if (comm->has_twin)
         (void)msv_net_separate(&comm->net, true);
+    connect_leaders(comm, work);
 }
 
 msv_comm *msv_comm_make(const msv_comm_seed *seed, msv_code *problem) {
@@ -432,10 +452,10 @@ void msv_comm_dismantle(msv_comm *comm) {
     else
         msv_free(comm->group.own);
     return_slot(comm);
-    void *const blocks[] = {comm->members,         comm->tables,        comm->closing,
-                            comm->group.locals,    comm->own_payload,   comm->spare_payload,
-                            comm->parts,           comm->spare_link,    comm->staged_in.data,
-                            comm->staged_out.data, comm->transfers.data};
+    void *const blocks[] = {comm->members,         comm->tables,         comm->closing,
+                            comm->group.locals,    comm->own_payload,    comm->spare_payload,
+                            comm->parts,           comm->spare_link,     comm->staged_in.data,
+                            comm->staged_out.data, comm->transfers.data, comm->relayed.data};
     for (size_t i = 0; i < MSV_LENGTH(blocks); i++)
         msv_free(blocks[i]);
     msv_list_remove(&comm->in_context);

@@ -43,20 +43,20 @@ bool msv_arena_make(msv_arena *arena) {
         return false;
     msv_shared *shared = NULL;
     if (fchmod(descriptor, S_IRUSR | S_IWUSR) == 0 && ftruncate(descriptor, sizeof *shared) == 0 &&
-        posix_fallocate(descriptor, 0, offsetof(msv_shared, logs)) == 0)
+        posix_fallocate(descriptor, 0, offsetof(msv_shared, staging[1])) == 0)
         shared = map(descriptor);
     if (!shared) {
         (void)close(descriptor);
         return false;
     }
     /* Mapping that part again makes its page tables now, and not in the first calls. */
-    (void)mmap(shared, offsetof(msv_shared, logs), PROT_READ | PROT_WRITE,
+    (void)mmap(shared, offsetof(msv_shared, staging[1]), PROT_READ | PROT_WRITE,
                MAP_SHARED | MAP_FIXED | MAP_POPULATE, descriptor, 0);
     shared->identity = identity;
     *arena =
         (msv_arena){.shared = shared, .address = {identity, process_identity, shared, getpid(), descriptor}};
     msv_list_init(&arena->rings_with_chunks);
-
+    arena->areas[0].is_reserved = true;
     return true;
 }
 

@@ -23,15 +23,18 @@ enum {
     MSV_RING_SPACE = 528 << 10,
     MSV_CHUNK_BYTES = 16 << 10,
     MSV_CHUNKS = 32,
-    MSV_STAGING_BYTES = 384 << 10
+    MSV_STAGING_AREAS = 2,
+    MSV_STAGING_BYTES = 336 << 10
 };
 
 /* How far a rank is in its communicator's large collectives, in bytes since the communicator was made. */
 typedef struct msv_cursors {
     _Alignas(MSV_LINE_PAIR) _Atomic uint64_t written;
     uint32_t staging, window; /* where in its arena the rank writes this time, and how much fits */
-    _Alignas(MSV_LINE_PAIR) _Atomic uint64_t folded;
     _Alignas(MSV_LINE_PAIR) _Atomic uint64_t consumed;
+    /* For the barrier of ranks in lockstep, which write neither cursor meanwhile. */
+    _Alignas(MSV_LINE) _Atomic uint32_t arrivals;
+    _Alignas(MSV_LINE_PAIR) _Atomic uint32_t released;
 } msv_cursors;
 
 /* Offsets into the arena's names, where 0 is none. */
@@ -66,13 +69,14 @@ typedef struct msv_ring_entry {
  *  wait state  what this process waits for, once a wait is long
  *  rings       one for each peer, shared by all communicators
  *  chunks      long pieces of messages, for any ring
- *  staging     the stream of one large collective
  *  names       of the calls and files in the slots' sites
+ *  staging     the streams of two large collectives
  *  logs        payloads of ranks that run ahead, for any slot
  *  slots       one for each communicator: cells and areas for handshakes, cursors and a small area for
  * streams
  *
- * Only the owner writes, but for the doorbell, and the counters and flags of a ring's or a slot's readers. */
+ * Only the owner writes, but for the doorbell, the counters and flags of a ring's or a slot's readers, and
+ * the staging area in a scan. */
 typedef struct msv_shared {
     uint64_t identity;
     msv_ring_entry directory[MSV_NODE_RANKS];
@@ -80,8 +84,8 @@ typedef struct msv_shared {
     msv_wait_state wait_state;
     _Alignas(4096) char rings[MSV_RING_SPACE];
     char chunks[MSV_CHUNKS * MSV_CHUNK_BYTES];
-    char staging[MSV_STAGING_BYTES];
     char names[MSV_NAME_SPACE];
+    char staging[MSV_STAGING_AREAS][MSV_STAGING_BYTES];
     msv_log_memory logs[MSV_PAYLOAD_LOGS];
     msv_slot slots[MSV_SLOTS];
 } msv_shared;
@@ -109,6 +113,12 @@ typedef struct msv_payload_log {
     } entries[MSV_CELLS];
 } msv_payload_log;
 
+typedef struct msv_staging_area {
+    bool is_reserved, is_busy;
+    const struct msv_node_group *readers; /* whose ranks may still be reading it */
+    uint64_t read_until;
+} msv_staging_area;
+
 /* The owner's private view. */
 typedef struct msv_arena {
     msv_shared *shared; /* NULL until it is made */
@@ -123,13 +133,11 @@ typedef struct msv_arena {
     size_t ring_count, ring_bytes;
     msv_list rings_with_chunks;
     uint32_t busy_chunks; /* a bit each */
-    bool staging_busy;
-    const struct msv_node_group *staging_readers; /* whose ranks may still be reading the staging area */
-    uint64_t staging_read_until;
+    msv_staging_area areas[MSV_STAGING_AREAS];
 } msv_arena;
 
 /* Pages are reserved before they are used, so that a full machine shows as a failure and not as a fault. This
- * reserves all but the logs and the slots. */
+ * reserves all up to the first staging area. */
 bool msv_arena_make(msv_arena *arena);
 bool msv_arena_reserve(const msv_arena *arena, const void *start, size_t bytes);
 void msv_arena_destroy(msv_arena *arena);

@@ -1,21 +1,13 @@
-/* Large reductions on a node. Either each rank combines all that it wants, or the ranks share the work:
- * they take blocks in turn, combine each into the gap that it leaves in their own stream, and copy the
- * others' results from there. Both combine in rank order, so they give the same bits. */
+/* Large reductions on a node. Among a few ranks, each combines all that it wants. Otherwise they share the
+ * work, in lockstep. */
 #include "transport/node/stream.h"
 
-enum { ASIDE_BYTES = 4096, MIN_BLOCK = 256, MAX_BLOCK = 8192, ROUND_TRIP_BYTES = 8192 };
+enum { ASIDE_BYTES = 4096, ROUND_TRIP_BYTES = 8192 };
 
 /* Alone, a rank reads (ranks - 1) streams; sharing, about 2 (ranks - 1) / ranks of one, and waits twice. */
 static bool shares_work(const msv_stream *stream, const msv_fold *fold) {
     const size_t ranks = (size_t)stream->group->size;
-    return !fold->prefix && stream->length / ranks * (ranks - 1) * (ranks - 2) > ROUND_TRIP_BYTES;
-}
-
-static size_t block_bytes(const msv_stream *stream) {
-    const size_t ranks = (size_t)stream->group->size;
-    const size_t fitting = msv_min_size(MAX_BLOCK, MSV_STAGING_BYTES / (2 * ranks));
-    const size_t share = msv_round_up(msv_max_size(stream->length / ranks, MIN_BLOCK), MSV_LINE);
-    return msv_round_up(msv_min_size(share, fitting / MSV_LINE * MSV_LINE), stream->unit);
+    return fold->min_slices || stream->length / ranks * (ranks - 1) * (ranks - 2) > ROUND_TRIP_BYTES;
 }
 
 /* How many bytes from `position` on, up to `bytes`, every input has in one piece. */
@@ -91,7 +83,6 @@ static void combine_alone(msv_stream *stream, const msv_fold *fold) {
 }
 
 static void step_alone(msv_stream *stream, const msv_fold *fold) {
-    stream->folded = stream->length;
     const size_t position = stream->written;
     const bool is_unread = fold->alone && position >= fold->low && position < fold->high;
     if (is_unread && fold->high == stream->length)
@@ -105,66 +96,13 @@ static void step_alone(msv_stream *stream, const msv_fold *fold) {
         combine_alone(stream, fold);
 }
 
-static int owner_of(const msv_stream *stream, size_t block, size_t position) {
-    return (int)(position / block % (size_t)stream->group->size);
-}
-
-static size_t rest_of_block(size_t block, size_t position, size_t end) {
-    return msv_min_size(block - position % block, end - position);
-}
-
-static void combine_own_block(msv_stream *stream, const msv_fold *fold, size_t block) {
-    const msv_node_group *group = stream->group;
-    const size_t position = stream->folded;
-    size_t bytes = ready_bytes(stream, fold, position, rest_of_block(block, position, stream->length));
-    if (bytes == 0)
-        return;
-    char *gap = msv_stream_at(stream, group->me, position, &bytes);
-    _Alignas(MSV_LINE) char aside[MAX_BLOCK + MSV_STREAM_ELEMENT];
-    combine(stream, fold, aside, position, bytes);
-    publish(gap, aside, bytes);
-    stream->folded += bytes;
-    msv_cursor_set(stream, &group->own->cursors.folded, stream->folded);
-    if (stream->folded % block == 0)
-        stream->folded = msv_min_size(stream->folded + block * (size_t)(group->size - 1), stream->length);
-}
-
-/* It never passes this rank's next block, whose input an in-place result might overwrite. */
-static void copy_results(msv_stream *stream, const msv_fold *fold, size_t block) {
-    const size_t end = msv_min_size(fold->high, stream->folded);
-    while (stream->taken < end) {
-        const int owner = owner_of(stream, block, stream->taken);
-        const size_t folded = msv_cursor_read(stream, &msv_stream_cursors(stream, owner)->folded);
-        if (folded <= stream->taken)
-            return;
-        size_t bytes = rest_of_block(block, stream->taken, msv_min_size(end, folded));
-        const char *result = msv_stream_at(stream, owner, stream->taken, &bytes);
-        memcpy(fold->out + (stream->taken - fold->low), result, bytes);
-        stream->taken += bytes;
-    }
-}
-
-static void step_shared(msv_stream *stream, const msv_fold *fold) {
-    const msv_node_group *group = stream->group;
-    const size_t block = block_bytes(stream);
-    stream->folded = msv_max_size(stream->folded, msv_min_size((size_t)group->me * block, stream->length));
-    for (int turn = 0; turn < group->size && stream->written < stream->length; turn++)
-        write_input(stream, fold, rest_of_block(block, stream->written, stream->length),
-                    owner_of(stream, block, stream->written) == group->me);
-    if (stream->folded < stream->length)
-        combine_own_block(stream, fold, block);
-    copy_results(stream, fold, block);
-}
-
 bool msv_stream_fold(msv_stream *stream, const msv_fold *fold) {
-    stream->taken = msv_max_size(stream->taken, fold->low);
     if (shares_work(stream, fold))
-        step_shared(stream, fold);
-    else
-        step_alone(stream, fold);
+        return msv_lockstep_turn(stream, fold, NULL);
+    stream->taken = msv_max_size(stream->taken, fold->low);
+    step_alone(stream, fold);
     if (stream->taken >= fold->high)
         stream->taken = stream->length;
-
-    msv_stream_consume(stream, msv_min_size(stream->taken, stream->folded));
+    msv_stream_consume(stream, stream->taken);
     return stream->written == stream->length && stream->consumed == stream->length && msv_stream_end(stream);
 }

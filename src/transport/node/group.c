@@ -6,7 +6,8 @@ void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers) {
     for (int cell = 0; cell < MSV_CELLS; cell++)
         atomic_store_explicit(&slot->cells[cell].round, first_round, memory_order_relaxed);
     atomic_store_explicit(&slot->cursors.written, 0, memory_order_relaxed);
-    atomic_store_explicit(&slot->cursors.folded, 0, memory_order_relaxed);
+    atomic_store_explicit(&slot->cursors.released, 0, memory_order_relaxed);
+    atomic_store_explicit(&slot->cursors.arrivals, 0, memory_order_relaxed);
     atomic_store_explicit(&slot->cursors.consumed, 0, memory_order_relaxed);
 }
 
@@ -30,8 +31,9 @@ void msv_slot_return(msv_arena *arena, int index) {
 }
 
 void msv_group_leave(msv_node_group *group) {
-    if (group->arena && group->arena->staging_readers == group)
-        group->arena->staging_readers = NULL;
+    for (size_t i = 0; group->arena && i < MSV_STAGING_AREAS; i++)
+        if (group->arena->areas[i].readers == group)
+            group->arena->areas[i].readers = NULL;
     if (group->log)
         group->log->user = NULL;
     for (int local = 0; local < group->size; local++)

@@ -20,10 +20,13 @@ typedef struct msv_node_group {
     msv_local_rank *locals;
     msv_slot *own;
     int size, me;
+    int fan_in; /* the most ranks that poll one line */
     uint32_t round, cell;
-    uint32_t posted;     /* by all ranks, as far as this one knows */
-    uint32_t wide_round; /* the latest whose payload took two areas */
-    uint64_t streamed;   /* where the next large collective starts on the cursors */
+    uint32_t posted;                      /* by all ranks, as far as this one knows */
+    uint32_t wide_round;                  /* the latest whose payload took two areas */
+    uint32_t barriers;                    /* of large collectives in lockstep */
+    uint64_t streamed;                    /* where the next large collective starts on the cursors */
+    uint32_t shown_staging, shown_window; /* as they stand there */
     msv_arena *arena;
     msv_payload_log *log;
 } msv_node_group;

@@ -28,35 +28,56 @@ static uint64_t slowest_reader(const msv_node_group *group) {
     return slowest;
 }
 
-/* The large area serves one collective at a time. Another one goes through its communicator's small area,
- * because waiting for its turn could deadlock with a rank that took them in the other order. */
-static bool find_staging(msv_stream *stream) {
-    msv_arena *arena = stream->arena;
-    size_t bytes = MSV_SPARE_STAGING;
-    if (arena->staging_busy) {
-        stream->staging = stream->group->own->spare_staging;
-    } else {
-        /* The last readers are inside a blocking call that needs nothing more from this rank. */
-        const msv_node_group *readers = arena->staging_readers;
-        if (readers && readers != stream->group && slowest_reader(readers) < arena->staging_read_until)
-            return false;
-        arena->staging_readers = NULL;
-        arena->staging_busy = stream->holds_staging = true;
-        stream->staging = arena->shared->staging;
-        bytes = MSV_STAGING_BYTES;
-    }
-    stream->window = stream->writable = bytes / stream->unit * stream->unit;
+/* Many ranks may have the line, so it is written only if it changes. */
+static void write_through(msv_stream *stream, char *memory, size_t bytes) {
+    stream->staging = memory;
+    stream->window = bytes / stream->unit * stream->unit;
+    const uint32_t offset = (uint32_t)(memory - (char *)stream->arena->shared);
+    msv_node_group *group = stream->group;
+    if (group->shown_staging == offset && group->shown_window == stream->window)
+        return;
+    group->own->cursors.staging = group->shown_staging = offset;
+    group->own->cursors.window = group->shown_window = (uint32_t)stream->window;
+}
 
+/* A large area serves one collective at a time. A further one goes through its communicator's small area
+ * until a large one is free, because waiting could deadlock with a rank that took them in another order. */
+bool msv_stream_seek_area(msv_stream *stream) {
+    msv_arena *arena = stream->arena;
+    for (size_t i = 0; i < MSV_STAGING_AREAS; i++) {
+        msv_staging_area *area = &arena->areas[i];
+        char *memory = arena->shared->staging[i];
+        area->is_reserved = area->is_reserved || msv_arena_reserve(arena, memory, MSV_STAGING_BYTES);
+        if (area->is_busy || !area->is_reserved)
+            continue;
+        /* The last readers are inside a blocking call that needs nothing more from this rank. */
+        if (area->readers && area->readers != stream->group &&
+            slowest_reader(area->readers) < area->read_until)
+            return false;
+        area->readers = NULL;
+        area->is_busy = true;
+        stream->area = area;
+        write_through(stream, memory, MSV_STAGING_BYTES);
+        break;
+    }
     return true;
 }
 
 char *msv_stream_reserve(msv_stream *stream, size_t *bytes) {
-    if (!stream->staging && !find_staging(stream))
-        return NULL;
+    if (!stream->staging) {
+        if (!msv_stream_seek_area(stream))
+            return NULL;
+        if (!stream->area)
+            write_through(stream, stream->group->own->spare_staging, MSV_SPARE_STAGING);
+        stream->writable = stream->window;
+    }
     if (stream->written == stream->writable) {
         const uint64_t slowest = slowest_reader(stream->group);
-        stream->writable =
-            (slowest > stream->origin ? (size_t)(slowest - stream->origin) : 0) + stream->window;
+        const size_t read = slowest > stream->origin ? (size_t)(slowest - stream->origin) : 0;
+        /* The window may move while nobody reads it. */
+        if (!stream->area && read >= stream->written)
+            (void)msv_stream_seek_area(stream);
+        stream->writable = read + stream->window;
         if (stream->written == stream->writable)
             return NULL;
     }
@@ -67,25 +88,18 @@ char *msv_stream_reserve(msv_stream *stream, size_t *bytes) {
 }
 
 void msv_stream_commit(msv_stream *stream, size_t bytes) {
-    msv_cursors *cursors = &stream->group->own->cursors;
-    if (stream->written == 0) {
-        cursors->staging = (uint32_t)(stream->staging - (char *)stream->arena->shared);
-        cursors->window = (uint32_t)stream->window;
-    }
     stream->written += bytes;
     MSV_ASSERT(stream->written <= stream->writable && stream->written <= stream->length);
-    msv_cursor_set(stream, &cursors->written, stream->written);
+    msv_cursor_set(stream, &stream->group->own->cursors.written, stream->written);
 }
 
 bool msv_stream_end(msv_stream *stream) {
-    if (!stream->holds_staging)
-        return true;
     const uint64_t end = stream->origin + stream->length;
-    if (stream->lingers && slowest_reader(stream->group) < end)
+    if (stream->lingers && stream->staging && slowest_reader(stream->group) < end)
         return false;
-    stream->arena->staging_readers = stream->group;
-    stream->arena->staging_read_until = end;
-    stream->arena->staging_busy = stream->holds_staging = false;
+    if (stream->area)
+        *stream->area = (msv_staging_area){.is_reserved = true, .readers = stream->group, .read_until = end};
+    stream->area = NULL;
     return true;
 }
 
@@ -113,7 +127,7 @@ static void read_piece(msv_stream *stream, const msv_spread *spread) {
         if (written < length)
             end = msv_min_size(end, written);
     }
-    if (end == stream->taken)
+    if (end <= stream->taken)
         return;
     /* Each rank starts with a different local rank, so that they do not all pull from one cache. */
     const int locals = spread->last - spread->first + 1;
@@ -123,7 +137,9 @@ static void read_piece(msv_stream *stream, const msv_spread *spread) {
         for (size_t position = stream->taken, bytes = 0; position < seat_end; position += bytes) {
             bytes = seat_end - position;
             const char *place = msv_stream_at(stream, local, position, &bytes);
-            msv_region_write(spread->target, msv_block_start(spread->blocks, local) + position, place, bytes);
+            msv_region_write(spread->target,
+                             msv_block_start(spread->blocks, local) + position - spread->skipped, place,
+                             bytes);
         }
     }
     stream->taken = end;
@@ -131,11 +147,11 @@ static void read_piece(msv_stream *stream, const msv_spread *spread) {
 }
 
 bool msv_stream_spread(msv_stream *stream, const msv_spread *spread) {
+    if (stream->group->size > stream->group->fan_in)
+        return msv_lockstep_turn(stream, NULL, spread);
     const size_t to_write = spread->source ? spread->source->bytes : 0;
-    if (!spread->target && stream->taken < stream->length) {
-        stream->taken = stream->length;
-        msv_stream_consume(stream, stream->length);
-    }
+    stream->taken = msv_max_size(stream->taken, spread->target ? spread->skipped : stream->length);
+    msv_stream_consume(stream, stream->taken);
     if (stream->written < to_write)
         write_piece(stream, spread);
     if (stream->taken < stream->length)

@@ -1,7 +1,10 @@
 /* Large collectives on a node. Each rank writes its data once, as a stream through its staging area, and
  * the others read it from there as it appears. All streams share one scale of positions, and a writer stays
  * within its window of the slowest reader. A stream starts only after a handshake, so the cursors and
- * windows of the last one are no longer being read. */
+ * windows of the last one are no longer being read.
+ *
+ * Among many ranks, following each other's cursors would cost more than the data. They go in lockstep
+ * instead. */
 #ifndef MSV_TRANSPORT_NODE_STREAM_H
 #define MSV_TRANSPORT_NODE_STREAM_H
 
@@ -13,19 +16,29 @@
 /* The largest element that can be reduced: two must fit the spare staging area. */
 enum { MSV_STREAM_ELEMENT = MSV_SPARE_STAGING / 2 };
 
+/* A stretch of all ranks' streams, in lockstep. */
+typedef struct msv_stream_segment {
+    size_t position, bytes;
+    size_t share, slice; /* what a rank combines, and how much of that at a time */
+    uint32_t offset;     /* in the large staging areas */
+    bool is_narrow;      /* it lies in the small ones */
+} msv_stream_segment;
+
 typedef struct msv_stream {
     msv_node_group *group;
     msv_arena *arena;
     uint64_t origin;
-    size_t length; /* of the longest stream */
-    size_t unit;   /* positions are multiples of it */
-    size_t piece;  /* written between two updates of the cursor */
-    bool lingers;  /* finish only once all ranks have read, since some may go away meanwhile */
-    bool holds_staging;
-    char *staging; /* NULL until the first write */
+    size_t length;          /* of the longest stream */
+    size_t unit;            /* positions are multiples of it */
+    size_t piece;           /* written between two updates of the cursor */
+    bool lingers;           /* finish only once all ranks have read, since some may go away meanwhile */
+    msv_staging_area *area; /* the large one that it holds, if any */
+    char *staging;          /* NULL until the first write */
     size_t window;
     size_t writable; /* what the readers allowed when last looked at */
-    size_t written, folded, taken, consumed;
+    size_t written, taken, consumed;
+    size_t turns;
+    msv_stream_segment writing, combining, copying;
 } msv_stream;
 
 void msv_stream_begin(msv_stream *stream, msv_node_group *group, msv_arena *arena, size_t length, size_t unit,
@@ -38,6 +51,7 @@ typedef struct msv_spread {
     const msv_region *target; /* NULL if it reads none */
     const msv_blocks *blocks;
     int first, last;
+    size_t skipped;  /* positions at the start of each stream that this rank does not want */
     bool copies_own; /* its own block too, while the source is in the cache */
 } msv_spread;
 
@@ -49,8 +63,9 @@ typedef struct msv_fold {
     const msv_reducer *reducer;
     size_t low, high;
     int last;
-    bool prefix; /* `last` differs between ranks */
-    bool alone;  /* no other rank wants this rank's input in that range, unless the work is shared */
+    size_t min_slices; /* if not 0, the work is shared, in slices as for at least so many ranks */
+    bool prefix;       /* `last` differs between ranks */
+    bool alone;        /* no other rank wants this rank's input in that range, unless the work is shared */
 } msv_fold;
 
 /* Each advances a little, and says whether the collective is done on this rank. */
@@ -88,6 +103,10 @@ MSV_INLINE char *msv_stream_at(const msv_stream *stream, int local, size_t posit
     return (char *)stream->group->locals[local].arena + cursors->staging + offset;
 }
 
+bool msv_lockstep_turn(msv_stream *stream, const msv_fold *fold, const msv_spread *spread);
+
+/* Takes a large staging area, if one is free. Gives false if one will be in a moment. */
+bool msv_stream_seek_area(msv_stream *stream);
 /* Where to write next, with `*bytes` cut to what may be written now; or NULL. */
 char *msv_stream_reserve(msv_stream *stream, size_t *bytes);
 void msv_stream_commit(msv_stream *stream, size_t bytes);
