@@ -12,6 +12,7 @@ typedef enum msv_packet_kind {
     MSV_PACKET_BODY,    /* the next piece of the message with the oldest CTS */
     MSV_PACKET_CREDIT,  /* `site` bytes of eager data, in all, no longer take up the receiver's memory */
     MSV_PACKET_FILE,    /* the name of source file number `site` */
+    MSV_PACKET_MOVE,    /* a ring goes on with `tag` headers, at offset `site` of the arena */
     MSV_PACKET_INQUIRY, /* say so when you close the communicator */
     MSV_PACKET_CLOSING  /* it closes in collective number `total`, by the call that the payload describes */
 } msv_packet_kind;

@@ -2,7 +2,7 @@
  * that takes its order as an argument. TEST_WEAKEN=release:FIELD or acquire:FIELD makes that order relaxed
  * for one field of the arena, just as changing the source would. */
 #include "support/wrap.h"
-#include "transport/node/arena.h"
+#include "transport/node/ring.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,10 +45,11 @@ UNWATCHED static const char *field_in_slot(const msv_slot *slot, size_t offset) 
 }
 
 UNWATCHED static const char *field_in_rings(const msv_shared *arena, size_t offset) {
-    for (const msv_ring_entry *entry = arena->directory; entry->bytes; entry++)
-        if (entry->offset == offset)
-            return "ring_consumed";
-    return "ring_sequence";
+    const size_t index = offset / MSV_SMALL_RING;
+    /* Not as atomics, whose loads come here. */
+    const uint64_t *directory = (const void *)((const char *)arena + offsetof(msv_shared, directory));
+    const bool is_small = index < MSV_NODE_RANKS && directory[index];
+    return is_small && offset % MSV_SMALL_RING == 0 ? "ring_consumed" : "ring_sequence";
 }
 
 UNWATCHED static int order_for(const volatile void *address, int order, const char *weak) {

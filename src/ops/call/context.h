@@ -8,7 +8,7 @@
 #include "base/settings.h"
 #include "base/tree.h"
 #include "transport/net.h"
-#include "transport/node/ring.h"
+#include "transport/node/poll_set.h"
 
 typedef struct msv_link msv_link;
 
@@ -73,7 +73,7 @@ struct msv_context {
     msv_link *node_links[MSV_NODE_RANKS];
     msv_ring *rings[MSV_NODE_RANKS]; /* of those links */
     size_t node_link_count;
-    size_t node_peers_expected; /* sizes the rings; 0 until the first communicator */
+    msv_poll_set poll_set;
 
     /* Source files that have sent messages; an envelope names its site by an index here. */
     const char *files[MSV_FILES];
@@ -83,6 +83,7 @@ struct msv_context {
     _Atomic bool helper_polls;
     msv_doorbell private_doorbell;
     double next_ring, next_survey, survey_took, preempted_at, shared_until;
+    unsigned lone_yields; /* in a row, that found nobody else who wanted the core */
     bool has_hinted;
     int twins;       /* communicators that hold a second one of MPI's for msv_to_mpi */
     int leader_nets; /* or one among their leaders */

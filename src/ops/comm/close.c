@@ -276,7 +276,7 @@ static void answer_inquiries(msv_comm *comm) {
         msv_link *link = comm->members[rank].link;
         if (!link || !link->owes_closing)
             continue;
-        char text[MSV_RING_MIN_PIECE] = "";
+        char text[MSV_STALL_TEXT] = "";
         msv_call_describe(&comm->closing->call, text, sizeof text);
         link->owes_closing = !msv_link_tell(link, MSV_PACKET_CLOSING, 0, comm->collective_count, text);
     }

@@ -81,6 +81,7 @@ void msv_context_release(msv_context *context) {
         msv_comm_dismantle(MSV_CONTAINER(node, msv_comm, in_context));
     while (context->node_link_count)
         msv_link_free(context->node_links[--context->node_link_count]);
+    context->poll_set = (msv_poll_set){0};
     msv_arena_destroy(&context->arena);
     msv_vec_release(&context->warnings);
     msv_pool_empty(&context->pool);

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { QUICK_POLLS = 512, MAX_TWINS = 64, MAX_LEADER_NETS = 64 };
 
@@ -86,25 +85,12 @@ static void init(msv_comm *comm, const msv_comm_seed *seed) {
         msv_list_init(lists[i]);
 }
 
-/* Until the whole job has been seen, a later communicator may bring a peer for each CPU. */
-static void expect_peers(const msv_comm *comm) {
-    msv_context *context = comm->context;
-    size_t ranks = (size_t)comm->host.ranks;
-    if (comm->size < context->job.size && context->node_peers_expected)
-        ranks = msv_max_size(ranks, context->node_peers_expected + 1);
-    else if (comm->size < context->job.size)
-        ranks = msv_max_size(ranks,
-                             msv_min_size((size_t)context->job.size, (size_t)sysconf(_SC_NPROCESSORS_ONLN)));
-    context->node_peers_expected = msv_min_size(ranks, MSV_NODE_RANKS) - 1;
-}
-
 static void take_slot(msv_comm *comm) {
     msv_context *context = comm->context;
     if (msv_context_make_arena(context))
         comm->slot = msv_slot_take(&context->arena);
     if (comm->slot >= 0)
         context->by_slot[comm->slot] = comm;
-    expect_peers(comm);
 }
 
 static void return_slot(msv_comm *comm) {

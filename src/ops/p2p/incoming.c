@@ -262,6 +262,8 @@ MSV_INLINE outcome take_packet(msv_link *link, msv_comm *comm, const msv_packet 
         link->returned = packet->site;
     } else if (kind == MSV_PACKET_FILE) {
         take_file(link, packet->site, payload, packet->length);
+    } else if (kind == MSV_PACKET_MOVE) {
+        msv_ring_follow(link->ring, packet);
     } else if (kind == MSV_PACKET_INQUIRY) {
         link->owes_closing = true;
     } else {
@@ -294,6 +296,8 @@ bool msv_link_poll(msv_link *link, bool drains) {
         msv_ring_consume(ring, header);
         context->events++;
     }
+    if (MSV_UNLIKELY(!ring->is_watched) && taken)
+        msv_poll_set_hear(&context->poll_set, ring);
     return taken > 0;
 }
 
@@ -363,10 +367,29 @@ static void poll_eager_queues(msv_context *context) {
     }
 }
 
+/* A peer may write before this process has connected its end. */
+static MSV_NOINLINE void poll_marked_rings(msv_context *context) {
+    uint64_t *marked = context->poll_set.marked;
+    for (size_t word = 0; word < MSV_PEER_WORDS; word++)
+        for (uint64_t bits = marked[word]; bits; bits &= bits - 1) {
+            const size_t index = word * 64 + (size_t)__builtin_ctzll(bits);
+            const msv_ring *ring = context->rings[index];
+            if (!ring->in)
+                continue;
+            (void)msv_link_poll(context->node_links[index], true);
+            if (!msv_ring_peek(ring))
+                marked[word] &= ~(bits & -bits);
+        }
+}
+
 void msv_links_progress(msv_context *context) {
-    for (size_t i = 0; i < context->node_link_count; i++)
-        if (context->rings[i]->in && msv_ring_peek(context->rings[i]))
-            (void)msv_link_poll(context->node_links[i], true);
+    msv_poll_set *set = &context->poll_set;
+    for (size_t i = 0; i < set->count; i++)
+        if (msv_ring_peek(set->watched[i].ring))
+            (void)msv_link_poll(context->node_links[set->watched[i].ring->index], true);
+    if (set->count < context->node_link_count &&
+        msv_poll_set_gather(set, context->rings, context->node_link_count))
+        poll_marked_rings(context);
     if (!context->without_mpi)
         poll_eager_queues(context);
     msv_links_pump(context);

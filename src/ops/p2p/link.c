@@ -18,9 +18,9 @@ msv_link *msv_link_on_node(msv_context *context, const msv_arena_address *peer, 
     for (size_t i = 0; i < count; i++)
         if (context->node_links[i]->ring->peer_address.identity == peer->identity)
             return context->node_links[i];
-    const size_t to_come = msv_max_size(context->node_peers_expected, count + 1) - (count + 1);
     node_link *made = count < MSV_NODE_RANKS ? msv_allocate(1, sizeof *made) : NULL;
-    if (!made || !msv_ring_open(&made->ring, &context->arena, peer, to_come, first_sequence)) {
+    if (!made ||
+        !msv_ring_open(&made->ring, &context->arena, peer, (size_t)context->job.size - 1, first_sequence)) {
         msv_free(made);
         return NULL;
     }

@@ -8,6 +8,9 @@ static const double ring_after = 15e-6, sleep_after = 2e-3, min_sleep = 50e-6, m
 /* A rank that loses its core for so long, twice within a while, shares it with some other work. */
 static const double preemption = 1e-3, preemption_memory = 0.1;
 
+/* A yield that returns sooner has let nobody else run. */
+static const double lone_yield = 2e-6;
+
 enum { POKES_AFTER_SLEEP = 8, SURVEY_PAUSE = 16 };
 
 /* Calls `visit` for each rank on this node that could meet the edge. */
@@ -141,6 +144,8 @@ void msv_idle(msv_idleness *idleness, const msv_waiting *waiting) {
         idleness->latest = msv_time();
     } else if (yields || msv_lock_is_wanted(&context->lock)) {
         give_way(waiting->call, 0);
+        const bool was_lone = is_auto && msv_time() - now < lone_yield;
+        context->lone_yields = was_lone ? context->lone_yields + (context->lone_yields < MSV_LONE_YIELDS) : 0;
     }
 }
 

@@ -29,4 +29,12 @@ void msv_idle_between_tests(const msv_waiting *waiting);
  */
 void msv_ring_edge(void *state, const msv_edge *edge);
 
+/* On a crowded node, the other ranks may be asleep. A wait spins again once so many yields have shown that.
+ */
+enum { MSV_LONE_YIELDS = 32 };
+
+static inline bool msv_wait_spins(const msv_context *context) {
+    return !context->yields || context->lone_yields == MSV_LONE_YIELDS;
+}
+
 #endif

@@ -37,7 +37,7 @@ static void count_waiters(msv_context *context, uint32_t change) {
 static MSV_NOINLINE void wait_for(msv_waiting *waiting) {
     const msv_call *call = waiting->call;
     msv_context *context = call->comm->context;
-    const unsigned spins = context->yields ? 0 : SPINS;
+    const unsigned spins = msv_wait_spins(context) ? SPINS : 0;
     unsigned idle = 0;
     msv_idleness idleness;
     msv_idleness_begin(&idleness);

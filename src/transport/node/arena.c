@@ -56,6 +56,7 @@ bool msv_arena_make(msv_arena *arena) {
     *arena =
         (msv_arena){.shared = shared, .address = {identity, process_identity, shared, getpid(), descriptor}};
     msv_list_init(&arena->rings_with_chunks);
+    msv_list_init(&arena->rings_with_units);
     arena->areas[0].is_reserved = true;
     return true;
 }

@@ -10,7 +10,6 @@
 
 enum {
     MSV_ARENA_BYTES = 8 << 20,
-    MSV_NODE_RANKS = 256,
     MSV_SLOTS = 264,
     MSV_WINDOW = 64, /* rounds that a rank may be ahead */
     MSV_CELLS = 2 * MSV_WINDOW,
@@ -59,15 +58,10 @@ typedef struct msv_log_memory {
     char queue[MSV_PAYLOAD_LOG_BYTES];
 } msv_log_memory;
 
-typedef struct msv_ring_entry {
-    _Atomic uint64_t reader; /* the identity of the arena of the process that it is for */
-    uint32_t offset, bytes;
-} msv_ring_entry;
-
 /*  directory   which ring is for which peer
  *  doorbell    how peers wake this process, or its progress thread
  *  wait state  what this process waits for, once a wait is long
- *  rings       one for each peer, shared by all communicators
+ *  rings       a small one for each peer, and larger ones for those in use; shared by all communicators
  *  chunks      long pieces of messages, for any ring
  *  names       of the calls and files in the slots' sites
  *  staging     the streams of two large collectives
@@ -79,7 +73,7 @@ typedef struct msv_ring_entry {
  * the staging area in a scan. */
 typedef struct msv_shared {
     uint64_t identity;
-    msv_ring_entry directory[MSV_NODE_RANKS];
+    _Atomic uint64_t directory[MSV_NODE_RANKS]; /* the identities of their arenas */
     msv_doorbell doorbell;
     msv_wait_state wait_state;
     _Alignas(4096) char rings[MSV_RING_SPACE];
@@ -130,8 +124,10 @@ typedef struct msv_arena {
     const char *named[MSV_NAMES];
     uint16_t name_offsets[MSV_NAMES];
     size_t name_count, name_bytes;
-    size_t ring_count, ring_bytes;
-    msv_list rings_with_chunks;
+    size_t ring_count, large_rings, small_units;
+    uint64_t busy_units; /* of ring space, a bit each */
+    double next_sweep;
+    msv_list rings_with_chunks, rings_with_units;
     uint32_t busy_chunks; /* a bit each */
     msv_staging_area areas[MSV_STAGING_AREAS];
 } msv_arena;

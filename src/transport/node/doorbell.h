@@ -10,8 +10,13 @@
 /* The states of a progress thread's futex. */
 enum { MSV_HELPER_ABSENT, MSV_HELPER_ASLEEP, MSV_HELPER_RUNG, MSV_HELPER_STOPPING };
 
+enum { MSV_NODE_RANKS = 256, MSV_PEER_WORDS = MSV_NODE_RANKS / 64 };
+
 typedef struct msv_doorbell {
-    _Alignas(MSV_LINE_PAIR) _Atomic uint32_t asleep; /* read with each packet, so it has a line to itself */
+    _Alignas(
+        MSV_LINE_PAIR) _Atomic uint32_t asleep; /* read with each packet, and rarely written, like the next */
+    _Atomic uint64_t watched[MSV_PEER_WORDS];   /* a bit for each ring that the process polls */
+    _Alignas(MSV_LINE_PAIR) _Atomic uint64_t written[MSV_PEER_WORDS]; /* and for the others that have news */
     _Alignas(MSV_LINE_PAIR) _Atomic uint32_t helper;
     _Atomic uint32_t waiters;     /* threads in a wait, which advance everything themselves */
     _Atomic int cpu;              /* of the latest wait that was idle, plus 1 */
@@ -28,6 +33,14 @@ MSV_INLINE void msv_doorbell_wake(msv_doorbell *bell) {
     if (MSV_UNLIKELY(MSV_HINT(bell->asleep)) &&
         atomic_exchange_explicit(&bell->asleep, 0, memory_order_relaxed))
         msv_futex_wake(&bell->asleep);
+}
+
+/* After a packet, in the ring that has this index at its receiver. */
+MSV_INLINE void msv_doorbell_announce(msv_doorbell *bell, uint32_t index) {
+    const uint64_t bit = (uint64_t)1 << index % 64;
+    if (MSV_UNLIKELY(!(MSV_HINT(bell->watched[index / 64]) & bit)))
+        atomic_fetch_or_explicit(&bell->written[index / 64], bit, memory_order_release);
+    msv_doorbell_wake(bell);
 }
 
 static inline void msv_doorbell_call_helper(msv_doorbell *bell) {
