@@ -3,6 +3,8 @@
 #include "base/settings.h"
 #include "harness/command.h"
 #include "harness/record.h"
+#include "ops/call/comm.h"
+#include "transport/node/obstacle.h"
 
 #include <string.h>
 
@@ -51,6 +53,8 @@ static int run(int argc, char **argv) {
     printf("%-10s %s\n%-10s %s\n", "version", MSV_VERSION, "build", BENCH_BUILD);
     for (size_t i = BENCH_FACT_format + 1; i < BENCH_FACT_COUNT; i++)
         printf("%-10s %s\n", bench_fact_names[i], record.facts[i]);
+    if (bench_job.world->context->obstacles)
+        printf("%-10s off, since %s\n", "node path", msv_obstacle_text(bench_job.world->context->obstacles));
     printf("%-10s %lld\n%-10s %s\n\n", "nodes", (long long)nodes, "kernels", kernels_chosen());
 #define PRINT(field, name, ...) print_setting(name, settings.field, __VA_ARGS__);
     MSV_SETTINGS(PRINT)

@@ -33,6 +33,10 @@ foreach(benchmark thread_NtoN thread_1toN)
 endforeach()
 msv_add_job(NAME bench.info PROGRAM missive-bench ENV MISSIVE_SIMD=Portable MISSIVE_FAN_IN=4 ARGS info
             MATCH "kernels +portable\n" "MISSIVE_SIMD=portable\n[^\n]*\n +default auto" "MISSIVE_FAN_IN=4\n")
+if(MISSIVE_MPI)
+    msv_add_job(NAME bench.info_says_why PROGRAM missive-bench RANKS 2 ENV MISSIVE_TRANSPORT=mpi ARGS info
+                MATCH "node path +off, since MISSIVE_TRANSPORT=mpi is set\n")
+endif()
 
 # `script` gives the launcher a terminal.
 add_test(NAME bench.progress

@@ -57,6 +57,19 @@ static const char *undumpable(void) {
     return NULL;
 }
 
+static const char *out_of_reach(void) {
+    const char *obstacle = refuse(SYS_connect, EPERM);
+    return obstacle ? obstacle : undumpable();
+}
+
+static const char *own_user_namespace(void) {
+    char map[64] = "";
+    FILE *file = fopen("/proc/self/uid_map", "re");
+    require(file && fgets(map, sizeof map, file) && fclose(file) == 0);
+    require(!strstr(map, "4294967295"));
+    return NULL;
+}
+
 /* MPI has made its own segments by now, and keeps them. */
 static const char *full_shm(void) {
     if (unshare(CLONE_NEWNS) != 0 || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) != 0 ||
@@ -74,6 +87,11 @@ static const char *own_pid_namespace(void) {
 
 static const char *being_root(void) {
     return geteuid() == 0 ? NULL : "becoming another user needs root";
+}
+
+/* No socket may bring it another user's arena. */
+static const char *become_another_user(void) {
+    return geteuid() == 0 && seteuid(1000) == 0 ? NULL : "becoming another user needs root";
 }
 
 static const char *nothing(void) {
@@ -145,8 +163,11 @@ typedef struct hardship {
 static const hardship hardships[] = {{"no_memfd", no_memfd, "mpi", NULL},
                                      {"no_pages", no_pages, "mpi", NULL},
                                      {"small_files", small_files, "mpi", NULL},
-                                     {"undumpable", undumpable, "mpi", NULL},
-                                     {"pid_namespaces", own_pid_namespace, "mpi", NULL},
+                                     {"undumpable", undumpable, "node", NULL},
+                                     {"out_of_reach", out_of_reach, "mpi", NULL},
+                                     {"user_namespaces", own_user_namespace, "node", NULL},
+                                     {"two_users", become_another_user, "mpi", NULL},
+                                     {"pid_namespaces", own_pid_namespace, "node", NULL},
                                      {"no_reading_peers", no_reading_peers, "node", NULL},
                                      {"full_shm", full_shm, "node", NULL},
                                      {"small_shm", nothing, "node", NULL},
@@ -198,7 +219,7 @@ int main(int argc, char **argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     free(ones);
     const char *obstacle = !last_only || rank == ranks - 1 ? chosen->impose() : NULL;
-    if (chosen->impose == undumpable)
+    if (chosen->impose == undumpable || chosen->impose == out_of_reach)
         drop_capabilities();
     int skips = obstacle && printf("SKIPPED: %s\n", obstacle);
     MPI_Allreduce(MPI_IN_PLACE, &skips, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);

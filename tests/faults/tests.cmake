@@ -26,14 +26,19 @@ function(confined_job name program)
     set_tests_properties(faults.${name}.3 PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 endfunction()
 
-foreach(case no_memfd no_pages undumpable small_files)
+foreach(case no_memfd no_pages undumpable out_of_reach two_users small_files)
     confined_job(${case}_on_one fault_confined ${case} last)
 endforeach()
 foreach(case no_memfd no_pages no_reading_peers full_shm other_user no_slots)
     confined_job(${case} fault_confined ${case})
 endforeach()
 
+msv_add_job(NAME faults.profile_says_why PROGRAM fault_confined RANKS 3 ARGS no_memfd last ENV MISSIVE_PROFILE=1
+            MATCH "talked through MPI, since a rank could not make its shared memory")
+set_tests_properties(faults.profile_says_why.3 PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+
 # Open MPI's own shared memory takes ranks with equal process ids for one process.
 confined_job(pid_namespaces ${isolated} pids $<TARGET_FILE:fault_confined> pid_namespaces)
+confined_job(user_namespaces ${isolated} users $<TARGET_FILE:fault_confined> user_namespaces)
 set_tests_properties(faults.pid_namespaces.3 PROPERTIES ENVIRONMENT
                      "OMPI_MCA_btl=self,tcp;OMPI_MCA_btl_tcp_if_include=lo;UCX_TLS=self,sysv")

@@ -69,6 +69,7 @@ struct msv_context {
 
     msv_arena arena;
     bool arena_failed;
+    uint32_t obstacles; /* that have kept any communicator off the node path */
     msv_comm *by_slot[MSV_SLOTS];
     msv_link *node_links[MSV_NODE_RANKS];
     msv_ring *rings[MSV_NODE_RANKS]; /* of those links */

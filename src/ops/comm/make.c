@@ -1,9 +1,12 @@
 /* Setting a communicator up: who shares a node, and how each rank is reached. */
 #include "ops/comm/life.h"
 #include "ops/p2p/link.h"
+#include "transport/node/handover.h"
+#include "transport/node/obstacle.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { QUICK_POLLS = 512, MAX_TWINS = 64, MAX_LEADER_NETS = 64 };
 
@@ -167,15 +170,16 @@ static void seat_member(msv_comm *comm, int rank, int local, msv_link *link, int
     comm->group.locals[local] = (msv_local_rank){&arena->slots[slot], arena, rank};
 }
 
-/* Says whether this rank can use shared memory with all the others on its node. */
-static bool open_node(msv_comm *comm, const workspace *work) {
+/* Gives what keeps this rank from using shared memory with all the others on its node. */
+static uint32_t open_node(msv_comm *comm, const workspace *work) {
     if (work->own_node_size == 1)
-        return true;
+        return 0;
     if (work->own_node_size > MSV_NODE_RANKS)
-        return false;
+        return MSV_OBSTACLE_RANKS;
     for (int local = 0; local < work->own_node_size; local++)
         if (work->infos[work->own_node[local].rank].slot < 0)
-            return false;
+            return work->infos[work->own_node[local].rank].arena.identity ? MSV_OBSTACLE_SLOT
+                                                                          : MSV_OBSTACLE_ARENA;
     msv_context *context = comm->context;
     for (int local = 0; local < work->own_node_size; local++) {
         const int rank = work->own_node[local].rank;
@@ -183,11 +187,55 @@ static bool open_node(msv_comm *comm, const workspace *work) {
         msv_link *link =
             rank == comm->rank ? NULL : msv_link_on_node(context, &peer->arena, comm->group.round);
         if (!link && rank != comm->rank)
-            return false;
+            return MSV_OBSTACLE_REACH;
         seat_member(comm, rank, local, link, peer->slot);
     }
     msv_slot_offer(&context->arena.shared->slots[comm->slot], comm->group.round, work->own_node_size);
-    return true;
+    return 0;
+}
+
+static uint32_t open_nodes(msv_comm *comm, const workspace *work) {
+    msv_context_lock(comm->context);
+    const uint32_t obstacles = open_node(comm, work);
+    msv_context_unlock(comm->context);
+    return msv_net_allreduce_or(&comm->net, obstacles);
+}
+
+static void take_arenas(msv_comm *comm, const workspace *work, int listener) {
+    uint64_t identity = 0;
+    for (int descriptor; (descriptor = msv_handover_take(listener, &identity)) >= 0; (void)close(descriptor))
+        for (int local = 0; local < work->own_node_size; local++) {
+            msv_arena_address peer = work->infos[work->own_node[local].rank].arena;
+            if (peer.identity != identity)
+                continue;
+            peer.pid = MSV_HANDED_OVER;
+            peer.descriptor = descriptor;
+            msv_context_lock(comm->context);
+            (void)msv_link_on_node(comm->context, &peer, comm->group.round);
+            msv_context_unlock(comm->context);
+        }
+}
+
+/* Each rank gives its arena to one peer at a time, since the kernel limits the descriptors that are under
+ * way. The exchanges between the steps spare the ranks any wait on a socket. Says whether all were given. */
+static bool hand_arenas_over(msv_comm *comm, const workspace *work) {
+    const msv_arena *arena = &comm->context->arena;
+    const int locals = work->own_node_size;
+    int me = 0;
+    while (work->own_node[me].rank != comm->rank)
+        me++;
+    const int listener = locals > 1 ? msv_handover_listen(arena->address.identity, comm->slot) : -1;
+    bool has_failed = msv_net_allreduce_or(&comm->net, locals > 1 && listener < 0);
+    for (int shift = 1; shift < work->largest_node && !has_failed; shift++) {
+        const rank_info *peer = &work->infos[work->own_node[(me + shift) % locals].rank];
+        has_failed = msv_net_allreduce_or(
+            &comm->net, shift < locals && !msv_handover_give(arena, peer->arena.identity, peer->slot));
+        if (shift < locals)
+            take_arenas(comm, work, listener);
+    }
+    if (listener >= 0)
+        (void)close(listener);
+    return !has_failed;
 }
 
 static void form_node_group(msv_comm *comm, int locals) {
@@ -308,15 +356,13 @@ static void connect_ranks(msv_comm *comm, workspace *work, const msv_settings *s
 
     agree_on_settings(comm, work->infos);
     find_nodes(comm, work);
-    bool shares_memory = comm->settings.transport == MSV_SETTING_AUTO;
-    if (shares_memory) {
-        msv_context_lock(context);
-        const bool opened = open_node(comm, work);
-        msv_context_unlock(context);
-        shares_memory = !msv_net_allreduce_or(&comm->net, !opened);
-    }
+    const bool is_wanted = comm->settings.transport == MSV_SETTING_AUTO;
+    uint32_t obstacles = is_wanted ? open_nodes(comm, work) : MSV_OBSTACLE_SETTING;
+    if (obstacles == MSV_OBSTACLE_REACH && hand_arenas_over(comm, work))
+        obstacles = open_nodes(comm, work);
     msv_context_lock(context);
-    settle(comm, work, shares_memory);
+    context->obstacles |= work->largest_node > 1 ? obstacles : 0;
+    settle(comm, work, !obstacles);
     /* msv_to_mpi needs no other rank if its twin is made now. On a node, the program can have the only
      * handle. */
     comm->has_twin = comm->spans && comm->net.is_shared;

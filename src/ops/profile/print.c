@@ -2,6 +2,7 @@
 #include "ops/profile/table.h"
 
 #include "base/error.h"
+#include "transport/node/obstacle.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -111,5 +112,10 @@ void msv_profile_print(msv_profile_table *table, int ranks) {
         put_share(&out);
     if (table->is_incomplete)
         put_line(&out, "missive: memory ran out, so the profile lacks some calls");
+    if (table->obstacles) {
+        char line[LINE_BYTES] = "missive: some ranks on one node talked through MPI, since ";
+        msv_text_append(line, sizeof line, "%s", msv_obstacle_text(table->obstacles));
+        put_line(&out, line);
+    }
     msv_report(out.text);
 }

@@ -11,6 +11,7 @@ typedef struct packet {
     size_t count; /* less than it holds in the last one */
     int ranks;
     bool is_incomplete;
+    uint32_t obstacles;
     msv_profile_row rows[PACKET_ROWS];
 } packet;
 
@@ -58,6 +59,7 @@ static void send_rows(const msv_net *net, int peer, const msv_profile_table *tab
     memset(&out, 0, sizeof out);
     out.ranks = ranks;
     out.is_incomplete = table->is_incomplete;
+    out.obstacles = table->obstacles;
     size_t sent = 0;
     do {
         for (out.count = 0; out.count < PACKET_ROWS && sent < table->rows.len; out.count++)
@@ -79,6 +81,7 @@ static int receive_rows(const msv_net *net, int peer, msv_profile_table *table) 
             msv_profile_merge(table, &in.rows[i]);
     } while (in.count == PACKET_ROWS);
     table->is_incomplete = table->is_incomplete || in.is_incomplete;
+    table->obstacles |= in.obstacles;
     return in.ranks;
 }
 
@@ -109,6 +112,7 @@ void msv_profile_report(msv_context *context) {
     msv_profile_stop_timers(context);
     profile->table.is_of_mpi_calls = context->serves_mpi;
     msv_profile_close(&profile->table, context->job.rank);
+    profile->table.obstacles = context->obstacles;
     qsort(profile->groups, profile->group_count, sizeof *profile->groups, by_order);
     const msv_profile_group *largest = largest_group(profile);
     if (!largest)

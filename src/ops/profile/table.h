@@ -34,6 +34,7 @@ typedef struct msv_profile_table {
     uint32_t *places;              /* a hash table of row numbers, counted from 1 */
     size_t place_count;
     bool is_incomplete; /* memory ran out */
+    uint32_t obstacles; /* to the node path */
     bool is_of_mpi_calls;
 } msv_profile_table;
 

@@ -95,14 +95,17 @@ msv_shared *msv_arena_map(const msv_arena *own, const msv_arena_address *peer) {
         return peer->address;
     char path[64];
     (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", peer->pid, peer->descriptor);
+    const bool is_given = peer->pid == MSV_HANDED_OVER;
     struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size != sizeof(msv_shared))
+    if ((is_given ? fstat(peer->descriptor, &file) : stat(path, &file)) != 0 || !S_ISREG(file.st_mode) ||
+        file.st_size != sizeof(msv_shared))
         return NULL;
-    const int descriptor = open(path, O_RDWR | O_CLOEXEC);
+    const int descriptor = is_given ? peer->descriptor : open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
     msv_shared *shared = map(descriptor);
-    (void)close(descriptor);
+    if (!is_given)
+        (void)close(descriptor);
     if (shared && shared->identity != peer->identity) {
         msv_arena_unmap(own, peer, shared);
         return NULL;

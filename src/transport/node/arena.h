@@ -1,5 +1,5 @@
 /* A process's shared memory. It has no name in any file system, so nothing outlives the job: peers reach
- * it through the owner's descriptor in /proc, which only the same user may open. */
+ * it through the owner's descriptor in /proc, which only the same user may open, or are handed it. */
 #ifndef MSV_TRANSPORT_NODE_ARENA_H
 #define MSV_TRANSPORT_NODE_ARENA_H
 
@@ -85,6 +85,9 @@ typedef struct msv_shared {
 } msv_shared;
 
 _Static_assert(sizeof(msv_shared) <= MSV_ARENA_BYTES, "the arena is bounded");
+
+/* In place of a process id, once the descriptor is the peer's own. */
+enum { MSV_HANDED_OVER = -1 };
 
 /* What a peer needs to map an arena. */
 typedef struct msv_arena_address {
