@@ -62,6 +62,7 @@ if(sources)
     msv_add_rank_tests(mpi RANKS ${counts} NEEDS_MPI ENV MISSIVE_TRANSPORT=mpi)
     msv_add_rank_tests(nodes_of_2 RANKS ${counts} NEEDS_MPI ENV MISSIVE_NODE_SIZE=2)
     msv_add_rank_tests(tree RANKS 7 ENV MISSIVE_FAN_IN=2)
+    msv_add_rank_tests(trees_on_nodes RANKS 7 NEEDS_MPI ENV MISSIVE_NODE_SIZE=4 MISSIVE_FAN_IN=2 ARGS collectives results)
     msv_add_rank_tests(mpi_collectives RANKS 4 ENV MISSIVE_COLLECTIVES=mpi MISSIVE_NODE_SIZE=2)
     msv_add_rank_tests(limits RANKS 3
                        ENV MISSIVE_NODE_SIZE=2 MISSIVE_SPLIT_BYTES=4096 MISSIVE_FIRST_SEQUENCE=4294967280)

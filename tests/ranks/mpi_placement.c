@@ -74,5 +74,40 @@ static void only_data_between_nodes_goes_over_tcp(void **state) {
     }
 }
 
+/* The least is one copy to or from each other node, and two in an allreduce. */
+static void large_collectives_cross_the_network_once_a_node(void **state) {
+    (void)state;
+    enum { COUNT = 1 << 17 };
+    msv_comm *world = test_world();
+    const char *letters = placement();
+    const size_t ranks = (size_t)msv_size(world);
+    size_t other_nodes = 0;
+    for (size_t rank = 1; rank < ranks; rank++)
+        other_nodes += strchr(letters, letters[rank]) == letters + rank;
+    const size_t block = COUNT / ranks;
+    static double in[COUNT];
+    static double out[COUNT];
+    static const char *const names[] = {"bcast", "reduce", "allreduce", "allgather"};
+    for (size_t call = 0; call < sizeof names / sizeof *names; call++) {
+        msv_barrier(world);
+        const uint64_t before = bytes_received_over_loopback();
+        msv_barrier(world);
+        if (call == 0)
+            msv_bcast(world, msv_span(in, COUNT), .root = (int)ranks - 1);
+        else if (call == 1)
+            msv_reduce(world, msv_span(in, COUNT), msv_span(out, COUNT), MSV_SUM, .root = (int)ranks - 1);
+        else if (call == 2)
+            msv_allreduce(world, msv_span(in, COUNT), msv_span(out, COUNT), MSV_SUM);
+        else
+            msv_allgather(world, msv_span(in, block), msv_span(out, COUNT));
+        msv_barrier(world);
+        const double bytes = (double)msv_sum(world, bytes_received_over_loopback() - before);
+        const double least = (double)(other_nodes * (call == 2 ? 2 : 1) * block * ranks * sizeof *in);
+        msv_print(world, "%s: %.3f times the least bytes between nodes\n", names[call], bytes / least);
+        assert_true(bytes >= least && bytes <= 1.1 * least);
+    }
+}
+
 RANK_TESTS(placement, cmocka_unit_test(mpi_and_missive_see_those_nodes),
-           cmocka_unit_test(only_data_between_nodes_goes_over_tcp));
+           cmocka_unit_test(only_data_between_nodes_goes_over_tcp),
+           cmocka_unit_test(large_collectives_cross_the_network_once_a_node));

@@ -3,6 +3,7 @@
 #include "ops/p2p/link.h"
 #include "support/arenas.h"
 #include "support/workload.h"
+#include "threads/counts.h"
 #include "threads/team.h"
 
 #include <stdio.h>
@@ -80,9 +81,10 @@ static void rings(msv_comm *world) {
     workload_route(world, 3000);
 }
 
-/* Only one of the two gets the large staging area. */
+/* One of them finds no large staging area at first. */
 static void overlap(msv_comm *world, operation what) {
-    msv_comm *comms[] = {world, msv_dup(world)};
+    msv_comm *comms[] = {world, msv_dup(world), msv_dup(world)};
+    _Static_assert(LENGTH_OF(comms) > MSV_STAGING_AREAS, "they must compete");
     dice own = dice_from(3, (uint64_t)msv_rank(world));
     trial calls[LENGTH_OF(comms)];
     for (size_t i = 0; i < LENGTH_OF(comms); i++) {
@@ -101,6 +103,7 @@ static void overlap(msv_comm *world, operation what) {
         require_no_problem(trial_run(comms[turn % 2], &plan));
     }
     msv_comm_free(comms[1]);
+    msv_comm_free(comms[2]);
 }
 
 static void streams(msv_comm *world) {
@@ -327,10 +330,15 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*program)(msv_comm *);
-    } programs[] = {{"group", group},     {"rings", rings},       {"streams", streams},
-                    {"folds", folds},     {"slots", slots},       {"slow_rank", slow_rank},
-                    {"bound", bound},     {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
-                    {"leavers", leavers}, {"absent", absent},     {"sleepers", sleepers}};
+    } programs[] = {
+        {"group", group},     {"rings", rings},       {"streams", streams},
+        {"folds", folds},     {"slots", slots},       {"slow_rank", slow_rank},
+        {"bound", bound},     {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
+        {"leavers", leavers}, {"absent", absent},     {"sleepers", sleepers},
+#ifdef COUNTS_WORK
+        {"work", count_work},
+#endif
+    };
     for (size_t i = 0; argc == 3 && i < LENGTH_OF(programs); i++) {
         if (strcmp(argv[1], programs[i].name) != 0)
             continue;

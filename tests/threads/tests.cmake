@@ -29,6 +29,7 @@ thread_job(group_as_tree group 7 MISSIVE_FAN_IN=2)
 thread_job(group_checked group 3 MISSIVE_CHECK=1)
 thread_job(rings rings 3 ${wrapping})
 thread_job(streams streams 3)
+thread_job(streams_in_lockstep streams 5 MISSIVE_FAN_IN=2)
 thread_job(folds_of_2 folds 2)
 thread_job(folds_of_4 folds 4 MISSIVE_FAN_IN=2)
 thread_job(slots slots 3)
@@ -44,17 +45,27 @@ msv_add_job(NAME threads.deadlock PROGRAM thread_tests ARGS deadlock 4 STATUS FA
             MATCH "deadlock: 4 ranks wait for each other" NO_MATCH ThreadSanitizer)
 
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
-    target_sources(thread_tests PRIVATE threads/weaken.c)
+    target_sources(thread_tests PRIVATE threads/weaken.c threads/counts.c)
+    target_compile_definitions(thread_tests PRIVATE COUNTS_WORK)
     list(APPEND wrapped msv_arena_make __tsan_atomic32_fetch_sub __tsan_atomic32_load __tsan_atomic64_load
-                        __tsan_atomic32_store __tsan_atomic64_store)
-    set(fields round left_round ring_sequence ring_consumed written consumed folded readers)
-    set(programs group leavers rings rings streams streams folds slots)
+                        __tsan_atomic32_store __tsan_atomic64_store __tsan_atomic32_fetch_add
+                        memcpy memmove msv_kernel_for msv_watch_idle)
+    set(fields round left_round ring_sequence ring_consumed written consumed released arrivals readers)
+    set(programs group leavers rings rings streams streams folds folds slots)
     foreach(field program IN ZIP_LISTS fields programs)
         foreach(order release acquire)
             msv_add_job(NAME threads.weakened_${order}_of_${field} PROGRAM thread_tests ARGS ${program} 3
                         ENV TEST_WEAKEN=${order}:${field} TSAN_OPTIONS=halt_on_error=1:symbolize=0
                         STATUS FAILURE MATCH "ThreadSanitizer: data race")
         endforeach()
+    endforeach()
+    foreach(order release acquire)
+        msv_add_job(NAME threads.weakened_${order}_of_relayed PROGRAM thread_tests ARGS group 7
+                    ENV TEST_WEAKEN=${order}:relayed TSAN_OPTIONS=halt_on_error=1:symbolize=0 MISSIVE_FAN_IN=2
+                    STATUS FAILURE MATCH "ThreadSanitizer: data race")
+    endforeach()
+    foreach(ranks 4 16 64 256)
+        thread_job(work_at_${ranks} work ${ranks} MISSIVE_PROGRESS=off MISSIVE_WAIT=yield TIMEOUT 200)
     endforeach()
 else()
     thread_job(bound_at_256 bound 256)

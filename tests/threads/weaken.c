@@ -2,6 +2,7 @@
  * that takes its order as an argument. TEST_WEAKEN=release:FIELD or acquire:FIELD makes that order relaxed
  * for one field of the arena, just as changing the source would. */
 #include "support/wrap.h"
+#include "threads/counts.h"
 #include "transport/node/ring.h"
 
 #include <stdlib.h>
@@ -33,8 +34,12 @@ UNWATCHED static const char *field_in_slot(const msv_slot *slot, size_t offset) 
     switch (offset) {
     case offsetof(msv_slot, cursors.written):
         return "written";
-    case offsetof(msv_slot, cursors.folded):
-        return "folded";
+    case offsetof(msv_slot, cursors.released):
+        return "released";
+    case offsetof(msv_slot, cursors.arrivals):
+        return "arrivals";
+    case offsetof(msv_slot, relayed):
+        return "relayed";
     case offsetof(msv_slot, cursors.consumed):
         return "consumed";
     case offsetof(msv_slot, readers):
@@ -79,6 +84,7 @@ UNWATCHED static int order_for(const volatile void *address, int order, const ch
                                    int) __asm__("__real___tsan_atomic" #bits "_load");                     \
     uint##bits##_t load##bits(const volatile void *, int) __asm__("__wrap___tsan_atomic" #bits "_load");   \
     uint##bits##_t load##bits(const volatile void *address, int order) {                                   \
+        count_poll(address);                                                                               \
         return tsan_load##bits(address, order_for(address, order, weak_acquire));                          \
     }
 
@@ -89,4 +95,14 @@ uint32_t tsan_subtract(volatile void *, uint32_t, int) __asm__("__real___tsan_at
 uint32_t subtract(volatile void *, uint32_t, int) __asm__("__wrap___tsan_atomic32_fetch_sub");
 uint32_t subtract(volatile void *address, uint32_t value, int order) {
     return tsan_subtract(address, value, order_for(address, order, weak_release));
+}
+
+/* An addition that both acquires and releases keeps the other half. */
+uint32_t tsan_add(volatile void *, uint32_t, int) __asm__("__real___tsan_atomic32_fetch_add");
+uint32_t add(volatile void *, uint32_t, int) __asm__("__wrap___tsan_atomic32_fetch_add");
+uint32_t add(volatile void *address, uint32_t value, int order) {
+    if (order_for(address, order, weak_release) != order)
+        return tsan_add(address, value, memory_order_acquire);
+    return tsan_add(address, value,
+                    order_for(address, order, weak_acquire) != order ? memory_order_release : order);
 }

@@ -49,6 +49,7 @@ struct msv_context {
     /* Its calls are MPI's, from the drop-in. What MPI lets pass is then only warned of, a truncated message
      * is left to MPI's error handler, and waits keep MPI advancing. */
     bool serves_mpi;
+    bool is_ringing; /* edges are listed to wake peers, for which those that a wait is at now will do */
     const struct msv_call *resting; /* has let go of the lock in a wait */
     msv_doorbell *doorbell;         /* the arena's, or else the private one */
     uint64_t events;                /* grows whenever anything advances */

@@ -72,6 +72,39 @@ static void take_result(msv_comm *comm, msv_handshake *handshake, const char *pa
         msv_hops_find_parts(comm, handshake, payload, length);
 }
 
+/* A result that all ranks wait for comes down a tree, so that few poll each line. A rank that waits for long
+ * looks at the leader's cell itself: the rank above it may be away, or in another call. */
+static const msv_cell *find_result(const msv_comm *comm, msv_handshake *handshake) {
+    enum { PATIENCE = 1024, PATIENCE_IN_A_CROWD = 4 };
+    const msv_node_group *group = &comm->group;
+    const int above = (group->me - 1) / group->fan_in;
+    const msv_cell *relayed = &group->locals[above].slot->relayed;
+    handshake->late = group->locals[0].rank;
+    if (above && handshake->flow == MSV_FLOW_ALL && !(handshake->flags & MSV_RECORD_POLLS)) {
+        if (msv_group_has(group, relayed))
+            return relayed->length <= MSV_RECORD_INLINE ? relayed : msv_group_cell(group, 0);
+        if (handshake->next < (comm->quick_polls ? PATIENCE : PATIENCE_IN_A_CROWD) &&
+            !MSV_HINT(comm->context->doorbell->asleep)) {
+            handshake->next++;
+            return NULL;
+        }
+    }
+    return msv_group_has(group, msv_group_cell(group, 0)) ? msv_group_cell(group, 0) : NULL;
+}
+
+/* All ranks have posted this round, so none still reads the copy of an earlier one. */
+static void relay(const msv_node_group *group, const msv_cell *result) {
+    if (group->me * group->fan_in + 1 >= group->size || (result->flags & MSV_RECORD_LEAVES))
+        return;
+    msv_cell *copy = &group->own->relayed;
+    copy->flags = result->flags;
+    copy->length = result->length;
+    copy->signature = result->signature;
+    if (result->length <= MSV_RECORD_INLINE)
+        msv_copy(copy->inline_data, result->inline_data, result->length);
+    atomic_store_explicit(&copy->round, group->round, memory_order_release);
+}
+
 static bool hear_result(msv_comm *comm, msv_handshake *handshake) {
     const msv_flow flow = (msv_flow)handshake->flow;
     const bool receives =
@@ -80,9 +113,11 @@ static bool hear_result(msv_comm *comm, msv_handshake *handshake) {
     if (comm->group.me == 0) {
         take_result(comm, handshake, handshake->payload, handshake->length);
     } else if (!handshake->leaves || (receives && (comm->spans || handshake->reducer))) {
-        if (!msv_handshake_hear_if_posted(comm, handshake, 0))
+        const msv_cell *cell = find_result(comm, handshake);
+        if (!cell)
             return false;
-        const msv_cell *cell = msv_group_cell(&comm->group, 0);
+        relay(&comm->group, cell);
+        msv_handshake_hear(comm, handshake, 0, cell);
         take_result(comm, handshake, msv_cell_payload(cell), cell->length);
     }
     return true;
@@ -152,6 +187,20 @@ static void give_edge(const msv_comm *comm, int rank, msv_edge_visitor *visit, v
     visit(state, &(msv_edge){is_local ? MSV_EDGE_JOINING : MSV_EDGE_NODES, comm, rank, 0, true, NULL});
 }
 
+/* In a tree, each rank wakes those next to it, so that not all look at all. */
+static bool list_neighbours(const msv_comm *comm, msv_handshake_stage stage, msv_edge_visitor *visit,
+                            void *state) {
+    const msv_node_group *group = &comm->group;
+    int locals[MSV_NODE_RANKS] = {0};
+    const int count = stage == MSV_HANDSHAKE_CHILDREN ? msv_group_children(comm, locals) : 1;
+    if (stage != MSV_HANDSHAKE_CHILDREN && stage != MSV_HANDSHAKE_RESULT)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (stage == MSV_HANDSHAKE_RESULT || !msv_group_has(group, msv_group_cell(group, locals[i])))
+            give_edge(comm, group->locals[locals[i]].rank, visit, state);
+    return true;
+}
+
 /* Where all data flows to all, every absent rank holds this one up. Otherwise only those that it waits for
  * now are sure to. */
 void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handshake, msv_edge_visitor *visit,
@@ -160,6 +209,9 @@ void msv_handshake_list_edges(const msv_comm *comm, const msv_handshake *handsha
     const msv_handshake_stage stage = (msv_handshake_stage)handshake->stage;
     const bool has_range = stage == MSV_HANDSHAKE_FLAT || stage == MSV_HANDSHAKE_SOURCES;
     const bool needs_all = !has_range && handshake->flow == MSV_FLOW_ALL;
+    if (needs_all && comm->context->is_ringing && group->size > group->fan_in &&
+        list_neighbours(comm, stage, visit, state))
+        return;
     bool has_absentees = false;
     for (int local = has_range ? handshake->next : 0; local < (has_range   ? handshake->end
                                                                : needs_all ? group->size

@@ -67,7 +67,9 @@ static void survey(const msv_waiting *waiting, msv_edge_visitor *visit, void *st
     msv_context *context = waiting->call->comm->context;
     if (now < context->next_survey)
         return;
+    context->is_ringing = true;
     msv_waiting_visit(waiting, visit, state);
+    context->is_ringing = false;
     const double took = msv_time() - now;
     if (fmin(took, context->survey_took) > ring_after)
         context->next_survey = now + SURVEY_PAUSE * fmin(took, context->survey_took);

@@ -50,6 +50,7 @@ typedef struct msv_slot {
     msv_cursors cursors;
     _Alignas(MSV_LINE_PAIR) _Atomic uint32_t readers; /* ranks that have not yet let go of it */
     _Atomic bool has_sleepers;                        /* to be woken by the next post */
+    msv_cell relayed;                                 /* a copy of the leader's, on its way down a tree */
     _Alignas(MSV_LINE_PAIR) char spare_staging[MSV_SPARE_STAGING];
 } msv_slot;
 

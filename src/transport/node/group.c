@@ -5,6 +5,7 @@ void msv_slot_offer(msv_slot *slot, uint32_t first_round, int readers) {
     MSV_SET_HINT(slot->has_sleepers, false);
     for (int cell = 0; cell < MSV_CELLS; cell++)
         atomic_store_explicit(&slot->cells[cell].round, first_round, memory_order_relaxed);
+    atomic_store_explicit(&slot->relayed.round, first_round, memory_order_relaxed);
     atomic_store_explicit(&slot->cursors.written, 0, memory_order_relaxed);
     atomic_store_explicit(&slot->cursors.released, 0, memory_order_relaxed);
     atomic_store_explicit(&slot->cursors.arrivals, 0, memory_order_relaxed);
