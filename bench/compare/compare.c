@@ -1,4 +1,5 @@
 /* missive-bench compare: chooses the groups and the rows, and runs them. */
+#include "compare/sleepers.h"
 #include "compare/table.h"
 #include "harness/command.h"
 #include "harness/progress.h"
@@ -101,8 +102,30 @@ static void run_group(const bench_entry *group) {
     print_share_kept(first_row);
 }
 
+/* The other groups need all ranks. */
+static const char *const groups_of_two[] = {"pingpong", "rate"};
+
+static void check_sleepers(char **names, int count) {
+    if (bench_job.size < 2)
+        bench_refuse("--sleepers needs 2 ranks or more");
+    for (int i = 0; i < count; i++)
+        if (strcmp(names[i], groups_of_two[0]) != 0 && strcmp(names[i], groups_of_two[1]) != 0)
+            bench_refuse("--sleepers runs the groups pingpong and rate, not '%s'", names[i]);
+}
+
+static void run_groups(char **names, int count, bool has_sleepers) {
+    for (int i = 0; i < count; i++)
+        run_group(bench_find(BENCH_GROUPS, names[i]));
+    for (size_t i = 0; has_sleepers && !count && i < MSV_LENGTH(groups_of_two); i++)
+        run_group(bench_find(BENCH_GROUPS, groups_of_two[i]));
+    for (const bench_entry *group = bench_first(BENCH_GROUPS); group && !count && !has_sleepers;
+         group = group->next)
+        run_group(group);
+}
+
 static int run(int argc, char **argv) {
     const char *pattern = "^";
+    bool has_sleepers = false;
     session.effort = 1;
     const bench_option options[] = {
         {"csv", 0, NULL, "print comma-separated values", .flag = &session.table.csv},
@@ -114,6 +137,8 @@ static int run(int argc, char **argv) {
         {"rows", 'r', "REGEX", "run the rows whose 'GROUP CASE BYTES' matches", .text = &pattern},
         {"time", 't', "FACTOR", "scale the time spent on each row (1)", .real = &session.effort,
          .least = 0.01, .greatest = 1000},
+        {"sleepers", 0, NULL, "all ranks talk once; then two race in pingpong and rate, and the rest sleep",
+         .flag = &has_sleepers},
         {"quick", 0, NULL, "run and verify the smaller rows once; times mean nothing",
          .flag = &session.quick},
         {0}};
@@ -127,6 +152,8 @@ static int run(int argc, char **argv) {
     }
     if (bench_has_drop_in && bench_job.size == 1)
         bench_refuse("--drop-in needs at least 2 ranks");
+    if (has_sleepers)
+        check_sleepers(argv + first, argc - first);
     const int fault = regcomp(&session.pattern, pattern, REG_EXTENDED | REG_NOSUB | REG_ICASE);
     if (fault) {
         char cause[128];
@@ -140,13 +167,13 @@ static int run(int argc, char **argv) {
     bench_record_take(&record);
     bench_record_print(&record, bench_table_notes(&session.table));
     bench_table_open(&session.table);
-    for (int i = first; i < argc; i++)
-        run_group(bench_find(BENCH_GROUPS, argv[i]));
-    for (const bench_entry *group = bench_first(BENCH_GROUPS); group && first == argc; group = group->next)
-        run_group(group);
+    if (!has_sleepers || bench_sleepers_begin())
+        run_groups(argv + first, argc - first, has_sleepers);
+    if (has_sleepers)
+        bench_sleepers_end();
     bench_table_close(&session.table);
     regfree(&session.pattern);
-    if (!session.matched)
+    if (bench_rank_where(session.matched > 0) < 0)
         bench_refuse("no row matches '%s'; a row reads like 'small allreduce 64'", pattern);
     return session.wrong ? BENCH_FAILED : 0;
 }

@@ -42,6 +42,7 @@ void bench_job_start(bool threads) {
 #if MSV_HAVE_MPI
     int granted = 0;
     bench_mpi.Init_thread(NULL, NULL, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &granted);
+    bench_job.awake = MPI_COMM_WORLD;
 #endif
     const double between = msv_time();
     bench_job.world = msv_init(NULL, NULL, .threads = threads ? MSV_THREADS_MULTIPLE : MSV_THREADS_FUNNELED);
@@ -94,13 +95,13 @@ void bench_refuse(const char *format, ...) {
 }
 
 void bench_sync(void) {
-    BENCH_IF_MPI(MPI_Barrier(MPI_COMM_WORLD);)
+    BENCH_IF_MPI(MPI_Barrier(bench_job.awake);)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI writes the values. */
 void bench_greatest(double *values, size_t count) {
 #if MSV_HAVE_MPI
-    MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_DOUBLE, MPI_MAX, bench_job.awake);
 #else
     (void)values;
     (void)count;

@@ -25,6 +25,7 @@ static inline MPI_Status *bench_no_statuses(void) {
 typedef struct bench_job_facts {
     msv_comm *world; /* the ranks of MPI_COMM_WORLD; NULL until the job starts */
     int rank, size;
+    BENCH_IF_MPI(MPI_Comm awake;) /* all of them, unless some are sleepers */
     double mpi_init_seconds;
     double missive_init_seconds; /* what msv_init() took after that */
     size_t memory;               /* the most that a rank may allocate; the same on all */

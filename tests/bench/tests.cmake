@@ -34,6 +34,8 @@ endforeach()
 msv_add_job(NAME bench.info PROGRAM missive-bench ENV MISSIVE_SIMD=Portable MISSIVE_FAN_IN=4 ARGS info
             MATCH "kernels +portable\n" "MISSIVE_SIMD=portable\n[^\n]*\n +default auto" "MISSIVE_FAN_IN=4\n")
 if(MISSIVE_MPI)
+    msv_add_job(NAME bench.sleepers PROGRAM missive-bench RANKS 11 ARGS compare --sleepers --quick --csv
+                MATCH "\npingpong,contiguous,11,8," "\nrate,window both ways,11,")
     msv_add_job(NAME bench.info_says_why PROGRAM missive-bench RANKS 2 ENV MISSIVE_TRANSPORT=mpi ARGS info
                 MATCH "node path +off, since MISSIVE_TRANSPORT=mpi is set\n")
 endif()
