@@ -222,15 +222,16 @@ static bool hand_arenas_over(msv_comm *comm, const workspace *work) {
     const msv_arena *arena = &comm->context->arena;
     const int locals = work->own_node_size;
     int me = 0;
-    while (work->own_node[me].rank != comm->rank)
+    while (me < locals && work->own_node[me].rank != comm->rank)
         me++;
     const int listener = locals > 1 ? msv_handover_listen(arena->address.identity, comm->slot) : -1;
     bool has_failed = msv_net_allreduce_or(&comm->net, locals > 1 && listener < 0);
     for (int shift = 1; shift < work->largest_node && !has_failed; shift++) {
-        const rank_info *peer = &work->infos[work->own_node[(me + shift) % locals].rank];
+        const rank_info *peer =
+            shift < locals ? &work->infos[work->own_node[(me + shift) % locals].rank] : NULL;
         has_failed = msv_net_allreduce_or(
-            &comm->net, shift < locals && !msv_handover_give(arena, peer->arena.identity, peer->slot));
-        if (shift < locals)
+            &comm->net, peer && !msv_handover_give(arena, peer->arena.identity, peer->slot));
+        if (peer)
             take_arenas(comm, work, listener);
     }
     if (listener >= 0)

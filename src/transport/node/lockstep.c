@@ -208,7 +208,7 @@ static void write_segment(const msv_stream *stream, const msv_region *source, bo
 
 static void copy_own(const msv_stream *stream, const msv_spread *spread) {
     const size_t position = stream->writing.position;
-    if (spread->copies_own && position < spread->source->bytes)
+    if (spread->source && spread->copies_own && position < spread->source->bytes)
         msv_region_copy(spread->target, msv_block_start(spread->blocks, stream->group->me) + position,
                         spread->source, position,
                         msv_min_size(stream->writing.bytes, spread->source->bytes - position));
