@@ -53,6 +53,10 @@ static void each_constructor_gives_one_that_works(void **state) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made[3]);
     MPI_Comm_create(WORLD, all, &made[4]);
+    /* MPICH 4.0.2 crashes here on a parent that has never been asked for its group. */
+    MPI_Group world;
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_free(&world);
     MPI_Comm_create_group(WORLD, all, 3, &made[5]);
     MPI_Cart_create(WORLD, 2, (int[]){size_of(WORLD), 1}, (int[]){0, 0}, 1, &made[6]);
     MPI_Cart_sub(made[6], (int[]){0, 1}, &made[7]);
