@@ -81,6 +81,33 @@ static void rings(msv_comm *world) {
     workload_route(world, 3000);
 }
 
+static void stream_to(msv_comm *world, int peer, int messages) {
+    for (int message = 0; message < messages; message++) {
+        int got = -1;
+        if (msv_rank(world) == 0)
+            msv_send(world, msv_value(message), peer);
+        else if (msv_rank(world) == peer)
+            require(msv_recv(world, msv_one(got), 0).count == 1 && got == message);
+    }
+}
+
+/* More peers want a large ring than there is space for. Once they are idle, the last one gets its own. */
+static void ring_space(msv_comm *world) {
+    const int last = msv_size(world) - 1;
+    for (int peer = 1; peer <= last; peer++)
+        stream_to(world, peer, 16);
+    for (int spell = 0; spell < 8; spell++) {
+        pause_for(11);
+        stream_to(world, last, MSV_RING_HEADERS);
+        /* A rank that polls follows its ring back, which frees the space. */
+        (void)msv_try_probe(world, 0, &(msv_status){0}, .tag = 1);
+        msv_barrier(world);
+    }
+    require(msv_rank(world) != 0 || world->members[last].ring->out_mask == MSV_RING_HEADERS - 1);
+    for (int peer = 1; peer <= last; peer++)
+        stream_to(world, peer, 4);
+}
+
 /* One of them finds no large staging area at first. */
 static void overlap(msv_comm *world, operation what) {
     msv_comm *comms[] = {world, msv_dup(world), msv_dup(world)};
@@ -331,10 +358,11 @@ int main(int argc, char **argv) {
         const char *name;
         void (*program)(msv_comm *);
     } programs[] = {
-        {"group", group},     {"rings", rings},       {"streams", streams},
-        {"folds", folds},     {"slots", slots},       {"slow_rank", slow_rank},
-        {"bound", bound},     {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
-        {"leavers", leavers}, {"absent", absent},     {"sleepers", sleepers},
+        {"group", group},           {"rings", rings},       {"streams", streams},
+        {"folds", folds},           {"slots", slots},       {"slow_rank", slow_rank},
+        {"bound", bound},           {"deadlock", deadlock}, {"multiple", threads_in_each_rank},
+        {"leavers", leavers},       {"absent", absent},     {"sleepers", sleepers},
+        {"ring_space", ring_space},
 #ifdef COUNTS_WORK
         {"work", count_work},
 #endif

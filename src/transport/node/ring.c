@@ -125,7 +125,7 @@ static void reclaim(msv_ring *ring) {
 }
 
 /* ---- Sharing the space out. A ring that keeps going round doubles, up to an equal share among the larger
- * rings. One that finds no space sends the idle ones and the oversized ones back to their small rings. ----
+ * rings. One that is held back sends the idle ones and the oversized ones back to their small rings. ----
  */
 
 /* The last packet in the old place, for which a header is always kept, names the new one. */
@@ -178,16 +178,21 @@ static void sweep(msv_arena *arena, const msv_ring *needy, size_t share) {
     }
 }
 
+static size_t share_of(const msv_ring *ring) {
+    const msv_arena *arena = ring->arena;
+    return msv_max_size((UNITS - arena->small_units) / (arena->large_rings + !ring->units), 1);
+}
+
 static bool grow(msv_ring *ring) {
     msv_arena *arena = ring->arena;
-    const size_t share = msv_max_size((UNITS - arena->small_units) / (arena->large_rings + !ring->units), 1);
-    const size_t wanted = msv_min_size(msv_min_size(ring->units ? 2 * units_of(ring) : 1, MAX_UNITS), share);
+    const size_t doubled = msv_min_size(ring->units ? 2 * units_of(ring) : 1, MAX_UNITS);
     ring->laps = 0;
-    if (wanted <= units_of(ring) || ring->sent - ring->reclaimed > ring->out_mask)
+    if (doubled == units_of(ring) || ring->sent - ring->reclaimed > ring->out_mask)
         return false;
-    if (!find_units(arena, wanted))
-        sweep(arena, ring, share);
-    const uint64_t units = find_units(arena, wanted);
+    if (doubled > share_of(ring) || !find_units(arena, doubled))
+        sweep(arena, ring, share_of(ring));
+    const size_t wanted = msv_min_size(doubled, share_of(ring));
+    const uint64_t units = wanted > units_of(ring) ? find_units(arena, wanted) : 0;
     if (units)
         move(ring, units);
     return units;
