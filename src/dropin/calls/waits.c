@@ -301,7 +301,7 @@ MSV_INLINE bool wait_for_messages(const msv_mpi_call *call, int count, MPI_Reque
     msv_await_many(&inside, pending, (size_t)count, MSV_AWAIT_ALL);
     int finished = 0;
     for (; finished < count && tokens[finished]->request && !pending[finished]->call->error; finished++) {
-        (void)msv_request_finish(pending[finished]);
+        (void)msv_request_discard(pending[finished]);
         tokens[finished]->request = NULL;
     }
     msv_call_end(&inside);

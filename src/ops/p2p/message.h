@@ -141,6 +141,8 @@ MSV_INLINE msv_request *msv_message_launch(msv_comm *comm, const char *name, msv
                                  in.peer == MSV_NOBODY ? NULL : in.buffer,
                                  (msv_writer){msv_transfer_next_write, MSV_RECEIVE(message)});
         msv_message_begin(message, out, in, synchronous, true);
+        if (!comm->spans && !message->copy && !(in.buffer && msv_buffer_is_vector(in.buffer)))
+            msv_request_mark_bare(&message->request);
         msv_active_open(msv_request_active(&message->request));
     }
     msv_call_end(&call);
@@ -170,6 +172,8 @@ MSV_INLINE msv_request *msv_message_launch_checked(msv_comm *comm, const char *n
             msv_transfer_send(message->parts, synchronous);
         else
             msv_transfer_receive(message->parts);
+        if (!comm->spans)
+            msv_request_mark_bare(&message->request);
         msv_active_open(msv_request_active(&message->request));
     }
     msv_call_end(&call);

@@ -1,27 +1,9 @@
 #include "ops/request/request.h"
 
 #include "ops/call/container.h"
-#include "ops/profile/profile.h"
 
 static msv_started *started_of(msv_request *request) {
     return MSV_CONTAINER(request, msv_started, request);
-}
-
-void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra) {
-    const size_t head = msv_round_up(offsetof(msv_started, request) + size, _Alignof(max_align_t));
-    msv_started *started = msv_pool_take(&call->comm->context->pool, head + extra);
-    if (!started) {
-        msv_call_out_of_memory(call, head + extra);
-        return NULL;
-    }
-    started->call = msv_call_copy(call);
-    started->bytes = head + extra;
-    started->extra = (char *)started + head;
-    started->layouts = NULL;
-    started->request = (msv_request){kind, &started->call, 1};
-    started->profile_row = MSV_UNLIKELY(call->is_guarded) ? msv_profile_current() : 0;
-    msv_active_init(&started->active, &started->request);
-    return &started->request;
 }
 
 void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keeping keeping) {

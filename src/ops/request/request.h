@@ -3,6 +3,7 @@
 #define MSV_OPS_REQUEST_REQUEST_H
 
 #include "ops/check/checksum.h"
+#include "ops/profile/profile.h"
 #include "ops/request/helper.h"
 #include "ops/request/progress.h"
 
@@ -51,6 +52,7 @@ typedef struct msv_started {
     size_t bytes;
     char *extra;
     msv_kept_layout *layouts; /* in the extra bytes */
+    bool is_bare;             /* finishing it does nothing but make its status */
     _Alignas(max_align_t) msv_request request;
 } msv_started;
 
@@ -84,7 +86,24 @@ MSV_INLINE size_t msv_keep_bytes(const msv_buffer *buffer, msv_keeping keeping) 
 
 /* A request of `size` bytes that opens with an msv_request, has one part pending and has its own copy of
  * `call`. The caller opens it as active. Raises the error and gives NULL. */
-void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra);
+MSV_INLINE void *msv_request_new(msv_call *call, const msv_request_kind *kind, size_t size, size_t extra) {
+    const size_t head = msv_round_up(offsetof(msv_started, request) + size, _Alignof(max_align_t));
+    msv_started *started = msv_pool_take(&call->comm->context->pool, head + extra);
+    if (!started) {
+        msv_call_out_of_memory(call, head + extra);
+        return NULL;
+    }
+    started->call = msv_call_copy(call);
+    started->bytes = head + extra;
+    started->extra = (char *)started + head;
+    started->layouts = NULL;
+    started->is_bare = false;
+    started->request = (msv_request){kind, &started->call, 1};
+    started->profile_row = MSV_UNLIKELY(call->is_guarded) ? msv_profile_current() : 0;
+    msv_active_init(&started->active, &started->request);
+    return &started->request;
+}
+
 void msv_request_keep_slowly(msv_request *request, msv_buffer *buffer, msv_keeping keeping);
 
 /* Makes a descriptor stay valid as long as the request. */
@@ -95,6 +114,24 @@ MSV_INLINE void msv_request_keep(msv_request *request, msv_buffer *buffer, msv_k
 
 /* Gives the status of a request that is done, and frees it. */
 msv_status msv_request_finish(msv_request *request);
+
+/* For a request whose kind has nothing to free or to write when it is finished. */
+MSV_INLINE void msv_request_mark_bare(msv_request *request) {
+    msv_started *started = MSV_CONTAINER(request, msv_started, request);
+    started->is_bare = !started->layouts && !started->profile_row;
+}
+
+/* msv_request_finish, for a caller that needs only the error. */
+MSV_INLINE msv_code msv_request_discard(msv_request *request) {
+    msv_started *started = MSV_CONTAINER(request, msv_started, request);
+    if (MSV_UNLIKELY(!started->is_bare))
+        return msv_request_finish(request).error;
+    MSV_ASSERT(!request->pending);
+    msv_active_close(&started->active);
+    const msv_code error = (msv_code)started->call.error;
+    msv_pool_give(&started->call.comm->context->pool, started, started->bytes);
+    return error;
+}
 
 static inline msv_status msv_no_message(void) {
     return (msv_status){.source = MSV_NOBODY, .tag = MSV_ANY};

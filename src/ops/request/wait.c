@@ -7,7 +7,12 @@ static msv_status *status_at(const msv_wait_options *options, size_t index) {
     return options && options->status ? &options->status[index] : NULL;
 }
 
-static msv_code finish(msv_request **request, msv_status *out) {
+MSV_INLINE msv_code finish(msv_request **request, msv_status *out) {
+    if (*request && !out) {
+        const msv_code error = msv_request_discard(*request);
+        *request = NULL;
+        return error;
+    }
     const msv_status status = *request ? msv_request_finish(*request) : msv_no_message();
     *request = NULL;
     if (out)
