@@ -165,7 +165,8 @@ void msv_coll_launch(msv_coll *coll, const msv_request_kind *kind) {
         msv_list_append(&comm->context->collecting, &comm->in_collecting);
     msv_list_append(&comm->collectives, &coll->in_queue);
     msv_coll_advance(comm);
-    if (coll->request.pending) {
+    /* A closing communicator's stays in the queue though nobody waits for it. */
+    if (!msv_list_empty(&coll->in_queue)) {
         coll->float_mode = msv_float_mode_get();
         MSV_SET_HINT(comm->context->doorbell->has_collectives, true);
     }
