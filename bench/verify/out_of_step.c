@@ -56,7 +56,9 @@ static void meet_around_wait(const stage *play, bool is_before) {
     meet(play->comm, *(const bool *)play->caller, is_before);
 }
 
-static const char *leave_calls_pending(out_of_step *steps, msv_comm *comm, dice *shared, bool is_absent) {
+/* Each round has tags of its own: an absent rank's wildcard may still be open when others begin the next. */
+static const char *leave_calls_pending(out_of_step *steps, msv_comm *comm, dice *shared, bool is_absent,
+                                       size_t turn) {
     static trial pending[MAX_PENDING];
     const size_t count = 1 + dice_below(shared, MAX_PENDING);
     for (size_t i = 0; i < count; i++) {
@@ -66,7 +68,7 @@ static const char *leave_calls_pending(out_of_step *steps, msv_comm *comm, dice 
             plan = trial_draw(dice_bits(shared), what, steps->max_bytes, msv_size(comm));
         while (plan.op == MSV_CUSTOM && operations[what].reduces);
         plan.nonblocking = true;
-        plan.tag = 1 + (int)i;
+        plan.tag = (int)(turn * MAX_PENDING + i);
         trial_prepare(&pending[i], comm, &plan);
         trial_start(&pending[i]);
     }
@@ -108,7 +110,7 @@ static const char *run_absences(out_of_step *steps, msv_comm *comm, dice *shared
         const bool is_drawn = dice_mix(dice_bits(shared), me) % 3 == 0;
         const bool is_absent = me == absent || (me != present && is_drawn);
         problem = dice_one_in(shared, 3) ? leave_pattern_pending(steps, comm, shared, is_absent)
-                                         : leave_calls_pending(steps, comm, shared, is_absent);
+                                         : leave_calls_pending(steps, comm, shared, is_absent, left);
     }
     return problem;
 }
