@@ -230,12 +230,17 @@ static void report(const soak *run, gauges warm, gauges last) {
     msv_print(bench_job.world,
               "%zu operations in %.1f s, and no wrong byte\n"
               "  %zu drawn calls, %zu tiny calls in bursts, %zu patterns, %zu new communicators\n"
-              "  %zu rounds of raw MPI in between, %zu with absent ranks, %zu bursts with a late rank\n"
-              "  Missive's heap on rank 0: %td KiB at most, %td KiB kept after the last communicator\n"
-              "  peak resident memory of a rank: %.0f KiB, %+.0f KiB since the first quarter\n",
+              "  %zu rounds of raw MPI in between, %zu with absent ranks, %zu bursts with a late rank\n",
               operations_done(run), last.seconds, run->modelled + skewed->drawn, run->tiny + skewed->tiny,
               run->played + skewed->patterns, run->renewed + skewed->communicators, run->raw,
-              skewed->absences, skewed->bursts, run->heap.peak_bytes / 1024, run->heap.bytes / 1024,
+              skewed->absences, skewed->bursts);
+    /* The ledger is closed while ranks are absent, and misses the blocks that are freed then. */
+    if (skewed->absences == 0)
+        msv_print(bench_job.world,
+                  "  Missive's heap on rank 0: %td KiB at most, %td KiB kept after the last communicator\n",
+                  run->heap.peak_bytes / 1024, run->heap.bytes / 1024);
+    msv_print(bench_job.world,
+              "  peak resident memory of a rank: %.0f KiB, %+.0f KiB since the first quarter\n",
               last.resident_kib, last.resident_kib - warm.resident_kib);
 }
 
