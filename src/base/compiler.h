@@ -55,6 +55,15 @@ static inline size_t msv_max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
+static inline size_t msv_gcd(size_t a, size_t b) {
+    while (b) {
+        const size_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 static inline size_t msv_round_up(size_t value, size_t multiple) {
     return (value + multiple - 1) / multiple * multiple;
 }

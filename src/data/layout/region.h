@@ -48,15 +48,20 @@ MSV_INLINE void msv_region_write(const msv_region *region, size_t offset, const 
 void msv_region_copy(const msv_region *to, size_t to_offset, const msv_region *from, size_t from_offset,
                      size_t bytes);
 
+/* The address of a region's lowest byte, and the one past its highest. */
+MSV_INLINE uintptr_t msv_region_low(const msv_region *region) {
+    return (uintptr_t)region->base + (region->layout ? (uintptr_t)msv_facts(region->layout)->low : 0);
+}
+
+MSV_INLINE uintptr_t msv_region_high(const msv_region *region) {
+    return (uintptr_t)region->base +
+           (region->layout ? (uintptr_t)msv_facts(region->layout)->high : region->bytes);
+}
+
 /* Whether the address ranges overlap, which those of interleaved layouts do without sharing a byte. */
 MSV_INLINE bool msv_regions_overlap(const msv_region *a, const msv_region *b) {
-    const uintptr_t a_low = (uintptr_t)a->base + (a->layout ? (uintptr_t)msv_facts(a->layout)->low : 0);
-    const uintptr_t b_low = (uintptr_t)b->base + (b->layout ? (uintptr_t)msv_facts(b->layout)->low : 0);
-    const uintptr_t a_high =
-        (uintptr_t)a->base + (a->layout ? (uintptr_t)msv_facts(a->layout)->high : a->bytes);
-    const uintptr_t b_high =
-        (uintptr_t)b->base + (b->layout ? (uintptr_t)msv_facts(b->layout)->high : b->bytes);
-    return a_low < b_high && b_low < a_high && a->bytes && b->bytes;
+    return msv_region_low(a) < msv_region_high(b) && msv_region_low(b) < msv_region_high(a) && a->bytes &&
+           b->bytes;
 }
 
 #endif

@@ -118,15 +118,6 @@ static inline size_t msv_magnitude(ptrdiff_t value) {
     return value < 0 ? 0 - (size_t)value : (size_t)value;
 }
 
-static inline size_t msv_gcd(size_t a, size_t b) {
-    while (b) {
-        const size_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* `count` times `size`; a product out of reach stays out of reach, and does not wrap. */
 static inline ptrdiff_t msv_scaled(ptrdiff_t count, size_t size) {
     ptrdiff_t product;

@@ -41,8 +41,7 @@ void msv_pin_vector(msv_pinning *pinning, const msv_any_vec *vector) {
 
 void msv_pin_region(msv_pinning *pinning, const msv_region *region, msv_pin_kind kind) {
     if (region->bytes)
-        add(pinning,
-            (uintptr_t)region->base + (region->layout ? (uintptr_t)msv_facts(region->layout)->low : 0), kind);
+        add(pinning, msv_region_low(region), kind);
 }
 
 void msv_pin_buffer(msv_pinning *pinning, const msv_buffer *buffer, msv_pin_kind kind) {
@@ -57,8 +56,7 @@ bool msv_pin_lies_in(const msv_buffer *source, const msv_buffer *vector) {
     if (source->form != MSV_FORM_SPAN || !vector->data)
         return false;
     const msv_any_vec storage = msv_vector_view(vector);
-    const uintptr_t pin =
-        (uintptr_t)source->data + (source->layout ? (uintptr_t)msv_facts(source->layout)->low : 0);
+    const uintptr_t pin = msv_region_low(&(msv_region){.base = source->data, .layout = source->layout});
     return pin - (uintptr_t)storage.data < storage.cap * vector->count;
 }
 

@@ -35,10 +35,7 @@ static size_t list_reaches(const msv_io_member *member, reach *reaches) {
         reaches[1] = (reach){storage, storage + vector.cap * data->count, member->given, true};
         return vector.cap ? 2 : 1;
     }
-    const uintptr_t base = (uintptr_t)region->base;
-    reaches[0] = (reach){base + (region->layout ? (uintptr_t)msv_facts(region->layout)->low : 0),
-                         base + (region->layout ? (uintptr_t)msv_facts(region->layout)->high : region->bytes),
-                         member->given, false};
+    reaches[0] = (reach){msv_region_low(region), msv_region_high(region), member->given, false};
     return region->bytes > 0;
 }
 
@@ -126,14 +123,8 @@ static size_t rows_of(const msv_npy_header *header) {
 }
 
 static size_t common_multiple(size_t a, size_t b) {
-    size_t divisor = a;
-    for (size_t rest = b; rest;) {
-        const size_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
-    }
     size_t multiple = 0;
-    return __builtin_mul_overflow(a / divisor, b, &multiple) ? SIZE_MAX : multiple;
+    return __builtin_mul_overflow(a / msv_gcd(a, b), b, &multiple) ? SIZE_MAX : multiple;
 }
 
 /* Turns the ranks' claims into cuts, in place. Vectors share what the spans leave, in pieces that hold whole
